@@ -1,9 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(robospool VERSION 0.1.0 LANGUAGES C CXX)
+project(robospool VERSION 0.2.0 LANGUAGES C CXX)
 
 option(ROBOSPOOL_TESTS "Build the C++ tests" OFF)
 option(ROBOSPOOL_WERROR "Treat compiler warnings as errors" OFF)
-option(ROBOSPOOL_PRECOMPILE "Precompile common headers: quicker from nothing, but beyond ccache and clang-tidy" OFF)
+option(ROBOSPOOL_UNITY "Compile each folder as one translation unit" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -30,6 +30,7 @@ endif()
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
 include(cmake/Arrow.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/Unity.cmake)
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER engine_sources EXCLUDE REGEX "/src/(cli|python|public|formats/hdf5/library)/[^/]*$")
@@ -38,24 +39,23 @@ add_custom_command(
   OUTPUT page_files.cpp DEPENDS ${page_files} cmake/EmbedPage.cmake
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/web -DOUTPUT=page_files.cpp
           -P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake)
-add_library(robospool SHARED ${engine_sources} page_files.cpp)
+add_library(robospool SHARED ${engine_sources} ${CMAKE_BINARY_DIR}/page_files.cpp)
 target_include_directories(robospool PUBLIC src)
 target_compile_options(robospool PRIVATE -fno-semantic-interposition -fvisibility-inlines-hidden)
 target_link_options(robospool PRIVATE LINKER:-Bsymbolic-functions) # Fewer symbols to look up at every start.
 target_link_libraries(robospool PUBLIC ${ROBOSPOOL_PUBLIC_LIBRARIES} PRIVATE ${ROBOSPOOL_PRIVATE_LIBRARIES})
 set_target_properties(robospool PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PACKAGE_DIR}/lib INSTALL_RPATH $ORIGIN)
 set_source_files_properties(src/base/version.cpp PROPERTIES COMPILE_DEFINITIONS ROBOSPOOL_VERSION="${PROJECT_VERSION}")
-if(ROBOSPOOL_PRECOMPILE)
-  target_precompile_headers(robospool PRIVATE <algorithm> <filesystem> <future> <map> <set> <arrow/buffer.h>
-                            <arrow/type.h> <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
-  set_source_files_properties(src/base/version.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-endif()
+compile_by_folder(robospool)
+set_source_files_properties(${CMAKE_BINARY_DIR}/page_files.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 include(cmake/Recipes.cmake)
 install(TARGETS robospool LIBRARY DESTINATION ${ENGINE_DESTINATION})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(robospool_cli ${cli_sources})
 target_link_libraries(robospool_cli PRIVATE robospool CLI11::CLI11)
+compile_by_folder(robospool_cli)
+set_source_files_properties(src/cli/command.cpp PROPERTIES COMPILE_OPTIONS -O0) # CLI11 is slow to optimise.
 set_target_properties(robospool_cli PROPERTIES OUTPUT_NAME robospool RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 include(cmake/PythonPackage.cmake)

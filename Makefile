@@ -52,7 +52,7 @@ sanitize: export TSAN_OPTIONS = suppressions=$(CURDIR)/tests/support/thread-sani
 
 build-%/build.ninja: | .venv/.ready
 	tools/system-packages.sh clang-19 libclang-rt-19-dev llvm-19
-	CC=clang-19 CXX=clang++-19 cmake -S . -B build-$* $(configuration) -DCMAKE_BUILD_TYPE=None -DROBOSPOOL_PRECOMPILE=ON \
+	CC=clang-19 CXX=clang++-19 cmake -S . -B build-$* $(configuration) -DCMAKE_BUILD_TYPE=None \
 	  -DCMAKE_CXX_FLAGS="$(checks_$*) -fno-sanitize-recover=all -gline-tables-only -Wno-deprecated-declarations"
 
 # TESTS is a GoogleTest filter.

@@ -48,12 +48,12 @@ def run(bench: Bench) -> None:
         done = bench.robospool("convert", source, "-o", written, "--to", "lerobot", *options)
         return result(written, done.wall, done.cpu, done.megabytes)
 
-    handover = bench.scratch("steps")
-    reading = bench.script("tfds", "tfds_steps.py", source, handover)
+    staged = bench.scratch("steps")
+    reading = bench.script("tfds", "tfds_steps.py", source, staged)
 
     def theirs(mode: str) -> Result:
         written = bench.scratch(mode)
-        writing = bench.script("lerobot", "lerobot_write.py", handover, written, mode)
+        writing = bench.script("lerobot", "lerobot_write.py", staged, written, mode)
         wall, cpu = (reading.report[key] + writing.report[key] for key in ("wall", "cpu"))
         return result(written, wall, cpu, max(reading.megabytes, writing.megabytes))
 

@@ -16,6 +16,7 @@ find_package(nanobind CONFIG REQUIRED)
 file(GLOB module_sources CONFIGURE_DEPENDS src/python/*.cpp)
 nanobind_add_module(robospool_python NB_DOMAIN robospool NB_SUPPRESS_WARNINGS ${module_sources})
 target_link_libraries(robospool_python PRIVATE robospool)
+compile_by_folder(robospool_python)
 set_target_properties(robospool_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${PACKAGE_DIR} INSTALL_RPATH $ORIGIN/lib)
 # A RUNPATH would hide the interpreter's own search path. In a conda environment, importing robospool would then load the
@@ -36,6 +37,8 @@ if(ROBOSPOOL_TESTS)
   target_compile_options(robospool_python_for_judges PRIVATE -O1 -fno-strict-aliasing -fvisibility=hidden)
   target_link_options(robospool_python_for_judges PRIVATE ${keep_interpreters_path})
   target_link_libraries(robospool_python_for_judges PRIVATE robospool)
+  compile_by_folder(robospool_python_for_judges)
+  set_source_files_properties(${nanobind_home}/src/nb_combined.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   set_target_properties(robospool_python_for_judges PROPERTIES
     PREFIX "" OUTPUT_NAME _core SUFFIX .abi3.so LIBRARY_OUTPUT_DIRECTORY ${PACKAGE_DIR} EXPORT_COMPILE_COMMANDS OFF)
 endif()

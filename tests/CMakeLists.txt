@@ -9,10 +9,12 @@ target_include_directories(test_support PUBLIC .)
 # Optimising the tests would double the build time and check nothing more.
 target_compile_options(test_support PUBLIC -O0)
 target_link_libraries(test_support PUBLIC robospool GTest::gmock)
+compile_by_folder(test_support)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(robospool_tests ${test_sources})
 target_link_libraries(robospool_tests PRIVATE test_support GTest::gtest_main)
+compile_by_folder(robospool_tests)
 add_test(NAME robospool_tests COMMAND robospool_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
 add_library(faults MODULE support/faults.c)

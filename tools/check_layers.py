@@ -10,6 +10,7 @@ LAYERS = [
     "base",
     "media",
     "model",
+    "statistics",
     "table",
     "arrays",
     "formats",

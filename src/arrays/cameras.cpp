@@ -14,8 +14,6 @@
 namespace robospool::arrays {
 namespace {
 
-using Kind = CameraForm::Kind;
-
 constexpr int64_t kSmallestFile = 32;
 
 template <typename Float>
@@ -77,7 +75,7 @@ std::shared_ptr<const Video> video_in(const Array& array) {
 std::optional<CameraForm> form_of(const Locator& locator, const Array& array, const Shelf& shelf) {
   if (may_hold_video(array) && view_of(array.read(4, 4)) == "ftyp") {
     const auto video = video_in(array);
-    return CameraForm{Kind::Video, video->coding(), {video->height(), video->width()}};
+    return CameraForm{CameraForm::Kind::Video, video->coding(), {video->height(), video->width()}};
   }
   const std::string& path = locator.address.path;
   const bool says_depth = path.find("depth") != std::string::npos;
@@ -85,7 +83,7 @@ std::optional<CameraForm> form_of(const Locator& locator, const Array& array, co
     const Bytes still = still_at(locator, array, shelf, 0);
     if (!view_of(still).starts_with("\xFF\xD8\xFF") && !view_of(still).starts_with("\x89PNG")) return std::nullopt;
     const StillHeader header = read_still_header(view_of(still));
-    return CameraForm{Kind::Stills, header.coding, header.shape, says_depth && header.shape.channels == 1};
+    return CameraForm{CameraForm::Kind::Stills, header.coding, header.shape, says_depth && header.shape.channels == 1};
   }
   Shape shape = array.row_shape();
   if (says_depth && shape.size() == 2) shape.push_back(1);
@@ -94,21 +92,22 @@ std::optional<CameraForm> form_of(const Locator& locator, const Array& array, co
   PictureShape picture{static_cast<int>(shape[0]), static_cast<int>(shape[1]), static_cast<int>(shape[2]), array.dtype};
   const bool is_depth = says_depth && picture.channels == 1;
   if (array.dtype == DType::UInt8 || (is_depth && (array.dtype == DType::UInt16 || array.dtype == DType::Float32))) {
-    return CameraForm{Kind::Pixels, Coding::Raw, picture, is_depth};
+    return CameraForm{CameraForm::Kind::Pixels, Coding::Raw, picture, is_depth};
   }
   const bool has_floats = array.dtype == DType::Float32 || array.dtype == DType::Float64;
   if (!has_floats || !holds_float_pixels(locator, array, shelf)) return std::nullopt;
   picture.dtype = DType::UInt8;
-  return CameraForm{Kind::FloatPixels, Coding::Raw, picture};
+  return CameraForm{CameraForm::Kind::FloatPixels, Coding::Raw, picture};
 }
 
 bool has_form(const Array& array, const CameraForm& form) {
-  if (form.kind == Kind::Video) return may_hold_video(array);
-  if (form.kind == Kind::Stills) return may_hold_stills(array);
+  if (form.kind == CameraForm::Kind::Video) return may_hold_video(array);
+  if (form.kind == CameraForm::Kind::Stills) return may_hold_stills(array);
   Shape shape = array.row_shape();
   if (shape.size() == 2) shape.push_back(1);
-  const bool has_dtype = form.kind == Kind::Pixels ? array.dtype == form.shape.dtype
-                                                   : array.dtype == DType::Float32 || array.dtype == DType::Float64;
+  const bool has_dtype = form.kind == CameraForm::Kind::Pixels
+                             ? array.dtype == form.shape.dtype
+                             : array.dtype == DType::Float32 || array.dtype == DType::Float64;
   return has_dtype && shape == Shape{form.shape.height, form.shape.width, form.shape.channels};
 }
 
@@ -117,9 +116,9 @@ Bytes frame_at(const CameraForm& form, const Locator& locator, const Shelf& shel
   if (!array || row >= array->rows() || !has_form(*array, form)) {
     throw Error(ErrorKind::Io, "the file changed while it was read");
   }
-  if (form.kind == Kind::Stills) return still_at(locator, *array, shelf, row);
+  if (form.kind == CameraForm::Kind::Stills) return still_at(locator, *array, shelf, row);
   Bytes stored = shelf.rows(locator, *array, row, 1, is_lone);
-  if (form.kind == Kind::Pixels) return stored;
+  if (form.kind == CameraForm::Kind::Pixels) return stored;
   if (Bytes pixels = as_bytes(array->dtype, stored)) return pixels;
   throw Error(ErrorKind::Corrupt,
               "this picture's floats are not whole numbers from 0 to 255, as its camera's first are")
@@ -139,7 +138,7 @@ std::optional<CameraForm> find_camera(const Locator& locator, const Array& array
 }
 
 int64_t count_frames(const CameraForm& form, const Array& array) {
-  return form.kind == Kind::Video && may_hold_video(array) ? video_in(array)->frame_count() : array.rows();
+  return form.kind == CameraForm::Kind::Video && may_hold_video(array) ? video_in(array)->frame_count() : array.rows();
 }
 
 Clip clip_of(const CameraForm& form, const Locator& locator, const Array& array,
@@ -149,7 +148,7 @@ Clip clip_of(const CameraForm& form, const Locator& locator, const Array& array,
                 to_string(array.dtype), to_string(array.shape), describe(form.shape))
         .classify("feature-shape-mismatch");
   }
-  if (form.kind != Kind::Video) {
+  if (form.kind != CameraForm::Kind::Video) {
     return Clip::of_stills(form.coding, form.shape, array.rows(), [=](int64_t row) {
       return within({.file = shelf->files()[locator.file].str()},
                     [&] { return frame_at(form, locator, *shelf, row, are_lone); });

@@ -45,6 +45,9 @@ std::optional<double> number_member(const Json& object, std::string_view key);
 std::string text_member(const Json& object, std::string_view key, std::string_view otherwise = {});
 bool flag_member(const Json& object, std::string_view key);
 
+/// Null for empty text.
+inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 /// A whole number as an integer (30, not 30.0).
 Json plain_number(double value);
 

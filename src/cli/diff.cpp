@@ -14,7 +14,7 @@ namespace robospool::cli {
 namespace {
 
 constexpr size_t kLinesShown = 40;
-constexpr size_t kLongestList = 100;
+constexpr size_t kLongestEpisodeList = 100;
 
 using Kind = Difference::Kind;
 using Group = std::vector<const Difference*>;
@@ -47,8 +47,8 @@ std::string describe(const Group& group) {
   if (group.size() == 1 || first.kind == Kind::Dataset) return to_string(first);
   std::vector<int64_t> episodes;
   for (const Difference* one : group) episodes.push_back(one->place().episode);
-  const std::string where =
-      fmt::format("split {}, episodes {}", first.place().split, shortened(format_episode_list(episodes), kLongestList));
+  const std::string where = fmt::format("split {}, episodes {}", first.place().split,
+                                        shortened(format_episode_list(episodes), kLongestEpisodeList));
   if (first.kind == Kind::Moved) {
     const bool stays = first.in_right->split == first.place().split;
     return fmt::format("{}: in B they are {}", where, stays ? "in another order" : "in split " + first.in_right->split);

@@ -144,8 +144,8 @@ DatasetInfo with_known_rate(DatasetInfo info) {
 DatasetPtr as_written(DatasetPtr stored, Findings& findings) {
   DatasetPtr dataset = apply_side_file(std::move(stored), findings);
   DatasetInfo info = with_known_rate(dataset->info());
-  const size_t strangers = std::erase_if(
-      info.attachments, [&](const Attachment& one) { return !may_carry(one.source, info.root, findings); });
+  const size_t strangers =
+      std::erase_if(info.companions, [&](const Companion& one) { return !may_carry(one.source, info.root, findings); });
   return strangers == 0 && dataset->info().fps ? dataset : with_info(dataset, std::move(info));
 }
 

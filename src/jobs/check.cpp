@@ -13,8 +13,6 @@ namespace {
 
 constexpr auto kRemedyNames = std::to_array<std::string_view>({"", "lossless", "salvage", "choice", "none"});
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 }  // namespace
 
 int64_t CheckReport::count(Severity severity) const {

@@ -3,8 +3,6 @@
 namespace robospool {
 namespace {
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json features_of(const Schema& schema, Scope scope) {
   if (schema.features.empty()) return {};
   Json features = Json::object();

@@ -8,7 +8,7 @@
 #include "base/resources.h"
 #include "model/dataset.h"
 #include "model/finding.h"
-#include "model/statistics.h"
+#include "statistics/statistics.h"
 
 namespace robospool {
 

@@ -25,11 +25,18 @@ struct Split {
 };
 
 /// A file that travels with a dataset although we do not read it, such as GR00T's meta/modality.json.
-struct Attachment {
+struct Companion {
   /// The format in which it belongs, and its place there below the dataset's folder. Other formats carry it aside.
   std::string format;
   std::string name;
   Path source;
+};
+
+/// The terms and sources that a dataset's metadata states, as plain text. They travel to every format.
+struct Credits {
+  std::string license;
+  std::string citation;
+  std::string homepage;
 };
 
 struct DatasetInfo {
@@ -44,6 +51,7 @@ struct DatasetInfo {
 
   std::string name;
   std::string description;
+  Credits credits;
   std::string robot_type;
   std::optional<double> fps;
   /// Whether the rate was looked up or measured rather than stated, so that the user may know better.
@@ -56,7 +64,7 @@ struct DatasetInfo {
   std::vector<std::string> tasks;
   /// Whether tasks that no episode uses are still worth writing. Choosing episodes clears it.
   bool keep_unused_tasks = true;
-  std::vector<Attachment> attachments;
+  std::vector<Companion> companions;
   /// By format name: what that format said of the whole dataset and the model has no place for.
   std::map<std::string, Json, std::less<>> declarations;
   /// The content of robospool.json, as a reader found it. Null once it has been applied.

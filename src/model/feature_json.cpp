@@ -34,6 +34,7 @@ Json feature_to_json(const Feature& feature) {
   if (feature.scope == Scope::Episode) json["per_episode"] = true;
   if (feature.dtype == DType::Other) json["arrow_type"] = serialize_type(feature.other_type);
   if (feature.camera) json["camera"] = {{"is_depth", feature.camera->is_depth}, {"unit", feature.camera->depth_unit}};
+  if (feature.camera && feature.camera->is_exact) json["camera"]["is_exact"] = true;
   if (!feature.element_names.is_null()) json["element_names"] = feature.element_names;
   if (feature.any_bytes) json["any_bytes"] = true;
   if (feature.refers_to_tasks) json["refers_to_tasks"] = true;
@@ -59,7 +60,9 @@ Feature feature_from_json(const Json& json) {
   feature.scope = flag_member(json, "per_episode") ? Scope::Episode : Scope::Step;
   if (feature.dtype == DType::Other) feature.other_type = deserialize_type(text_member(json, "arrow_type"));
   if (const Json& camera = member(json, "camera"); !camera.is_null()) {
-    feature.camera = {.is_depth = flag_member(camera, "is_depth"), .depth_unit = text_member(camera, "unit")};
+    feature.camera = {.is_depth = flag_member(camera, "is_depth"),
+                      .depth_unit = text_member(camera, "unit"),
+                      .is_exact = flag_member(camera, "is_exact")};
   }
   feature.element_names = member(json, "element_names");
   feature.any_bytes = flag_member(json, "any_bytes");
@@ -70,6 +73,64 @@ Feature feature_from_json(const Json& json) {
                                     member(entry, "detail")};
   }
   return feature;
+}
+
+Json info_to_json(const DatasetInfo& info) {
+  Json json = {{"format", info.format},
+               {"format_version", info.version},
+               {"name", info.name},
+               {"description", info.description},
+               {"license", info.credits.license},
+               {"citation", info.credits.citation},
+               {"homepage", info.credits.homepage},
+               {"robot_type", info.robot_type},
+               {"fps", or_null(info.fps)},
+               {"task", info.schema.task},
+               {"tasks", info.tasks},
+               {"keep_unused_tasks", info.keep_unused_tasks}};
+  for (const Feature& feature : info.schema.features) {
+    Json entry = feature_to_json(feature);
+    entry["stored_name"] = feature.stored_name;
+    if (feature.camera && feature.camera->coding) entry["coding"] = to_string(*feature.camera->coding);
+    json["features"].push_back(std::move(entry));
+  }
+  for (const Split& split : info.splits)
+    json["splits"].push_back({{"name", split.name}, {"episodes", *split.episodes}});
+  for (const Companion& one : info.companions) {
+    json["attachments"].push_back({{"format", one.format}, {"name", one.name}, {"source", one.source.str()}});
+  }
+  for (const auto& [format, declaration] : info.declarations) json["declarations"][format] = declaration;
+  return json;
+}
+
+DatasetInfo info_from_json(const Json& json) {
+  DatasetInfo info{
+      .format = text_member(json, "format"),
+      .version = text_member(json, "format_version"),
+      .name = text_member(json, "name"),
+      .description = text_member(json, "description"),
+      .credits = {text_member(json, "license"), text_member(json, "citation"), text_member(json, "homepage")},
+      .robot_type = text_member(json, "robot_type"),
+      .fps = number_member(json, "fps"),
+      .schema = {.task = text_member(json, "task")},
+      .keep_unused_tasks = flag_member(json, "keep_unused_tasks")};
+  for (const Json& task : as_array(member(json, "tasks"), "tasks")) info.tasks.push_back(as_text(task, "a task"));
+  for (const Json& entry : as_array(member(json, "features"), "features")) {
+    Feature& feature = info.schema.features.emplace_back(feature_from_json(entry));
+    feature.stored_name = text_member(entry, "stored_name");
+    if (feature.camera) feature.camera->coding = parse_coding(text_member(entry, "coding"));
+  }
+  for (const Json& entry : as_array(member(json, "splits"), "splits")) {
+    info.splits.push_back({text_member(entry, "name"), as_integer(member(entry, "episodes"), "episodes")});
+  }
+  for (const Json& entry : as_array(member(json, "attachments"), "attachments")) {
+    info.companions.push_back(
+        {text_member(entry, "format"), text_member(entry, "name"), Path::parse(text_member(entry, "source"))});
+  }
+  for (const auto& [format, declaration] : as_object(member(json, "declarations"), "declarations").items()) {
+    info.declarations[format] = declaration;
+  }
+  return info;
 }
 
 }  // namespace robospool

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "model/schema.h"
+#include "model/dataset.h"
 
 namespace robospool {
 
@@ -9,5 +9,9 @@ namespace robospool {
 Json feature_to_json(const Feature& feature);
 /// Throws Corrupt.
 Feature feature_from_json(const Json& json);
+
+/// All that a writer needs of a dataset's description, as a job's plan stores it.
+Json info_to_json(const DatasetInfo& info);
+DatasetInfo info_from_json(const Json& json);
 
 }  // namespace robospool

@@ -43,6 +43,10 @@ struct Format {
   /// For `check` and `repair`, which use open() where it is null: reports what is wrong with the format's own
   /// structure, and opens the dataset with whatever can be mended, mended. model/examination.h has the contract.
   DatasetPtr (*examine)(const Path& root, const Examination& examination) = nullptr;
+  /// Every file that the dataset's own metadata accounts for, present or not. Nothing else is ever deleted or replaced,
+  /// so a pattern is no ground for listing a file unless the format's library would read it too. The card and the
+  /// licence are the job's to judge. It opens no data file, and is null for a format that is only read.
+  std::vector<Path> (*files)(const Path& root) = nullptr;
 };
 
 }  // namespace robospool

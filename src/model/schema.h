@@ -22,6 +22,9 @@ struct Camera {
   bool is_depth = false;
   /// "mm" or "m" for depth, where the source says.
   std::string depth_unit;
+  /// Its values are labels, or were declared as a tensor. They are never blended, nor coded with loss unless the user
+  /// names this camera.
+  bool is_exact = false;
   /// A view changes its pixels, so that nothing stored can be copied.
   bool is_edited = false;
   /// A view cuts into its episodes or joins it with stills, so that video cannot always be copied.

@@ -108,7 +108,7 @@ void restore_attachments(DatasetInfo& info, const Json& side) {
     if (format == info.format || format != "lerobot" || !name.starts_with("meta/") || name.find("/../") != name.npos)
       continue;
     const Path source = Path::parse(text_member(side, kFolderKey)) / kAttachmentFolder / format / name;
-    if (source.is_file()) info.attachments.push_back({format, name, source});
+    if (source.is_file()) info.companions.push_back({format, name, source});
   }
 }
 
@@ -124,6 +124,9 @@ DatasetInfo restored_info(DatasetInfo info, const std::vector<Origin>& origins) 
 
   info.name = text_member(side, "name", info.name);
   if (info.description.empty()) info.description = text_member(side, "description");
+  if (info.credits.license.empty()) info.credits.license = text_member(side, "license");
+  if (info.credits.citation.empty()) info.credits.citation = text_member(side, "citation");
+  if (info.credits.homepage.empty()) info.credits.homepage = text_member(side, "homepage");
   if (info.robot_type.empty()) info.robot_type = text_member(side, "robot_type");
   if (const auto fps = number_member(side, "fps"); fps && (!info.fps || info.fps_is_inferred)) {
     if (!(*fps > 0 && *fps <= limits::kFps)) throw Error(ErrorKind::Corrupt, "fps cannot be {}", *fps);
@@ -186,6 +189,9 @@ class RestoredDataset : public Dataset {
 Json make_side_file(const DatasetInfo& info, std::span<const Placement> placements) {
   Json side = {{"version", kSideFileVersion}, {"name", info.name}, {"task", info.schema.task}};
   if (!info.description.empty()) side["description"] = info.description;
+  if (!info.credits.license.empty()) side["license"] = info.credits.license;
+  if (!info.credits.citation.empty()) side["citation"] = info.credits.citation;
+  if (!info.credits.homepage.empty()) side["homepage"] = info.credits.homepage;
   if (!info.robot_type.empty()) side["robot_type"] = info.robot_type;
   if (info.fps) side["fps"] = plain_number(*info.fps);
   side["features"] = Json::array();
@@ -195,7 +201,7 @@ Json make_side_file(const DatasetInfo& info, std::span<const Placement> placemen
   };
   if (std::ranges::any_of(placements, needs_task_table)) side["tasks"] = info.tasks;
   for (const auto& [format, declaration] : info.declarations) side["declarations"][format] = declaration;
-  for (const Attachment& attachment : info.attachments) {
+  for (const Companion& attachment : info.companions) {
     side["attachments"].push_back({{"format", attachment.format}, {"name", attachment.name}});
   }
   return side;
@@ -219,9 +225,21 @@ Json read_side_file(const Path& folder) {
   }
 }
 
-void write_attachments(const DatasetInfo& info, std::string_view format, const LocalPath& root,
-                       const LocalPath& side_folder) {
-  for (const Attachment& attachment : info.attachments) {
+std::vector<Path> files_of_side_file(std::string_view format, const Path& root, const Path& side_folder) {
+  const Json side = read_side_file(side_folder);
+  if (side.is_null()) return {};
+  std::vector<Path> files = {side_folder / kSideFileName};
+  for (const Json& entry : as_array(member(side, "attachments"), "attachments")) {
+    const std::string own_format = text_member(entry, "format");
+    const Path home = own_format == format ? root : side_folder / kAttachmentFolder / own_format;
+    files.push_back(home / text_member(entry, "name"));
+  }
+  return files;
+}
+
+void write_companions(const DatasetInfo& info, std::string_view format, const LocalPath& root,
+                      const LocalPath& side_folder) {
+  for (const Companion& attachment : info.companions) {
     const Path home = attachment.format == format
                           ? Path::parse(root.string())
                           : Path::parse(side_folder.string()) / kAttachmentFolder / attachment.format;

@@ -23,10 +23,13 @@ Json make_side_file(const DatasetInfo& info, std::span<const Placement> placemen
 /// For readers: the side file in `folder`, or null if there is none.
 Json read_side_file(const Path& folder);
 
+/// For Format::files: the side file in `side_folder`, if there is one, and the companions that it says were written.
+std::vector<Path> files_of_side_file(std::string_view format, const Path& root, const Path& side_folder);
+
 /// For writers: copies each attachment to its own place below `root` if it belongs to `format`, else below
 /// `side_folder`, where the side file is.
-void write_attachments(const DatasetInfo& info, std::string_view format, const LocalPath& root,
-                       const LocalPath& side_folder);
+void write_companions(const DatasetInfo& info, std::string_view format, const LocalPath& root,
+                      const LocalPath& side_folder);
 
 /// What a reader described or opened, as the side file says that it was before it was written.
 DatasetInfo apply_side_file(DatasetInfo stored, Findings& findings);

@@ -10,6 +10,7 @@
 #include "base/output.h"
 #include "base/resources.h"
 #include "model/dataset.h"
+#include "model/documents.h"
 #include "model/finding.h"
 
 /// A dataset is written in parts, each into a scratch folder of its own, in any order and by any process. Then one
@@ -51,7 +52,7 @@ class PartWriter {
 };
 
 /// What remains to be done to the staging folder that finish() wrote to.
-struct Handover {
+struct StagedDataset {
   struct Move {
     LocalPath from;  // In a part's folder.
     LocalPath to;    // In the staging folder.
@@ -59,8 +60,12 @@ struct Handover {
 
   /// finish() leaves the parts untouched, so that it can run again; the job makes these moves.
   std::vector<Move> moves;
-  /// The entry of the staging folder that makes it a dataset to the format's library, and so is published last.
+  /// The file or folder that makes it a dataset to the format's library, and so is published last, as a path below
+  /// the staging folder.
   std::string last_entry;
+  /// When appending: the existing files of metadata that staged files of the same path take the place of. Any other
+  /// staged file must have a name that is free in the dataset.
+  std::vector<std::string> replaced;
 };
 
 class Writer {
@@ -70,9 +75,12 @@ class Writer {
   /// Called from many threads. `folder` exists and is empty.
   virtual std::unique_ptr<PartWriter> begin_part(const Part& part, const LocalPath& folder) const = 0;
   /// Writes the rest of the dataset into `staging`, an empty folder that will become it. `receipts` has every part, in
-  /// order. A split may have none. It does not read the source, but for attachments.
-  virtual Handover finish(std::span<const Receipt> receipts, const LocalPath& staging,
-                          const Resources& resources) const = 0;
+  /// order. A split may have none. It does not read the source, but for companions.
+  ///
+  /// When appending, `staging` gets only the new files and the metadata that changes, at their paths below the existing
+  /// dataset's root, and the job moves them in. finish() may read that dataset's numbers, but never its pictures.
+  virtual StagedDataset finish(std::span<const Receipt> receipts, const LocalPath& staging,
+                               const Resources& resources) const = 0;
 };
 
 struct WriteSpec {
@@ -84,10 +92,19 @@ struct WriteSpec {
   /// Where a file of rows or of video gives way to the next. 0 is the format's custom.
   int64_t file_bytes = 0;
   std::shared_ptr<Findings> findings;
+  /// The card and the licence files of the sources. A format with a card of its own passes them to write_card().
+  Documents documents;
+  /// The dataset that the episodes are added to, as it reads from its root folder. Null for a new one.
+  ///
+  /// `info` is then this dataset's description, but for three things. Its splits are those that get episodes, old or
+  /// new ones, and count the new episodes only. Features that the format makes up (Feature::added_for, row numbers)
+  /// may be absent or count from zero, and are the writer's to continue. Episode features that only the new episodes
+  /// have come last, and must read as null in the old ones. Its task table starts with the existing one.
+  DatasetPtr existing;
 };
 
 /// How a format likes to store one camera.
-struct CodingHabits {
+struct SupportedCodings {
   /// All that it can hold for this camera.
   std::vector<Coding> possible;
   /// Those that are copied as they come, unless the user says otherwise.
@@ -103,7 +120,7 @@ struct Target {
   bool needs_fps = false;
   /// Whether Column::pixels should be filled in. It may stay null where Column::stored_statistics is set.
   bool wants_pixel_statistics = false;
-  CodingHabits (*habits)(const Feature& camera);
+  SupportedCodings (*supported_codings)(const Feature& camera);
   /// Throws Unsupported, naming the feature, for what the format cannot hold in any way. Touches no file.
   std::unique_ptr<Writer> (*make_writer)(const WriteSpec& spec);
 };

@@ -15,8 +15,6 @@
 namespace robospool::python {
 namespace {
 
-constexpr auto kLookForSignalsEvery = std::chrono::milliseconds(50);
-
 struct WaitingFindings {
   ForkSafeMutex mutex;
   std::vector<Finding> findings;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -16,6 +17,8 @@
 /// robospool._core, the private module below the package. Signatures, defaults and documentation are Python's part:
 /// options arrive here as JSON text and paths as bytes. An Error that leaves a call becomes a robospool.Error.
 namespace robospool::python {
+
+inline constexpr auto kLookForSignalsEvery = std::chrono::milliseconds(50);
 
 namespace nb = nanobind;
 

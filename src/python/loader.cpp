@@ -12,8 +12,6 @@
 namespace robospool::python {
 namespace {
 
-constexpr auto kLookForSignalsEvery = std::chrono::milliseconds(50);
-
 std::optional<PictureSize> size_of(const Json& options, std::string_view key) {
   const Json& size = member(options, key);
   if (size.is_null()) return std::nullopt;
@@ -198,7 +196,8 @@ class BoundLoader {
   std::shared_ptr<const Loader> loader_;
 };
 
-nb::object measure(const OpenDataset& opened, const std::vector<std::string>& features, const std::string& options) {
+nb::object measure_for_loader(const OpenDataset& opened, const std::vector<std::string>& features,
+                              const std::string& options) {
   const Json json = parse_json(options);
   const StatsOptions how{.features = features, .skips_damage = flag_member(json, "skip_damage")};
   return to_python(
@@ -208,7 +207,7 @@ nb::object measure(const OpenDataset& opened, const std::vector<std::string>& fe
 }  // namespace
 
 void add_loader(nb::module_& module) {
-  module.def("measure", &measure);
+  module.def("measure", &measure_for_loader);
   nb::class_<BoundGatherer>(module, "Gatherer")
       .def(nb::init<const OpenDataset&, const std::string&>())
       .def("gather", &BoundGatherer::gather);

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "media/pixel_histogram.h"
-#include "model/statistics.h"
+#include "statistics/statistics.h"
 
 namespace robospool::viewer {
 namespace {

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "model/dataset.h"
-#include "model/statistics.h"
+#include "statistics/statistics.h"
 
 namespace robospool::viewer {
 

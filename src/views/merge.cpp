@@ -137,12 +137,12 @@ class MergedDataset : public Dataset {
   }
 
   void add_attachments(const DatasetInfo& other, Findings& findings) {
-    for (const Attachment& attachment : other.attachments) {
-      const auto kept = std::ranges::find_if(info_.attachments, [&](const Attachment& one) {
+    for (const Companion& attachment : other.companions) {
+      const auto kept = std::ranges::find_if(info_.companions, [&](const Companion& one) {
         return one.format == attachment.format && one.name == attachment.name;
       });
-      if (kept == info_.attachments.end()) {
-        info_.attachments.push_back(attachment);
+      if (kept == info_.companions.end()) {
+        info_.companions.push_back(attachment);
       } else if (kept->source != attachment.source && !have_same_content(kept->source, attachment.source)) {
         findings.warn("merge-files-differ", {.file = attachment.source.str()},
                       "it is left out, since the merged dataset takes {}, which differs", kept->source.str());

@@ -102,8 +102,8 @@ void edit_features(Sources& sources, const ViewOptions& view) {
 
 /// GR00T finds features by the names in this file, which travels along unchanged.
 void warn_of_stale_modalities(const Dataset& before, const Dataset& after, Findings& findings) {
-  const auto& files = before.info().attachments;
-  const auto modalities = std::ranges::find(files, "meta/modality.json", &Attachment::name);
+  const auto& files = before.info().companions;
+  const auto modalities = std::ranges::find(files, "meta/modality.json", &Companion::name);
   if (modalities == files.end()) return;
   for (const Feature& feature : before.schema().features) {
     if (counterpart_of(feature, after.schema())) continue;

@@ -56,7 +56,7 @@ class TableSetWriter : public Writer {
 
   void write_side_file(const DatasetInfo& info, const LocalPath& folder) const {
     write_file(folder / kSideFileName, dump_json(make_side_file(info, plan_.placements), kIndent));
-    write_attachments(info, kFormat, folder, folder);
+    write_companions(info, kFormat, folder, folder);
   }
 
   /// What a source in this format said under `key`.
@@ -74,27 +74,27 @@ class DiskWriter final : public TableSetWriter {
  public:
   explicit DiskWriter(const WriteSpec& spec) : TableSetWriter(spec, Container::ArrowStream) {}
 
-  Handover finish(std::span<const Receipt> receipts, const LocalPath& staging,
-                  const Resources& /*resources*/) const override {
-    Handover handover{.last_entry = std::string(kDictFile)};
+  StagedDataset finish(std::span<const Receipt> receipts, const LocalPath& staging,
+                       const Resources& /*resources*/) const override {
+    StagedDataset staged{.last_entry = std::string(kDictFile)};
     Json names = Json::array();
     for (size_t split = 0; split < info_.splits.size(); ++split) {
       const LocalPath folder = staging / info_.splits[split].name;
-      write_rows(gather(receipts, split, folder / kEpisodeTableFile), folder, handover);
+      write_rows(gather(receipts, split, folder / kEpisodeTableFile), folder, staged);
       write_file(folder / kInfoFile, dump_json(dataset_info(), kIndent));
       DatasetInfo alone = info_;
       alone.splits = {info_.splits[split]};
-      alone.attachments.clear();
+      alone.companions.clear();
       write_side_file(alone, folder);
       names.push_back(info_.splits[split].name);
     }
     write_side_file(info_, staging);
     write_file(staging / kDictFile, dump_json({{"splits", names}}));
-    return handover;
+    return staged;
   }
 
  private:
-  void write_rows(const std::vector<const Receipt*>& parts, const LocalPath& folder, Handover& handover) const {
+  void write_rows(const std::vector<const Receipt*>& parts, const LocalPath& folder, StagedDataset& staged) const {
     Json files = Json::array();
     Hasher content;
     // The library needs a file to learn the columns from, even if there are no rows.
@@ -105,7 +105,7 @@ class DiskWriter final : public TableSetWriter {
       if (parts.empty()) {
         TableWriter::arrow_stream(folder / name, hf_schema(plan_.top_columns))->close();
       } else {
-        handover.moves.push_back({parts[shard]->folder / kPartRows, folder / name});
+        staged.moves.push_back({parts[shard]->folder / kPartRows, folder / name});
         content.add(text_member(parts[shard]->detail, "digest"));
       }
     }
@@ -134,10 +134,10 @@ class HubWriter final : public TableSetWriter {
     }
   }
 
-  Handover finish(std::span<const Receipt> receipts, const LocalPath& staging,
-                  const Resources& /*resources*/) const override {
+  StagedDataset finish(std::span<const Receipt> receipts, const LocalPath& staging,
+                       const Resources& /*resources*/) const override {
     // `load_dataset` would take the Parquet files for a dataset even without the README.
-    Handover handover{.last_entry = "data"};
+    StagedDataset staged{.last_entry = "data"};
     Json data_files;
     Json counts;
     for (size_t split = 0; split < info_.splits.size(); ++split) {
@@ -148,7 +148,7 @@ class HubWriter final : public TableSetWriter {
       int64_t bytes = 0;
       for (size_t shard = 0; shard < parts.size(); ++shard) {
         const std::string file = fmt::format("data/{}-{:05}-of-{:05}.parquet", name, shard, parts.size());
-        handover.moves.push_back({parts[shard]->folder / kPartRows, staging / file});
+        staged.moves.push_back({parts[shard]->folder / kPartRows, staging / file});
         rows += steps_in(*parts[shard]);
         bytes += integer_member(parts[shard]->detail, "bytes").value_or(0);
       }
@@ -158,7 +158,7 @@ class HubWriter final : public TableSetWriter {
     std::filesystem::create_directories(staging / "data");
     write_card(data_files, counts, staging / kCardFile);
     write_side_file(info_, staging);
-    return handover;
+    return staged;
   }
 
  private:

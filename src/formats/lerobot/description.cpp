@@ -20,8 +20,8 @@ bool is_own_file(const std::string& name) {
          name.starts_with("meta/robospool");
 }
 
-std::vector<Attachment> attachments_of(const Path& root) {
-  std::vector<Attachment> attachments;
+std::vector<Companion> attachments_of(const Path& root) {
+  std::vector<Companion> attachments;
   for (const Entry& entry : (root / "meta").list(kAttachmentDepth)) {
     const std::string name = entry.path.relative_to(root);
     if (entry.type == Entry::Type::File && !is_own_file(name)) attachments.push_back({"lerobot", name, entry.path});
@@ -53,8 +53,8 @@ DatasetInfo description_of(const Path& root, const Info& info, const std::vector
                         .name = root.name(),
                         .robot_type = info.robot_type,
                         .fps = info.fps};
-  described.attachments = attachments_of(root);
-  const bool is_groot = std::ranges::count(described.attachments, "meta/modality.json", &Attachment::name) > 0;
+  described.companions = attachments_of(root);
+  const bool is_groot = std::ranges::count(described.companions, "meta/modality.json", &Companion::name) > 0;
   for (const Field& field : fields) {
     Feature& feature = described.schema.features.emplace_back(field.feature);
     // Elsewhere an annotation may be any number, such as a rating.

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "model/schema.h"
-#include "model/statistics.h"
+#include "statistics/statistics.h"
 
 namespace robospool::lerobot {
 

@@ -9,12 +9,13 @@ namespace robospool::rlds {
 
 Format format() {
   const std::string name(kFormatName);
-  return {.name = name,
-          .recognise = recognise,
-          .describe = describe,
-          .open = open,
-          .targets = {{.name = name, .format = name, .habits = habits_for, .make_writer = make_writer}},
-          .examine = examine};
+  return {
+      .name = name,
+      .recognise = recognise,
+      .describe = describe,
+      .open = open,
+      .targets = {{.name = name, .format = name, .supported_codings = supported_codings, .make_writer = make_writer}},
+      .examine = examine};
 }
 
 }  // namespace robospool::rlds

@@ -106,18 +106,18 @@ class RldsWriter : public Writer {
     return std::make_unique<ShardWriter>(layout_, *spec_.findings, folder);
   }
 
-  Handover finish(std::span<const Receipt> receipts, const LocalPath& staging, const Resources&) const override {
-    Handover handover{.last_entry = std::string(kInfoFile)};
+  StagedDataset finish(std::span<const Receipt> receipts, const LocalPath& staging, const Resources&) const override {
+    StagedDataset staged{.last_entry = std::string(kInfoFile)};
     Json info = lasting_info();
     for (size_t split = 0; split < splits_.size(); ++split) {
-      info["splits"].push_back(hand_over_split(split, receipts, staging, handover));
+      info["splits"].push_back(hand_over_split(split, receipts, staging, staged));
     }
     write_file(staging / kFeaturesFile, dump_json(tree_for(receipts), 4));
     write_companions(staging);
     write_file(staging / kSideFileName, dump_json(side_file(), 2));
-    write_attachments(spec_.info, kFormatName, staging, staging);
+    robospool::write_companions(spec_.info, kFormatName, staging, staging);
     write_file(staging / kInfoFile, dump_json(info, 2));
-    return handover;
+    return staged;
   }
 
  private:
@@ -142,7 +142,7 @@ class RldsWriter : public Writer {
 
   /// Returns the split's entry in dataset_info.json.
   Json hand_over_split(size_t split, std::span<const Receipt> receipts, const LocalPath& staging,
-                       Handover& handover) const {
+                       StagedDataset& staged) const {
     const auto is_own = [&](const Receipt& receipt) { return receipt.part.split == split; };
     const ShardNaming naming{std::string(kUsualTemplate), name_, splits_[split], std::string(kTfrecord),
                              std::ranges::count_if(receipts, is_own)};
@@ -150,7 +150,7 @@ class RldsWriter : public Writer {
     int64_t bytes = 0;
     for (const Receipt& receipt : receipts) {
       if (!is_own(receipt)) continue;
-      handover.moves.push_back({receipt.folder / kPartShard, staging / naming.name(std::ssize(lengths))});
+      staged.moves.push_back({receipt.folder / kPartShard, staging / naming.name(std::ssize(lengths))});
       lengths.push_back(std::to_string(receipt.lengths.size()));
       bytes += as_integer(member(receipt.detail, "payload_bytes"), "payload_bytes");
     }
@@ -192,15 +192,16 @@ class RldsWriter : public Writer {
 
 }  // namespace
 
-CodingHabits habits_for(const Feature& camera) {
+SupportedCodings supported_codings(const Feature& camera) {
   const bool suits_jpeg = camera.dtype == DType::UInt8 && (camera.shape[2] == 1 || camera.shape[2] == 3);
   const bool is_filmed = camera.camera->coding && is_video(*camera.camera->coding) && camera.is_colour_camera();
-  CodingHabits habits{.usual = {Coding::Png}, .fallback = is_filmed ? Coding::Jpeg : Coding::Png};
-  if (suits_jpeg) habits.usual.push_back(Coding::Jpeg);
-  habits.possible = habits.usual;
+  SupportedCodings supported{.usual = {Coding::Png}, .fallback = is_filmed ? Coding::Jpeg : Coding::Png};
+  if (suits_jpeg) supported.usual.push_back(Coding::Jpeg);
+  supported.possible = supported.usual;
   // Other bare pixels would be read back as a tensor.
-  if (is_fixed(camera.shape) && looks_like_picture(camera.dtype, camera.shape)) habits.possible.push_back(Coding::Raw);
-  return habits;
+  if (is_fixed(camera.shape) && looks_like_picture(camera.dtype, camera.shape))
+    supported.possible.push_back(Coding::Raw);
+  return supported;
 }
 
 std::unique_ptr<Writer> make_writer(const WriteSpec& spec) { return std::make_unique<RldsWriter>(spec); }

@@ -4,7 +4,7 @@
 
 namespace robospool::rlds {
 
-CodingHabits habits_for(const Feature& camera);
+SupportedCodings supported_codings(const Feature& camera);
 std::unique_ptr<Writer> make_writer(const WriteSpec& spec);
 
 }  // namespace robospool::rlds

@@ -21,7 +21,7 @@ constexpr double kJumpSize = 0.3;
 constexpr double kIdleSeconds = 3;
 constexpr double kIdleShare = 0.25;
 constexpr double kJumpOverUsual = 10;
-constexpr int64_t kStepsToJudge = 20;
+constexpr int64_t kStepsToJudgeMotion = 20;
 constexpr double kUsualFps = 10;
 
 std::vector<double> step_sizes(const std::vector<double>& values) {
@@ -41,7 +41,7 @@ bool is_change_of_spelling(double from, double to) {
 
 /// The step at which a smooth track moves far more than it ever otherwise does.
 std::optional<int64_t> jump_in(const Motion::Track& track) {
-  if (std::ssize(track.values) < kStepsToJudge) return std::nullopt;
+  if (std::ssize(track.values) < kStepsToJudgeMotion) return std::nullopt;
   std::vector<double> sizes = step_sizes(track.values);
   const auto largest = std::ranges::max_element(sizes);
   const int64_t step = largest - sizes.begin() + 1;
@@ -73,7 +73,7 @@ Motion::Motion(const Schema& schema, const Episode& episode) : length_(episode.l
       const double mean_step = std::reduce(sizes.begin(), sizes.end()) / std::ssize(sizes);
       if (!std::isfinite(mean_step)) continue;
       const auto [min, max] = std::ranges::minmax(own);
-      const bool is_noise = length_ >= kStepsToJudge && mean_step > kNoiseStep * (max - min);
+      const bool is_noise = length_ >= kStepsToJudgeMotion && mean_step > kNoiseStep * (max - min);
       tracks_.push_back({i, dimension, std::move(own), min, max, is_noise});
     }
   }

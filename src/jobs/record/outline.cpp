@@ -90,7 +90,7 @@ DatasetInfo continued_info(const RecordOptions& options, DatasetInfo info) {
   require_same_features(options.features, info.schema);
   std::erase_if(info.schema.features, [&](const Feature& one) { return is_made_up(one, info, options.features); });
   info.splits = {split_to_extend(info.splits, options.split)};
-  info.attachments.clear();
+  info.companions.clear();
   return info;
 }
 

@@ -55,7 +55,7 @@ class Chooser {
       : camera_(camera),
         target_(target),
         options_(options),
-        habits_(target.habits(camera)),
+        supported_(target.supported_codings(camera)),
         current_(camera.camera->coding),
         stays_in_format_(source.format == target.format) {
     const Declaration* earlier = camera.declaration(target.format);
@@ -74,10 +74,10 @@ class Chooser {
 
  private:
   bool can_write(Coding coding) const {
-    return contains(habits_.possible, coding) && can_encode(coding) && suits(coding, camera_);
+    return contains(supported_.possible, coding) && can_encode(coding) && suits(coding, camera_);
   }
 
-  bool can_copy() const { return current_ && contains(habits_.possible, *current_) && !camera_.camera->is_edited; }
+  bool can_copy() const { return current_ && contains(supported_.possible, *current_) && !camera_.camera->is_edited; }
 
   /// Whether the user set how the current coding is to be made, and so wants it made again.
   bool is_retuned() const {
@@ -89,7 +89,7 @@ class Chooser {
   /// Copies whatever can sit beside the current coding. The rest (a cut that is not clean, another source's stills) is
   /// coded like it.
   void copy(CameraPlan& plan) const {
-    std::ranges::copy_if(habits_.possible, std::back_inserter(plan.copied), [&](Coding coding) {
+    std::ranges::copy_if(supported_.possible, std::back_inserter(plan.copied), [&](Coding coding) {
       return is_video(coding) == is_video(*current_) && (coding == Coding::Raw) == (current_ == Coding::Raw);
     });
     plan.encoder.coding = can_encode(*current_) ? *current_ : Coding::H264;
@@ -97,7 +97,7 @@ class Chooser {
   }
 
   void follow_request(CameraPlan& plan, Coding asked) const {
-    if (!contains(habits_.possible, asked)) {
+    if (!contains(supported_.possible, asked)) {
       throw Error(ErrorKind::Usage, "{} cannot hold its pictures as {}", target_.name, to_string(asked));
     }
     plan.encoder.coding = asked;
@@ -118,33 +118,33 @@ class Chooser {
       copy(plan);
     } else {
       plan.encoder.coding = original_ && !is_lossy(*original_) ? *original_
-                            : is_lossy(habits_.fallback)       ? Coding::Png
-                                                               : habits_.fallback;
+                            : is_lossy(supported_.fallback)    ? Coding::Png
+                                                               : supported_.fallback;
     }
   }
 
   void follow_custom(CameraPlan& plan) const {
     // Stills are not coded a second time merely to be what they once were.
     const bool returns = original_ && current_ && original_ != current_ &&
-                         !(original_ == Coding::Jpeg && contains(habits_.usual, *current_));
+                         !(original_ == Coding::Jpeg && contains(supported_.usual, *current_));
     if (can_copy() && !returns && !is_retuned() &&
-        (stays_in_format_ || original_ == current_ || contains(habits_.usual, *current_))) {
+        (stays_in_format_ || original_ == current_ || contains(supported_.usual, *current_))) {
       copy(plan);
     } else if (original_) {
       plan.encoder.coding = *original_;
-    } else if (current_ && can_write(*current_) && (stays_in_format_ || contains(habits_.usual, *current_))) {
+    } else if (current_ && can_write(*current_) && (stays_in_format_ || contains(supported_.usual, *current_))) {
       plan.encoder.coding = *current_;
     } else if (stays_in_format_ && current_ && !is_lossy(*current_) && can_write(Coding::Png)) {
       plan.encoder.coding = Coding::Png;
     } else {
-      plan.encoder.coding = habits_.fallback;
+      plan.encoder.coding = supported_.fallback;
     }
   }
 
   const Feature& camera_;
   const Target& target_;
   const CodingOptions& options_;
-  const CodingHabits habits_;
+  const SupportedCodings supported_;
   const std::optional<Coding> current_;
   const bool stays_in_format_;
   /// How the target's format held it before, if it did.

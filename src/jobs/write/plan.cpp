@@ -14,59 +14,6 @@ constexpr int kFingerprintDepth = 8;
 /// Keeps a receipt, and the work that a kill can cost, small when episodes are.
 constexpr int64_t kMostEpisodesInPart = 4096;
 
-Json info_to_json(const DatasetInfo& info) {
-  Json json = {{"format", info.format},
-               {"format_version", info.version},
-               {"name", info.name},
-               {"description", info.description},
-               {"robot_type", info.robot_type},
-               {"fps", or_null(info.fps)},
-               {"task", info.schema.task},
-               {"tasks", info.tasks},
-               {"keep_unused_tasks", info.keep_unused_tasks}};
-  for (const Feature& feature : info.schema.features) {
-    Json entry = feature_to_json(feature);
-    entry["stored_name"] = feature.stored_name;
-    if (feature.camera && feature.camera->coding) entry["coding"] = to_string(*feature.camera->coding);
-    json["features"].push_back(std::move(entry));
-  }
-  for (const Split& split : info.splits)
-    json["splits"].push_back({{"name", split.name}, {"episodes", *split.episodes}});
-  for (const Attachment& one : info.attachments) {
-    json["attachments"].push_back({{"format", one.format}, {"name", one.name}, {"source", one.source.str()}});
-  }
-  for (const auto& [format, declaration] : info.declarations) json["declarations"][format] = declaration;
-  return json;
-}
-
-DatasetInfo info_from_json(const Json& json) {
-  DatasetInfo info{.format = text_member(json, "format"),
-                   .version = text_member(json, "format_version"),
-                   .name = text_member(json, "name"),
-                   .description = text_member(json, "description"),
-                   .robot_type = text_member(json, "robot_type"),
-                   .fps = number_member(json, "fps"),
-                   .schema = {.task = text_member(json, "task")},
-                   .keep_unused_tasks = flag_member(json, "keep_unused_tasks")};
-  for (const Json& task : as_array(member(json, "tasks"), "tasks")) info.tasks.push_back(as_text(task, "a task"));
-  for (const Json& entry : as_array(member(json, "features"), "features")) {
-    Feature& feature = info.schema.features.emplace_back(feature_from_json(entry));
-    feature.stored_name = text_member(entry, "stored_name");
-    if (feature.camera) feature.camera->coding = parse_coding(text_member(entry, "coding"));
-  }
-  for (const Json& entry : as_array(member(json, "splits"), "splits")) {
-    info.splits.push_back({text_member(entry, "name"), as_integer(member(entry, "episodes"), "episodes")});
-  }
-  for (const Json& entry : as_array(member(json, "attachments"), "attachments")) {
-    info.attachments.push_back(
-        {text_member(entry, "format"), text_member(entry, "name"), Path::parse(text_member(entry, "source"))});
-  }
-  for (const auto& [format, declaration] : as_object(member(json, "declarations"), "declarations").items()) {
-    info.declarations[format] = declaration;
-  }
-  return info;
-}
-
 /// Typical of camera footage at the default settings.
 double compression_of(Coding coding) {
   if (is_video(coding)) return 0.03;

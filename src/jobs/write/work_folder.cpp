@@ -170,24 +170,24 @@ LocalPath WorkFolder::begin_staging() const {
   return folder_ / kStagingFolder;
 }
 
-void WorkFolder::publish(const Handover& handover, const std::vector<std::string>& spared) const {
+void WorkFolder::publish(const StagedDataset& staged, const std::vector<std::string>& spared) const {
   const LocalPath staging = folder_ / kStagingFolder;
   Json moves = Json::array();
   const auto add = [&](const LocalPath& from, const LocalPath& to) {
     moves.push_back({from.lexically_relative(destination_).string(), to.lexically_relative(destination_).string()});
   };
   std::vector<std::string> entries;
-  for (const Handover::Move& move : handover.moves) {
+  for (const StagedDataset::Move& move : staged.moves) {
     fs::create_directories(move.to.parent_path());
     add(move.from, move.to);
     if (move.to.parent_path() == staging) entries.push_back(move.to.filename());
   }
   std::ranges::copy(visible_names(staging, ""), std::back_inserter(entries));
-  std::ranges::stable_partition(entries, [&](const std::string& name) { return name != handover.last_entry; });
+  std::ranges::stable_partition(entries, [&](const std::string& name) { return name != staged.last_entry; });
 
   // An old dataset stops being one with the first move, and the new one starts with the last.
   fs::create_directories(folder_ / kReplacedFolder);
-  for (const std::string& name : visible_names(destination_, handover.last_entry)) {
+  for (const std::string& name : visible_names(destination_, staged.last_entry)) {
     if (std::ranges::count(spared, name) > 0 && std::ranges::count(entries, name) == 0) continue;
     add(destination_ / name, folder_ / kReplacedFolder / name);
   }

@@ -58,7 +58,7 @@ class WorkFolder {
   LocalPath begin_staging() const;
   /// Moves the staged dataset into the destination, in place of what is there, and removes the work folder.
   /// Needs lock_all(). `spared` is as in WriteOptions.
-  void publish(const Handover& handover, const std::vector<std::string>& spared) const;
+  void publish(const StagedDataset& staged, const std::vector<std::string>& spared) const;
   /// Whether an earlier publish() was cut short.
   bool is_publishing() const { return is_publishing_in(destination_); }
   static bool is_publishing_in(const LocalPath& destination);

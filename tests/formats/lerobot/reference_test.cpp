@@ -3,7 +3,7 @@
 #include "formats/lerobot/format.h"
 #include "media/frame_reader.h"
 #include "model/columns.h"
-#include "model/statistics.h"
+#include "statistics/statistics.h"
 #include "support/scratch.h"
 
 namespace robospool::lerobot {

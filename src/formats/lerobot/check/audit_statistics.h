@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "formats/lerobot/check/inquiry.h"
-#include "model/statistics.h"
+#include "statistics/statistics.h"
 
 namespace robospool::lerobot {
 

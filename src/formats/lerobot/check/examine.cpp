@@ -78,10 +78,10 @@ Layout read_what_is_left(const Path& root, Info info, Findings& findings) {
 DatasetPtr with_old_statistics(DatasetPtr dataset) {
   DatasetInfo info = dataset->info();
   for (const auto& [stem, ending] : {std::pair{"meta/stats", ".json"}, {"meta/episodes_stats", ".jsonl"}}) {
-    const Attachment old{"lerobot", fmt::format("{}.before-repair{}", stem, ending),
-                         info.root / (std::string(stem) + ending)};
-    if (old.source.is_file() && std::ranges::count(info.attachments, old.name, &Attachment::name) == 0) {
-      info.attachments.push_back(old);
+    const Companion old{"lerobot", fmt::format("{}.before-repair{}", stem, ending),
+                        info.root / (std::string(stem) + ending)};
+    if (old.source.is_file() && std::ranges::count(info.companions, old.name, &Companion::name) == 0) {
+      info.companions.push_back(old);
     }
   }
   return with_info(std::move(dataset), std::move(info));

@@ -8,7 +8,7 @@
 
 #include "formats/lerobot/episode_records.h"
 #include "model/columns.h"
-#include "model/statistics.h"
+#include "statistics/statistics.h"
 #include "table/hf_features.h"
 
 namespace robospool::lerobot::write {
@@ -16,7 +16,6 @@ namespace {
 
 constexpr std::string_view kTask = "task";
 constexpr size_t kHighestRank = 5;
-constexpr int64_t kMiB = 1 << 20;
 
 std::optional<BuiltIn> built_in_named(std::string_view name) {
   const auto found = std::ranges::find(kBuiltInNames, name);

@@ -12,6 +12,8 @@
 
 namespace robospool::lerobot::write {
 
+inline constexpr int64_t kMiB = 1 << 20;
+
 inline constexpr std::string_view kFormat = "lerobot";
 
 enum class Version { V21, V30 };

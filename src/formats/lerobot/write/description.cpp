@@ -7,8 +7,6 @@
 namespace robospool::lerobot::write {
 namespace {
 
-constexpr double kMiB = 1 << 20;
-
 std::string_view version_name(Version version) { return version == Version::V30 ? "v3.0" : "v2.1"; }
 
 /// What the source's info.json said of the feature.
@@ -101,11 +99,6 @@ Json features_json(const SplitOutput& output) {
   return features;
 }
 
-/// Markdown that shows the text and gives it no meaning.
-std::string code_block(std::string_view text) {
-  return "    " + replaced(printable(trimmed(replaced(text, "\r\n", "\n"))), "\n", "\n    ") + "\n";
-}
-
 }  // namespace
 
 void write_info(const SplitOutput& output) {
@@ -140,25 +133,12 @@ void write_info(const SplitOutput& output) {
 }
 
 void write_dataset_card(const SplitOutput& output) {
-  const DatasetInfo& info = output.blueprint.spec.info;
-  std::string card =
-      fmt::format(R"(---
-task_categories:
-- robotics
-tags:
-- LeRobot
-configs:
-- config_name: default
-  data_files: data/*/*.parquet
----
-
-A robot-learning dataset in the LeRobot {} format: {} and {} at {} frames a second.
-[meta/info.json](meta/info.json) describes its features.
-)",
-                  version_name(output.blueprint.version), counted(std::ssize(output.split.episodes), "episode"),
-                  counted(output.split.steps, "step"), output.blueprint.fps);
-  if (!trimmed(info.description).empty()) card += "\n## Description\n\n" + code_block(info.description);
-  write_file(output.root / "README.md", card);
+  const std::string title = fmt::format("LeRobot {}", version_name(output.blueprint.version));
+  write_card(
+      output.blueprint.spec.info, output.blueprint.spec.documents, output.root,
+      {.header = "task_categories:\n- robotics\ntags:\n- LeRobot\n"
+                 "configs:\n- config_name: default\n  data_files: data/*/*.parquet\n",
+       .summary = card_summary(title, std::ssize(output.split.episodes), output.split.steps, output.blueprint.fps)});
 }
 
 }  // namespace robospool::lerobot::write

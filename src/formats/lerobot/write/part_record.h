@@ -9,7 +9,7 @@
 
 #include "formats/lerobot/write/batch_file.h"
 #include "formats/lerobot/write/blueprint.h"
-#include "model/statistics.h"
+#include "statistics/statistics.h"
 
 /// What a part leaves in its folder and its receipt. Step slots are named by their positions in Blueprint::steps.
 namespace robospool::lerobot::write {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "formats/lerobot/write/blueprint.h"
-#include "model/statistics.h"
+#include "statistics/statistics.h"
 
 namespace robospool::lerobot::write {
 

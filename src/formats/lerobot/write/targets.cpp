@@ -83,9 +83,9 @@ void write_side_file(const SplitOutput& output) {
   write_file(output.root / "meta" / kSideFileName, dump_json(side, 2));
 }
 
-void write_split(const SplitOutput& output, const Resources& resources, std::vector<Handover::Move>& moves) {
+void write_split(const SplitOutput& output, const Resources& resources, std::vector<StagedDataset::Move>& moves) {
   // Attachments go first, so that none can replace a file of the dataset.
-  write_attachments(output.blueprint.spec.info, kFormat, output.root, output.root / "meta");
+  write_companions(output.blueprint.spec.info, kFormat, output.root, output.root / "meta");
   write_dataset_card(output);
   write_statistics(output, write_tables(output, resources));
   write_empty_episodes(output);
@@ -120,22 +120,22 @@ class LeRobotWriter final : public Writer {
     return make_part_writer(blueprint_, folder);
   }
 
-  Handover finish(std::span<const Receipt> receipts, const LocalPath& staging,
-                  const Resources& resources) const override {
+  StagedDataset finish(std::span<const Receipt> receipts, const LocalPath& staging,
+                       const Resources& resources) const override {
     const Assembly assembly(blueprint_, receipts);
     // lerobot ignores the splits in info.json, and would train on them all.
     const bool has_folders = assembly.splits.size() > 1;
-    Handover handover{.last_entry = std::string(has_folders ? kSplitListName : "meta")};
+    StagedDataset staged{.last_entry = std::string(has_folders ? kSplitListName : "meta")};
     Json names = Json::array();
     for (const NumberedSplit& split : assembly.splits) {
       write_split({assembly, assembly.blueprint, split, FilePlan(assembly, split),
                    has_folders ? staging / split.name : staging},
-                  resources, handover.moves);
+                  resources, staged.moves);
       names.push_back(split.name);
     }
     if (has_folders)
       write_file(staging / kSplitListName, dump_json({{"version", kSplitListVersion}, {"splits", names}}, 2));
-    return handover;
+    return staged;
   }
 
  private:
@@ -143,15 +143,15 @@ class LeRobotWriter final : public Writer {
 };
 
 template <Version kVersion>
-CodingHabits habits(const Feature& camera) {
+SupportedCodings supported_codings(const Feature& camera) {
   if (camera.is_colour_camera()) {
     const std::vector videos = {Coding::H264, Coding::Hevc, Coding::Av1, Coding::Mpeg4, Coding::OtherVideo};
-    CodingHabits result{videos, videos, Coding::H264};
+    SupportedCodings result{videos, videos, Coding::H264};
     result.possible.insert(result.possible.end(), {Coding::Jpeg, Coding::Png, Coding::Tiff});
     return result;
   }
   const bool is_float = camera.dtype == DType::Float32;
-  CodingHabits result{.usual = {Coding::Tiff}, .fallback = is_float ? Coding::Tiff : Coding::Png};
+  SupportedCodings result{.usual = {Coding::Tiff}, .fallback = is_float ? Coding::Tiff : Coding::Png};
   if (!is_float) result.usual.push_back(Coding::Png);
   if (camera.dtype == DType::UInt8) result.usual.push_back(Coding::Jpeg);
   // The loader of v2.1 would take a depth video's codes for colours.
@@ -170,7 +170,7 @@ Target target(std::string_view name) {
           .format = std::string(kFormat),
           .needs_fps = true,
           .wants_pixel_statistics = true,
-          .habits = habits<kVersion>,
+          .supported_codings = supported_codings<kVersion>,
           .make_writer = [](const WriteSpec& spec) -> std::unique_ptr<Writer> {
             return std::make_unique<LeRobotWriter>(spec, kVersion);
           }};

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "model/statistics.h"
+#include "statistics/statistics.h"
 
 namespace robospool {
 

@@ -1,4 +1,4 @@
-#include "model/quantile_search.h"
+#include "statistics/quantile_search.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "model/statistics.h"
+#include "statistics/statistics.h"
 
 #include <algorithm>
 #include <cmath>
@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "model/columns.h"
-#include "model/quantile_search.h"
+#include "statistics/quantile_search.h"
 
 namespace robospool {
 namespace {

@@ -1,0 +1,195 @@
+#include "model/documents.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include <arrow/util/base64.h>
+#include <strings.h>
+
+#include "base/arrow_status.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "model/carried_files.h"
+
+namespace robospool {
+namespace {
+
+constexpr std::string_view kSummaryStart = "A robot-learning dataset in the ";
+constexpr std::string_view kSummaryEnd = "[meta/info.json](meta/info.json) describes its features.\n";
+constexpr std::array kDocumentStems = {"LICENSE", "LICENCE", "COPYING", "NOTICE", "CITATION", "AUTHORS"};
+/// These entries describe the files of one format, and these are what every format writes.
+constexpr std::array kLayoutKeys = {"configs", "dataset_info"};
+constexpr std::array kStockEntries = {"task_categories:\n- robotics\n", "tags:\n- LeRobot\n"};
+
+bool is_card(const std::string& name) { return strcasecmp(name.c_str(), std::string(kCardName).c_str()) == 0; }
+
+bool is_legal_text(const std::string& name) {
+  return std::ranges::any_of(kDocumentStems, [&](std::string_view stem) {
+    return strncasecmp(name.c_str(), stem.data(), stem.size()) == 0 &&
+           (name.size() == stem.size() || name[stem.size()] == '.' || name[stem.size()] == '-' ||
+            name[stem.size()] == '_');
+  });
+}
+
+/// The top-level entries of front matter. They stay as typed, since parsing loses whether a scalar was quoted.
+std::vector<std::string> header_entries(std::string_view header) {
+  std::vector<std::string> entries;
+  for (const std::string_view line : split(header, '\n')) {
+    if (line.empty() && entries.empty()) continue;
+    if (entries.empty() || (!line.empty() && line[0] != ' ' && line[0] != '-')) entries.emplace_back();
+    entries.back().append(line).push_back('\n');
+  }
+  for (std::string& entry : entries) entry.erase(entry.find_last_not_of('\n') + 2);
+  return entries;
+}
+
+std::string key_of(const std::string& entry) { return entry.substr(0, entry.find(':')); }
+
+bool has_key(std::string_view header, const std::string& key) {
+  return std::ranges::count(header_entries(header), key, key_of) > 0;
+}
+
+/// Markdown that shows the text and gives it no meaning.
+std::string plain_section(std::string_view title, std::string_view text) {
+  if (trimmed(text).empty()) return "";
+  const std::string lines = printable(trimmed(replaced(text, "\r\n", "\n")));
+  return fmt::format("\n## {}\n\n    {}\n", title, replaced(lines, "\n", "\n    "));
+}
+
+std::array<std::string, 4> plain_sections(const DatasetInfo& info) {
+  return {plain_section("Description", info.description), plain_section("Licence", info.credits.license),
+          plain_section("Homepage", info.credits.homepage), plain_section("Citation", info.credits.citation)};
+}
+
+/// Where the summary starts in a card, and its length.
+std::optional<std::pair<size_t, size_t>> find_summary(std::string_view card) {
+  const size_t start = card.find(kSummaryStart);
+  const size_t line_end = card.find('\n', start);
+  if (line_end == std::string::npos || !card.substr(0, line_end).ends_with(" frames a second.")) return std::nullopt;
+  const size_t end = line_end + 1 + (card.substr(line_end + 1).starts_with(kSummaryEnd) ? kSummaryEnd.size() : 0);
+  return std::pair(start, end - start);
+}
+
+/// The author's part of a card.
+Documents parse_card_text(std::string_view card, const DatasetInfo& info) {
+  Documents result;
+  std::string text = replaced(card, "\r\n", "\n");
+  const size_t first_end = text.find('\n');
+  const size_t header_end = text.find("\n---", first_end);
+  if (trimmed(std::string_view(text).substr(0, first_end)) == "---" && header_end != std::string::npos) {
+    for (const std::string& entry : header_entries(std::string_view(text).substr(first_end, header_end - first_end))) {
+      const bool is_ours =
+          std::ranges::count(kLayoutKeys, key_of(entry)) > 0 || std::ranges::count(kStockEntries, entry) > 0;
+      if (!is_ours) result.card_header += entry;
+    }
+    text.erase(0, text.find('\n', header_end + 1));
+  }
+  text = with_summary(text, "");
+  for (const std::string& section : plain_sections(info)) {
+    if (const size_t start = text.find(section); start != std::string::npos) text.erase(start, section.size());
+  }
+  if (trimmed(text).empty() || trimmed(text) == trimmed(info.description)) return result;
+  text.erase(text.find_last_not_of('\n') + 1);
+  result.card_text = text.substr(text.find_first_not_of('\n')) + "\n";
+  return result;
+}
+
+void add_card(const Documents& card, Documents& documents) {
+  std::string displaced;
+  for (const std::string& entry : header_entries(card.card_header)) {
+    if (!has_key(documents.card_header, key_of(entry))) {
+      documents.card_header += entry;
+    } else if (std::ranges::count(header_entries(documents.card_header), entry) == 0) {
+      displaced += entry;
+    }
+  }
+  // A key can stand only once, and the licence of a second source binds no less than that of the first.
+  for (const std::string& text : {plain_section("Another source's card says", displaced), card.card_text}) {
+    if (documents.card_text.find(text) != std::string::npos) continue;
+    documents.card_text += (documents.card_text.empty() ? "" : "\n") + text;
+  }
+}
+
+bool holds_text(const Documents& documents, const std::string& content) {
+  return std::ranges::count(documents.files, content, &Documents::Text::content) > 0;
+}
+
+void add_file(const LocalPath& name, std::string content, Documents& documents) {
+  if (holds_text(documents, content)) return;
+  std::string free_name = name;
+  for (int number = 2; std::ranges::count(documents.files, free_name, &Documents::Text::name) > 0; ++number) {
+    free_name = fmt::format("{}-{}{}", name.stem().string(), number, name.extension().string());
+  }
+  documents.files.push_back({free_name, std::move(content)});
+}
+
+}  // namespace
+
+void collect_documents(const Path& folder, const DatasetInfo& info, Documents& documents, Findings& findings) {
+  for (const Entry& entry : folder.list()) {
+    const std::string name = entry.path.name();
+    if (entry.type != Entry::Type::File || !(is_card(name) || is_legal_text(name))) continue;
+    if (!may_carry(entry.path, folder, findings)) continue;
+    if (is_card(name)) {
+      add_card(parse_card_text(read_text(entry.path), info), documents);
+    } else {
+      add_file(name, read_text(entry.path), documents);
+    }
+  }
+}
+
+bool is_redundant_document(const Path& file, const DatasetInfo& info, const Documents& kept) {
+  if (!is_card(file.name()) && !is_legal_text(file.name())) return false;
+  const std::string text = read_text(file);
+  if (!is_card(file.name())) return holds_text(kept, text);
+  Documents both = kept;
+  add_card(parse_card_text(text, info), both);
+  return both.card_header == kept.card_header && both.card_text == kept.card_text;
+}
+
+std::string card_summary(std::string_view format_title, int64_t episodes, int64_t steps, std::optional<double> fps) {
+  if (!fps) return "";
+  return fmt::format("{}{} format: {} and {} at {} frames a second.\n", kSummaryStart, format_title,
+                     counted(episodes, "episode"), counted(steps, "step"), *fps);
+}
+
+std::string with_summary(const std::string& card, std::string_view summary) {
+  const auto found = find_summary(card);
+  return found ? std::string(card).replace(found->first, found->second, summary) : card;
+}
+
+void write_card(const DatasetInfo& info, const Documents& documents, const LocalPath& folder,
+                const GeneratedCard& generated) {
+  for (const auto& [name, content] : documents.files) write_file((Path::parse(folder.string()) / name).key(), content);
+  std::string header = documents.card_header;
+  for (const std::string& entry : header_entries(generated.header)) {
+    if (!has_key(documents.card_header, key_of(entry))) header += entry;
+  }
+  if (header.empty() && documents.card_text.empty()) return;
+  std::string card = header.empty() ? "" : fmt::format("---\n{}---\n\n", header);
+  if (!documents.card_text.empty()) card += documents.card_text + "\n";
+  card += generated.summary;
+  for (const std::string& section : plain_sections(info)) card += section;
+  write_file(folder / kCardName, card);
+}
+
+// In Base64, since a licence need not be UTF-8 and JSON must.
+Json to_json(const Documents& documents) {
+  using arrow::util::base64_encode;
+  Json json = {{"card_header", base64_encode(documents.card_header)},
+               {"card_text", base64_encode(documents.card_text)}};
+  for (const auto& [name, content] : documents.files) json["files"][name] = base64_encode(content);
+  return json;
+}
+
+Documents documents_from_json(const Json& json) {
+  const auto decoded = [](const std::string& text) { return ok(arrow::util::base64_decode(text)); };
+  Documents documents = {decoded(text_member(json, "card_header")), decoded(text_member(json, "card_text"))};
+  for (const auto& [name, content] : as_object(member(json, "files"), "the documents").items()) {
+    documents.files.push_back({name, decoded(as_text(content, "a document"))});
+  }
+  return documents;
+}
+
+}  // namespace robospool
