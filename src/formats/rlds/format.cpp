@@ -1,9 +1,9 @@
 #include "formats/rlds/format.h"
 
-#include "formats/rlds/examine.h"
+#include "formats/rlds/check/examine.h"
 #include "formats/rlds/metadata.h"
 #include "formats/rlds/reader.h"
-#include "formats/rlds/writer.h"
+#include "formats/rlds/write/writer.h"
 
 namespace robospool::rlds {
 

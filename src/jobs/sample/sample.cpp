@@ -2,7 +2,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
-#include "formats/rlds/layout.h"
+#include "formats/rlds/write/layout.h"
 #include "jobs/sample/shapes.h"
 #include "media/pixels.h"
 #include "media/video.h"

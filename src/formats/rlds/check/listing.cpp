@@ -2,7 +2,7 @@
 #include <map>
 
 #include "base/text.h"
-#include "formats/rlds/examine.h"
+#include "formats/rlds/check/examine.h"
 
 namespace robospool::rlds {
 namespace {

@@ -1,4 +1,4 @@
-#include "formats/rlds/encode.h"
+#include "formats/rlds/write/encode.h"
 
 #include <algorithm>
 #include <cmath>

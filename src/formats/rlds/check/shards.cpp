@@ -3,7 +3,7 @@
 
 #include "base/parallel.h"
 #include "base/text.h"
-#include "formats/rlds/examine.h"
+#include "formats/rlds/check/examine.h"
 
 namespace robospool::rlds {
 namespace {

@@ -1,11 +1,11 @@
-#include "formats/rlds/writer.h"
+#include "formats/rlds/write/writer.h"
 
 #include <algorithm>
 #include <cctype>
 
 #include "base/text.h"
-#include "formats/rlds/encode.h"
-#include "formats/rlds/layout.h"
+#include "formats/rlds/write/encode.h"
+#include "formats/rlds/write/layout.h"
 #include "formats/rlds/metadata.h"
 #include "model/columns.h"
 

@@ -3,7 +3,7 @@
 
 #include "base/interrupt.h"
 #include "base/parallel.h"
-#include "formats/rlds/examine.h"
+#include "formats/rlds/check/examine.h"
 #include "formats/rlds/reader.h"
 #include "formats/rlds/record.h"
 #include "media/still.h"

@@ -1,11 +1,11 @@
-#include "formats/rlds/examine.h"
+#include "formats/rlds/check/examine.h"
 
 #include <algorithm>
 #include <set>
 
 #include "base/text.h"
 #include "formats/rlds/reader.h"
-#include "formats/rlds/watched_dataset.h"
+#include "formats/rlds/check/watched_dataset.h"
 
 namespace robospool::rlds {
 namespace {

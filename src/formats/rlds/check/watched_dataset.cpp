@@ -1,9 +1,9 @@
-#include "formats/rlds/watched_dataset.h"
+#include "formats/rlds/check/watched_dataset.h"
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "formats/rlds/encode.h"
+#include "formats/rlds/write/encode.h"
 #include "model/columns.h"
 
 namespace robospool::rlds {

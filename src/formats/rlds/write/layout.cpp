@@ -1,4 +1,4 @@
-#include "formats/rlds/layout.h"
+#include "formats/rlds/write/layout.h"
 
 #include <algorithm>
 #include <map>
