@@ -15,7 +15,8 @@ Format format() {
       .describe = describe,
       .open = open,
       .targets = {{.name = name, .format = name, .supported_codings = supported_codings, .make_writer = make_writer}},
-      .examine = examine};
+      .examine = examine,
+      .files = files};
 }
 
 }  // namespace robospool::rlds

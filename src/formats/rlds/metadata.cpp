@@ -106,6 +106,13 @@ void add_split(Metadata& metadata, Json stored, const std::string& file_format) 
   add_shards(metadata, naming_of(stored, info.name, file_format), bytes);
 }
 
+Credits credits_of(const Json& info) {
+  const Json& urls = as_array(member(member(info, "location"), "urls"), "urls");
+  return {.license = text_member(member(info, "redistributionInfo"), "license"),
+          .citation = text_member(info, "citation"),
+          .homepage = urls.empty() ? "" : as_text(urls[0], "a URL")};
+}
+
 void add_info(Metadata& metadata, Json stored, Json& declaration) {
   Flaws& flaws = metadata.flaws[kInfoFile];
   drop_unknown_keys(stored, kInfoFields, flaws);
@@ -113,6 +120,7 @@ void add_info(Metadata& metadata, Json stored, Json& declaration) {
   info.name = text_member(stored, "name");
   info.version = text_member(stored, "version");
   info.description = text_member(stored, "description");
+  info.credits = credits_of(stored);
   if (info.name.empty()) flaws.emplace_back("a dataset without a name");
   if (!is_valid_version(info.version)) flaws.push_back(fmt::format("the version '{}'", info.version));
   for (const char* field : kLastingFields) {
@@ -260,6 +268,25 @@ Metadata read_metadata(const Path& root, Findings& findings, Json stored_info) {
   if (metadata.obstacle) metadata.obstacle->at({.file = root.str()});
   metadata.info.side_file = read_side_file(folder);
   return metadata;
+}
+
+std::vector<Path> files(const Path& root) {
+  Findings ignored;
+  const Metadata metadata = read_metadata(root, ignored);
+  std::vector<Path> paths = files_of_side_file(kFormatName, root, root);
+  for (const std::string_view name : {kInfoFile, kFeaturesFile, kFreeMetadataFile}) paths.push_back(root / name);
+  for (const Leaf& leaf : metadata.leaves) {
+    if (!leaf.labels_file.empty()) paths.push_back(root / leaf.labels_file);
+  }
+  for (const Shard& shard : metadata.shards) paths.push_back(shard.path);
+
+  const Credits& credits = metadata.info.credits;
+  for (const auto& [name, text] :
+       {std::pair{"LICENSE", credits.license}, std::pair{"CITATION.bib", credits.citation}}) {
+    const Path file = root / name;
+    if (!text.empty() && file.is_file() && trimmed(read_text(file)) == trimmed(text)) paths.push_back(file);
+  }
+  return paths;
 }
 
 }  // namespace robospool::rlds

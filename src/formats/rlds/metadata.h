@@ -56,6 +56,9 @@ std::optional<Path> recognise(const Path& path);
 /// `root` is a folder, or one shard in it. `stored_info`, unless it is null, stands in for dataset_info.json.
 Metadata read_metadata(const Path& root, Findings& findings, Json stored_info = {});
 
+/// As Format::files.
+std::vector<Path> files(const Path& root);
+
 /// Three numbers without leading zeros, as TFDS demands.
 bool is_valid_version(std::string_view version);
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "formats/rlds/reader.h"
 #include "formats/rlds/check/watched_dataset.h"
+#include "formats/rlds/reader.h"
 
 namespace robospool::rlds {
 namespace {

@@ -4,9 +4,9 @@
 #include <cctype>
 
 #include "base/text.h"
+#include "formats/rlds/metadata.h"
 #include "formats/rlds/write/encode.h"
 #include "formats/rlds/write/layout.h"
-#include "formats/rlds/metadata.h"
 #include "model/columns.h"
 
 namespace robospool::rlds {
