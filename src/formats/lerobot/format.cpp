@@ -4,6 +4,7 @@
 #include "formats/lerobot/check/examine.h"
 #include "formats/lerobot/dataset.h"
 #include "formats/lerobot/description.h"
+#include "formats/lerobot/own_files.h"
 #include "formats/lerobot/split_folders.h"
 #include "formats/lerobot/write/targets.h"
 
@@ -98,7 +99,8 @@ Format format() {
           .describe = describe,
           .open = open,
           .targets = targets(),
-          .examine = examine};
+          .examine = examine,
+          .files = own_files};
 }
 
 }  // namespace robospool::lerobot

@@ -212,6 +212,23 @@ void find_footage(Layout& layout, Findings& findings) {
   }
 }
 
+std::vector<Path> files_of_episodes(const Path& root, const Info& info) {
+  Findings ignored;
+  Layout layout{root, info};
+  layout.records = EpisodeRecords::read(root, info.is_v3(), /*skips_damage=*/true, ignored);
+  layout.episodes = list_episodes(*layout.records, info.is_v3(), ignored);
+  std::vector<Path> paths;
+  const auto add = [&](const std::string& camera) {
+    const FileSet files = named_files(layout, camera, ignored).first;
+    for (FileId id = 0; id < files.size(); ++id) paths.push_back(files.path(id));
+  };
+  add({});
+  for (const Field& field : declared_fields(info)) {
+    if (field.storage == Storage::Video) add(field.key);
+  }
+  return paths;
+}
+
 Layout read_layout(const Path& root, Findings& findings) {
   Layout layout = read_tables(root, read_info(root, findings), /*skips_damage=*/false, findings);
   probe_first(layout.data_files, [&](const Path& path) { fit_to_first_file(layout, ParquetFile(path), findings); });

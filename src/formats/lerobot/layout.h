@@ -63,6 +63,9 @@ struct Layout {
 /// From the metadata, and the first data file and videos, whose types and sizes are believed over the declarations.
 Layout read_layout(const Path& root, Findings& findings);
 
+/// The data files and videos that the readable part of the episode table names, present or not. None is opened.
+std::vector<Path> files_of_episodes(const Path& root, const Info& info);
+
 // The stages of read_layout(), between which an examination does its own work.
 
 /// `skips_damage` goes on without the parts of the episode table that cannot be read.

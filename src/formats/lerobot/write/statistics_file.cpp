@@ -5,13 +5,12 @@
 #include <limits>
 
 #include "base/file.h"
+#include "formats/lerobot/own_files.h"
 #include "formats/lerobot/stored_statistics.h"
 #include "formats/lerobot/write/part_record.h"
 
 namespace robospool::lerobot::write {
 namespace {
-
-constexpr std::string_view kStatisticsFile = "meta/stats.json";
 
 /// Strict JSON has only null for these, which stops lerobot.
 double finite(double value) {
@@ -69,10 +68,7 @@ Replacement replace_statistics(const Path& root, const Json& all) {
     const File file(path, /*may_be_empty=*/true);
     const Bytes old = file.map(0, file.size());
     if (view_of(old) == content) return done;
-    // A name that starts with "robospool" is not carried along as an attachment.
-    for (int number = 1; done.kept_as.empty() || std::filesystem::exists(done.kept_as); ++number) {
-      done.kept_as = done.file.parent_path() / fmt::format("robospool-old-stats-{}.json", number);
-    }
+    done.kept_as = (root / name_for_old_statistics(root)).key();
     replace_file(done.kept_as, view_of(old));
   }
   replace_file(done.file, content);
