@@ -1,9 +1,9 @@
 #include "formats/hf/format.h"
 
-#include "formats/hf/examine.h"
+#include "formats/hf/check/examine.h"
 #include "formats/hf/layout.h"
 #include "formats/hf/reader.h"
-#include "formats/hf/writer.h"
+#include "formats/hf/write/writer.h"
 
 namespace robospool::hf {
 namespace {

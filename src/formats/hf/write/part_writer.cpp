@@ -1,4 +1,4 @@
-#include "formats/hf/part_writer.h"
+#include "formats/hf/write/part_writer.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "formats/hf/table_plan.h"
+#include "formats/hf/write/table_plan.h"
 
 #include <algorithm>
 #include <set>

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string_view>
 
-#include "formats/hf/table_plan.h"
+#include "formats/hf/write/table_plan.h"
 #include "model/writer.h"
 #include "table/episode_table.h"
 

@@ -1,12 +1,12 @@
-#include "formats/hf/examine.h"
+#include "formats/hf/check/examine.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
 
-#include "formats/hf/declaration_checks.h"
+#include "formats/hf/check/declaration_checks.h"
+#include "formats/hf/check/folder_checks.h"
 #include "formats/hf/episodes.h"
-#include "formats/hf/folder_checks.h"
 #include "formats/hf/open_table.h"
 #include "formats/hf/reader.h"
 #include "model/columns.h"

@@ -1,4 +1,4 @@
-#include "formats/hf/folder_checks.h"
+#include "formats/hf/check/folder_checks.h"
 
 #include <algorithm>
 #include <set>

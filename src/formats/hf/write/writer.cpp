@@ -1,4 +1,4 @@
-#include "formats/hf/writer.h"
+#include "formats/hf/write/writer.h"
 
 #include <algorithm>
 #include <numeric>
@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "formats/hf/dataset_card.h"
 #include "formats/hf/layout.h"
-#include "formats/hf/part_writer.h"
+#include "formats/hf/write/part_writer.h"
 #include "table/table_writer.h"
 
 namespace robospool::hf {

@@ -1,4 +1,4 @@
-#include "formats/hf/declaration_checks.h"
+#include "formats/hf/check/declaration_checks.h"
 
 #include <algorithm>
 #include <map>
