@@ -33,9 +33,13 @@ Format format() {
                   .supported_codings = supported_codings,
                   .make_writer = make_writer};
   };
-  return {
-      kFormat, recognise, describe, open, {target(kDiskTarget, make_disk_writer), target(kHubTarget, make_hub_writer)},
-      examine};
+  return {kFormat,
+          recognise,
+          describe,
+          open,
+          {target(kDiskTarget, make_disk_writer), target(kHubTarget, make_hub_writer)},
+          examine,
+          accounted_files};
 }
 
 }  // namespace robospool::hf

@@ -65,6 +65,9 @@ bool matches(std::span<const std::string_view> pattern, std::span<const std::str
   return reached.back();
 }
 
+/// Whether it is named as push_to_hub names a shard.
+bool is_numbered(const ShardFile& shard) { return !series_in({shard.entry}).empty(); }
+
 SplitFiles configured_split(const Path& base, std::string name, const Json& patterns, const std::vector<Entry>& files) {
   SplitFiles found{std::move(name)};
   for (const Json& entry : as_list(patterns)) {
@@ -73,7 +76,11 @@ SplitFiles configured_split(const Path& base, std::string name, const Json& patt
     for (const Entry& file : files) {
       if (matches(split(pattern, '/'), split(file.path.relative_to(base), '/'))) found.shards.push_back({file});
     }
-    if (found.shards.size() == before) found.shards.push_back({{base / pattern}});
+    // Among numbered shards, a file without a number is somebody's addition that the pattern happens to match.
+    const auto matched = std::span(found.shards).subspan(before);
+    const bool has_numbers = std::ranges::any_of(matched, is_numbered);
+    for (ShardFile& shard : matched) shard.is_listed = !has_numbers || is_numbered(shard);
+    if (matched.empty()) found.shards.push_back({{base / pattern}});
   }
   return found;
 }
@@ -165,8 +172,10 @@ void drop_older_upload(SplitFiles& split, Findings& findings) {
          .remedy = Remedy::None});
     return;
   }
-  split.shards.clear();
-  for (const auto& [number, file] : *fitting.front()) split.shards.push_back({file});
+  std::erase_if(split.shards, [&](const ShardFile& shard) {
+    return std::ranges::none_of(*fitting.front(),
+                                [&](const auto& kept) { return kept.second.path == shard.entry.path; });
+  });
   const auto other = std::ranges::find_if(series, [&](const auto& one) { return &one.second != fitting.front(); });
   findings.error("file-orphan", {other->second.begin()->second.path.str()},
                  "its series of shards is not the one that {} counts, and is left out; datasets reads both", kCardFile);
@@ -205,6 +214,12 @@ Layout hub_layout(const Path& root, Findings& findings) {
       drop_older_upload(split, findings);
       const Path table = root / hub_episode_table(split.name);
       if (table.is_file()) split.episode_table = table;
+      // Cards from before `configs` only count a split's rows, and its shards are known by their names.
+      if (!data_files.empty() || !(split.rows || split.episode_table)) continue;
+      for (ShardFile& shard : split.shards) {
+        shard.is_listed =
+            is_numbered(shard) && shard.entry.path.relative_to(base).starts_with("data/" + split.name + "-");
+      }
     }
     check_declared_splits(info, layout.splits, {(root / kCardFile).str()}, findings);
     // Each file describes its own columns; the card's word is only wanted where there is none to ask.

@@ -65,7 +65,7 @@ std::vector<ShardFile> listed_shards(const Path& folder) {
     if (!member(state, "_data_files").is_array()) throw Error(ErrorKind::Corrupt, "it has no list of '_data_files'");
     std::vector<ShardFile> shards;
     for (const Json& file : member(state, "_data_files")) {
-      shards.push_back({(folder / as_text(member(file, "filename"), "filename")).stat()});
+      shards.push_back({.entry = (folder / as_text(member(file, "filename"), "filename")).stat(), .is_listed = true});
     }
     return shards;
   });
@@ -154,8 +154,8 @@ SplitFiles cached_split(const Path& root, const Json& info, const std::string& n
   std::string stem = text_member(info, "dataset_name", text_member(info, "builder_name"));
   if (first != files.end()) stem = first->path.name().substr(0, first->path.name().rfind(ending(0, is_numbered)));
   for (size_t shard = 0; shard < lengths.size(); ++shard) {
-    split.shards.push_back(
-        {has_other_names ? files[shard] : (root / (stem + ending(shard, is_numbered))).stat(), lengths[shard]});
+    split.shards.push_back({has_other_names ? files[shard] : (root / (stem + ending(shard, is_numbered))).stat(),
+                            lengths[shard], !has_other_names});
   }
   return split;
 }
@@ -243,6 +243,26 @@ Layout find_layout(const Path& root, Findings& findings) {
   Layout layout = folder_layout(root, findings);
   layout.side_file = read_side_file(root);
   return layout;
+}
+
+std::vector<Path> accounted_files(const Path& root) {
+  if (root.is_file()) return {};
+  Findings ignored;
+  const Layout layout = folder_layout(root, ignored);
+  std::vector<Path> files = files_of_side_file(kFormat, root, root);
+  if (layout.version == "builder_cache") files.push_back(root / kInfoFile);
+  if ((root / kDictFile).is_file()) files.push_back(root / kDictFile);
+  for (const SplitFiles& split : layout.splits) {
+    for (const ShardFile& shard : split.shards) {
+      if (shard.is_listed) files.push_back(shard.entry.path);
+    }
+    if (split.episode_table) files.push_back(*split.episode_table);
+    if (!split.folder) continue;
+    files.insert(files.end(), {*split.folder / kStateFile, *split.folder / kInfoFile});
+    if (*split.folder != root)
+      std::ranges::copy(files_of_side_file(kFormat, *split.folder, *split.folder), std::back_inserter(files));
+  }
+  return files;
 }
 
 }  // namespace robospool::hf

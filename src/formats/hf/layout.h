@@ -32,6 +32,8 @@ struct ShardFile {
   Entry entry;
   /// Where the metadata is known to be right about them.
   std::optional<int64_t> rows;
+  /// Whether the metadata names it. Otherwise it is only read because of where it lies, and may be anybody's.
+  bool is_listed = false;
 
   bool is_present() const { return entry.type == Entry::Type::File; }
 };
@@ -63,6 +65,8 @@ struct Layout {
 std::optional<Path> recognise(const Path& path);
 /// `root` is what recognise() returned.
 Layout find_layout(const Path& root, Findings& findings);
+/// Format::files.
+std::vector<Path> accounted_files(const Path& root);
 
 /// Without the files that `map` and `filter` leave behind.
 std::vector<Entry> arrow_files_in(const Path& folder);
