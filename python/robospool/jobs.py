@@ -61,6 +61,7 @@ def convert(
     *,
     to: str | None = None,
     overwrite: bool = False,
+    append: bool = False,
     codec: str | Mapping[str, str] | Iterable[str] | None = None,
     crf: int | None = None,
     gop: int | None = None,
@@ -100,6 +101,7 @@ def convert(
     writing = {
         "to": to,
         "overwrite": bool(overwrite),
+        "append": bool(append),
         "codec": to_rules(codec),
         "crf": crf,
         "gop": gop,

@@ -52,8 +52,7 @@ def convert(source: Source, destination: PathLike, *, address: str | None = None
     source = source if isinstance(source, Dataset) else list(map(os.fsdecode, to_paths(source)))
     destination = os.path.abspath(destination)
     plan = jobs.convert(source, destination, _only_plan=True, **options)
-    keywords = options | {"overwrite": False}
-    _write_parts(address, source, destination, keywords, plan._parts_to_share, plan.episodes - plan.resumed_episodes)
+    _write_parts(address, source, destination, options, plan._parts_to_share, plan.episodes - plan.resumed_episodes)
     return dataclasses.replace(jobs.finish(destination), resumed_episodes=plan.resumed_episodes)
 
 
@@ -81,7 +80,7 @@ def _write_parts(
     threads = keywords.get("threads") or 1
     count = min(parts, _TASKS_PER_SLOT * max(int(ray.cluster_resources().get("CPU", 0)) // threads, _LEAST_SLOTS))
     task = ray.remote(num_cpus=threads, max_retries=_RETRIES, retry_exceptions=[StorageError])(_write_share)
-    shares = (keywords | {"threads": threads, "shard": (index, count)} for index in range(count))
+    shares = (keywords | {"overwrite": False, "threads": threads, "shard": (index, count)} for index in range(count))
     pending = [task.remote(sources, destination, share, os.getcwd()) for share in shares]
     progress = _core.Progress("Writing", episodes)
     try:

@@ -37,11 +37,6 @@ void Command::required_option(const std::string& flags, const std::string& place
   app_->add_option(flags, value, help)->option_text(placeholder)->group(section_)->required();
 }
 
-void Command::size_option(const std::string& flags, int64_t& bytes, const std::string& help) {
-  const auto read = [&bytes](const std::string& text) { bytes = parse_size(text); };
-  app_->add_option_function<std::string>(flags, read, help)->option_text("SIZE")->group(section_);
-}
-
 void Command::flag(const std::string& flags, bool& value, const std::string& help) {
   app_->add_flag(flags, value, help)->group(section_);
 }
@@ -50,7 +45,30 @@ void Command::refuse_empty(const std::string& flag) {
   app_->get_option(flag)->check([](const std::string& text) { return text.empty() ? "it cannot be empty" : ""; });
 }
 
-bool Command::was_given(const std::string& flag) const { return app_->count(flag) > 0; }
+void Command::options(const OptionTable& table) {
+  for (const Option& row : table) {
+    const auto add = [&]<typename Variable>(const Variable& variable) {
+      if constexpr (std::is_same_v<Variable, bool*>) {
+        flag(row.flag, *variable, row.help);
+      } else if constexpr (std::is_same_v<Variable, std::string*> || std::is_same_v<Variable, Option::Parsed>) {
+        const auto read = [row](const std::string& text) { row.assign(text); };
+        app_->add_option_function<std::string>(row.flag, read, row.help)->option_text(row.placeholder)->group(section_);
+      } else {
+        option(row.flag, row.placeholder, *variable, row.help);
+      }
+    };
+    std::visit(add, row.variable);
+    if (row.traits.refuses_empty) refuse_empty(row.flag);
+  }
+}
+
+Json Command::given(const OptionTable& table) const {
+  Json values = Json::object();
+  for (const Option& row : table) {
+    if (app_->count(row.flag) > 0) values[row.keyword()] = row.value();
+  }
+  return values;
+}
 
 void Command::on_run(std::function<Status()> run) {
   app_->callback([status = status_, run = std::move(run)] { *status = run(); });

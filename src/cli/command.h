@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/options.h"
+
 namespace CLI {
 class App;
 }
@@ -31,14 +33,13 @@ class Command {
   void option(const std::string& flags, const std::string& placeholder, T& value, const std::string& help);
   void required_option(const std::string& flags, const std::string& placeholder, std::string& value,
                        const std::string& help);
-  /// Takes "512MB", "2G" or "1GiB".
-  void size_option(const std::string& flags, int64_t& bytes, const std::string& help);
   void flag(const std::string& flags, bool& value, const std::string& help);
+  void options(const OptionTable& table);
   /// For an option that has been added.
   void refuse_empty(const std::string& flag);
 
-  /// For use once it runs.
-  bool was_given(const std::string& flag) const;
+  /// For use once it runs: by keyword, the values of those rows that were given.
+  Json given(const OptionTable& table) const;
   void on_run(std::function<Status()> run);
 
  private:

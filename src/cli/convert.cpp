@@ -14,21 +14,12 @@ namespace {
 
 struct ConvertArguments {
   std::vector<std::string> sources;
-  std::string shard;
   std::string ray;
   bool is_dry_run = false;
   WriteArguments write;
   ViewOptions view;
   ReadArguments read;
 };
-
-Shard parse_shard(const std::string& text) {
-  const auto sides = split(text, '/');
-  const auto index = parse_integer(sides.front());
-  const auto count = parse_integer(sides.back());
-  if (sides.size() != 2 || !index || !count) throw Error(ErrorKind::Usage, "--shard takes I/N, not '{}'", text);
-  return {*index, *count};
-}
 
 void print_forecast(const Forecast& forecast, const std::string& destination) {
   const std::string_view about = forecast.trial_episodes < forecast.episodes ? "about " : "";
@@ -51,20 +42,19 @@ void print_forecast(const Forecast& forecast, const std::string& destination) {
              counted(forecast.trial_episodes, "episode"));
 }
 
-Status run_convert(const ConvertArguments& arguments) {
+Status run_convert(const ConvertArguments& arguments, const Json& keywords) {
   std::vector<Path> sources;
   sources.reserve(arguments.sources.size());
   for (const std::string& source : arguments.sources) sources.push_back(Path::parse(source));
   const ReadOptions reading = arguments.read.options();
-  WriteOptions writing = arguments.write.options(reading);
-  if (!arguments.shard.empty()) writing.shard = parse_shard(arguments.shard);
+  const WriteOptions writing = arguments.write.options(reading);
   if (arguments.is_dry_run) {
     print_forecast(forecast_conversion(sources, arguments.view, reading, writing), arguments.write.destination);
     return Status::Done;
   }
   return report_writing(arguments.write.destination, [&] {
     return arguments.ray.empty() ? convert(sources, arguments.view, reading, writing)
-                                 : convert_on_ray(arguments.ray, sources, arguments.view, arguments.read, writing);
+                                 : convert_on_ray(arguments.ray, sources, arguments.view, reading, writing, keywords);
   });
 }
 
@@ -77,14 +67,16 @@ void add_convert(Program& program) {
                                  "robospool convert my-dataset -o fewer --drop-episodes 3,7"});
   command.positional("SRC", arguments.sources, "A dataset in any format; several are merged");
   command.flag("--dry-run", arguments.is_dry_run, "Only tell what would become of each feature, and the size and time");
-  arguments.write.add_to(command);
+  arguments.write.add_to(command, conversion_options(arguments.write.values));
   add_view_options(command, arguments.view);
   arguments.read.add_to(command);
   command.section("Clusters");
-  command.option("--shard", "I/N", arguments.shard, "Write share I of N, counted from 0; `finish` joins them");
   command.option("--ray", "ADDRESS", arguments.ray,
                  "Write the parts as tasks of this Ray cluster (auto: the one here)");
-  command.on_run([] { return run_convert(arguments); });
+  command.on_run([command] {
+    return run_convert(arguments,
+                       command.given(options_of(arguments.write.values) + options_of(arguments.read.values)));
+  });
 }
 
 void add_finish(Program& program) {

@@ -21,28 +21,6 @@ std::string own_python() {
   return fs::exists(beside) ? beside.string() : "python3";
 }
 
-/// The keywords of robospool.convert.
-Json keywords_of(const ViewOptions& view, const ReadArguments& read, const WriteOptions& writing) {
-  const CodingOptions& coding = writing.coding;
-  Json keywords = {{"to", writing.target},
-                   {"codec", coding.codecs},
-                   {"crf", or_null(coding.crf)},
-                   {"gop", or_null(coding.gop)},
-                   {"preset", coding.preset},
-                   {"jpeg_quality", or_null(coding.jpeg_quality)},
-                   {"lossless", coding.lossless},
-                   {"part_size", writing.part_bytes},
-                   {"part_episodes", or_null(writing.part_episodes)},
-                   {"file_size", writing.file_bytes},
-                   {"episode_column", read.episode_column},
-                   {"cache_dir", read.cache_folder}};
-  keywords.update(to_json(view));
-  // This machine's defaults say nothing of the cluster's.
-  if (read.added_to->was_given("--threads")) keywords["threads"] = read.resources.threads;
-  if (read.added_to->was_given("--memory")) keywords["memory"] = read.resources.memory;
-  return keywords;
-}
-
 /// A stop that was meant for us is passed on.
 bool succeeds(pid_t child) {
   int status = 0;
@@ -77,19 +55,18 @@ void run_tasks(const Json& job) {
 }  // namespace
 
 WriteSummary convert_on_ray(const std::string& address, const std::vector<Path>& sources, const ViewOptions& view,
-                            const ReadArguments& read, WriteOptions writing) {
+                            const ReadOptions& reading, WriteOptions writing, Json keywords) {
   if (writing.shard) throw Error(ErrorKind::Usage, "--ray shares the work out itself, so it takes no --shard");
   writing.only_plans = true;
-  ReadOptions reading = read.options();
-  reading.findings = writing.findings;
   const WriteSummary plan = convert(sources, view, reading, writing);
 
+  keywords.update(to_json(view));
   Json paths = Json::array();
   for (const Path& source : sources) paths.push_back(source.str());
   run_tasks({{"address", address},
              {"sources", paths},
              {"destination", fs::absolute(writing.destination).string()},
-             {"keywords", keywords_of(view, read, writing)},
+             {"keywords", keywords},
              {"parts", plan.parts_to_share},
              {"episodes", plan.episodes - plan.resumed_episodes}});
   WriteSummary summary = finish_job(writing.destination, writing.resources, writing.findings);

@@ -48,24 +48,14 @@ Status run_repair(const RepairArguments& arguments) {
 
 void add_repair(Program& program) {
   static RepairArguments arguments;
-  RepairOptions& options = arguments.options;
   Command command = program.add("repair", "Write a mended copy of a dataset, and list what was beyond saving",
                                 {"robospool repair crashed-recording -o recovered",
                                  "robospool repair partial-download -o usable --drop-damaged"});
   command.positional("SRC", arguments.source, "A dataset in any format; it is not changed");
-  command.flag("--deep", options.deep, "Decode every picture first, to find damage inside them");
   command.flag("--json", arguments.as_json, "Print JSON");
 
   command.section("Choices (`check` names those that apply)");
-  command.flag("--drop-damaged", options.drop_damaged, "Leave out the episodes that cannot be read");
-  command.option("--drop-episodes", "LIST", options.drop_episodes, "Leave out these episodes: 0:20,31");
-  command.option("--drop", "GLOB", options.drop, "Leave out these features (may repeat)");
-  command.flag("--trim-to-video", options.format.trim_to_video, "End an episode where its shortest video does");
-  command.flag("--close-gaps", options.format.close_gaps, "Keep episodes that lost rows in the middle");
-  command.option("--not-finite", "WAY", options.not_finite, "interpolate NaN and infinity, or drop their episodes");
-  command.option("--tasks-from", "SIDE", options.format.tasks_from, "rows or episodes, where their tasks differ");
-  command.option("--swap-channels", "GLOB", options.swap_channels, "Exchange red and blue in these cameras");
-  command.option("--layout", "VERSION", options.format.layout, "v2.1 or v3.0, where a folder holds both");
+  command.options(repair_options(arguments.options, arguments.read.values));
   arguments.write.add_to(command);
   arguments.read.add_to(command);
   arguments.read.add_recipe_to(command);

@@ -23,7 +23,7 @@ void add_sample(Program& program) {
   write.add_to(command);
   command.on_run([] {
     resources.validate();
-    const WriteOptions writing = write.options({printed_findings(), "", IndexStore(), resources});
+    const WriteOptions writing = write.options({.findings = printed_findings(), .resources = resources});
     return report_writing(write.destination, [&] { return write_sample(sample, writing); });
   });
 }

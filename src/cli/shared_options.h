@@ -1,10 +1,10 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "cli/command.h"
-#include "jobs/write/write_job.h"
+#include "jobs/read_options.h"
+#include "jobs/write/write_options.h"
 #include "views/view_options.h"
 
 /// The groups of options that several commands have.
@@ -20,20 +20,17 @@ struct ReadArguments {
   void add_to(Command& command);
   /// For a command without view options.
   void add_recipe_to(Command& command);
+  /// With findings that are printed.
   ReadOptions options() const;
 
-  std::string recipe;
-  std::string episode_column;
-  std::string cache_folder;
-  Resources resources;
-  /// Tells which were given.
-  std::optional<Command> added_to;
+  ReadOptions values;
 };
 
 void add_view_options(Command& command, ViewOptions& view);
 
 struct WriteArguments {
-  void add_to(Command& command);
+  /// `more` is listed among the options for writing.
+  void add_to(Command& command, const OptionTable& more = {});
   /// With the reader's resources and findings.
   WriteOptions options(const ReadOptions& reading) const;
 

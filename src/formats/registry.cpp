@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include "base/text.h"
 #include "formats/hdf5/format.h"
 #include "formats/hf/format.h"
@@ -183,15 +185,41 @@ bool is_dataset(const Path& folder) {
 }
 
 const Target& find_target(std::string_view name) {
-  std::string names;
   for (const Format& format : all_formats()) {
-    for (const Target& target : format.targets) {
-      if (target.name == name) return target;
-      names += (names.empty() ? "" : ", ") + target.name;
-    }
+    const auto target = std::ranges::find(format.targets, name, &Target::name);
+    if (target != format.targets.end()) return *target;
   }
   const std::string what = name.empty() ? "the source's format" : fmt::format("'{}'", name);
-  throw Error(ErrorKind::Usage, "robospool does not write {}", what).advise("Choose a format with --to: " + names);
+  throw Error(ErrorKind::Usage, "robospool does not write {}", what)
+      .advise(fmt::format("Choose a format with --to: {}", fmt::join(target_names(), ", ")));
+}
+
+const Format& format_of(const Target& target) {
+  return *std::ranges::find(all_formats(), target.format, &Format::name);
+}
+
+const Target& default_target() { return std::ranges::find_if(all_formats(), &Format::is_default)->targets.front(); }
+
+std::vector<std::string> target_names() {
+  std::vector<std::string> names;
+  for (const Format& format : all_formats()) {
+    for (const Target& target : format.targets) names.push_back(target.name);
+  }
+  return names;
+}
+
+OptionTable format_options(FormatOption::Use use, FormatSettings& settings) {
+  OptionTable table;
+  for (const Format& format : all_formats()) {
+    for (const FormatOption& option : format.options) {
+      // Formats may share a flag.
+      if (option.use != use || std::ranges::count(table, option.flag, &Option::flag) > 0) continue;
+      const auto variable = option.placeholder.empty() ? Option::Variable(&settings.switches[option.flag])
+                                                       : Option::Variable(&settings.texts[option.flag]);
+      table.push_back({option.flag, option.placeholder, variable, option.help, {.choices = option.choices}});
+    }
+  }
+  return table;
 }
 
 }  // namespace robospool

@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "base/options.h"
 #include "model/format.h"
 
 namespace robospool {
@@ -22,5 +23,12 @@ bool is_dataset(const Path& folder);
 const std::vector<Format>& all_formats();
 /// Throws Usage for an unknown name.
 const Target& find_target(std::string_view name);
+const Format& format_of(const Target& target);
+/// What is written where there is no source to take a format from.
+const Target& default_target();
+std::vector<std::string> target_names();
+
+/// The options that the formats declare for this use, with their values in `settings`.
+OptionTable format_options(FormatOption::Use use, FormatSettings& settings);
 
 }  // namespace robospool

@@ -3,21 +3,21 @@
 #include <fmt/ranges.h>
 
 #include "formats/registry.h"
+#include "jobs/read_options.h"
 
 namespace robospool {
 namespace {
 
-/// lerobot opens a dataset that lacks these, and only its trainer fails.
-void warn_of_missing_features(const Dataset& dataset, Findings& findings) {
-  if (dataset.info().format == "lerobot") return;
+void warn_of_missing_features(const Dataset& dataset, const Format& format, Findings& findings) {
+  if (dataset.info().format == format.name) return;
   std::vector<std::string_view> missing;
-  for (const std::string_view name : {"action", "observation.state"}) {
+  for (const std::string& name : format.policy_features) {
     if (!dataset.schema().find(name, Scope::Step)) missing.push_back(name);
   }
   if (missing.empty()) return;
   findings.warn("policy-feature-missing", {},
-                "there is no {}, which lerobot's policies need; --rename or --recipe can supply it",
-                fmt::join(missing, " and no "));
+                "there is no {}, which {}'s policies need; --rename or --recipe can supply it",
+                fmt::join(missing, " and no "), format.name);
 }
 
 }  // namespace
@@ -26,9 +26,11 @@ Conversion open_conversion(const std::vector<Path>& sources, const ViewOptions& 
                            const WriteOptions& writing) {
   const std::string_view consumer = writing.target.empty() ? kOwnFormat : find_target(writing.target).format;
   Conversion conversion{open_view(sources, view, reading, consumer), {.options = conditions_of(view)}};
-  if (consumer == "lerobot") warn_of_missing_features(*conversion.dataset, *reading.findings);
+  if (!writing.target.empty()) {
+    warn_of_missing_features(*conversion.dataset, format_of(find_target(writing.target)), *reading.findings);
+  }
   for (const Path& source : sources) conversion.provenance.sources.push_back(root_of_dataset(source));
-  if (!reading.episode_column.empty()) conversion.provenance.options["--episode-column"] = reading.episode_column;
+  conversion.provenance.options.update(conditions_of(reading));
   return conversion;
 }
 

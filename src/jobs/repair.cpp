@@ -10,6 +10,7 @@
 #include "jobs/check/advice.h"
 #include "jobs/check/mending.h"
 #include "jobs/check/survey.h"
+#include "jobs/read_options.h"
 #include "jobs/write/destination.h"
 #include "views/episodes.h"
 #include "views/features.h"
@@ -20,23 +21,11 @@ namespace {
 /// Why each episode is left out.
 using Reasons = std::map<int64_t, std::string>;
 
-void require_one_of(std::string_view flag, const std::string& value, std::string_view first, std::string_view second) {
-  if (value.empty() || value == first || value == second) return;
-  throw Error(ErrorKind::Usage, "{} takes {} or {}, not '{}'", flag, first, second, value);
-}
-
-Json flags_of(const RepairOptions& options) {
-  return {{"repair", true},
-          {"--deep", options.deep},
-          {"--drop-damaged", options.drop_damaged},
-          {"--drop-episodes", options.drop_episodes},
-          {"--drop", options.drop},
-          {"--swap-channels", options.swap_channels},
-          {"--not-finite", options.not_finite},
-          {"--trim-to-video", options.format.trim_to_video},
-          {"--close-gaps", options.format.close_gaps},
-          {"--tasks-from", options.format.tasks_from},
-          {"--layout", options.format.layout}};
+Json repair_conditions(const RepairOptions& options, const ReadOptions& reading) {
+  Json conditions = {{"repair", true}};
+  conditions.update(shaping_values(options));
+  conditions.update(conditions_of(reading));
+  return conditions;
 }
 
 /// Stops at damage that only the user can decide about.
@@ -103,17 +92,33 @@ Json list_of(const std::vector<Finding>& findings) {
 
 }  // namespace
 
+OptionTable options_of(RepairOptions& repair) {
+  return {
+      {"--deep", "", &repair.deep, "Decode every picture first, to find damage inside them"},
+      {"--drop-damaged", "", &repair.drop_damaged, "Leave out the episodes that cannot be read"},
+      {"--drop-episodes", "LIST", &repair.drop_episodes, "Leave out these episodes: 0:20,31", {.separator = ","}},
+      {"--drop", "GLOB", &repair.drop, "Leave out these features (may repeat)"},
+      {"--not-finite",
+       "WAY",
+       &repair.not_finite,
+       "interpolate NaN and infinity, or drop their episodes",
+       {.choices = {"interpolate", "drop"}}},
+      {"--swap-channels", "GLOB", &repair.swap_channels, "Exchange red and blue in these cameras"},
+  };
+}
+
+OptionTable repair_options(RepairOptions& repair, ReadOptions& reading) {
+  return options_of(repair) + format_options(FormatOption::Use::Repair, reading.format);
+}
+
 RepairReport repair(const Path& source, const RepairOptions& options, const ReadOptions& reading,
                     const WriteOptions& writing) {
-  require_one_of("--not-finite", options.not_finite, "interpolate", "drop");
-  require_one_of("--tasks-from", options.format.tasks_from, "rows", "episodes");
-  require_one_of("--layout", options.format.layout, "v2.1", "v3.0");
   const Path root = root_of_dataset(source);
   approve_destination(writing.destination, {root}, writing.overwrite);
 
   ReadOptions quietly = reading;
   quietly.findings = std::make_shared<Findings>();
-  DatasetPtr dataset = examine_dataset(source, {quietly, /*is_thorough=*/true, /*is_for_repair=*/true, options.format});
+  DatasetPtr dataset = examine_dataset(source, {quietly, /*is_thorough=*/true, /*is_for_repair=*/true});
   dataset = keep_and_drop(dataset, {}, options.drop);
   const Survey surveyed =
       survey(*dataset, options.deep ? Depth::Pictures : Depth::Checksums, reading.resources, *quietly.findings);
@@ -125,10 +130,11 @@ RepairReport repair(const Path& source, const RepairOptions& options, const Read
   dataset = without_episodes(dataset, reasons);
   if (options.not_finite == "interpolate") dataset = with_gaps_interpolated(dataset);
   if (!options.swap_channels.empty()) dataset = with_channels_swapped(dataset, options.swap_channels);
-  report.written = write_dataset(dataset, {{root}, flags_of(options)}, writing);
+  report.written = write_dataset(dataset, {{root}, repair_conditions(options, reading)}, writing);
 
-  quietly.findings = std::make_shared<Findings>();
-  report.remaining = check(Path::parse(writing.destination.string()), {.deep = options.deep}, quietly).findings;
+  // What was said of the source does not hold for the result.
+  const ReadOptions plainly = {.index = reading.index, .resources = reading.resources};
+  report.remaining = check(Path::parse(writing.destination.string()), {.deep = options.deep}, plainly).findings;
   std::erase_if(report.mended, [&](const Finding& before) {
     return std::ranges::any_of(report.remaining, [&](const Finding& after) {
       return after.code == before.code && after.place.feature == before.place.feature;

@@ -22,8 +22,11 @@ struct RepairOptions {
   std::vector<std::string> swap_channels;
   /// "interpolate", or "drop" for the episodes.
   std::string not_finite;
-  FormatChoices format;
 };
+
+OptionTable options_of(RepairOptions& repair);
+/// With the formats' own, whose values are part of the reading.
+OptionTable repair_options(RepairOptions& repair, ReadOptions& reading);
 
 struct RepairReport {
   /// Episodes that were left out for one reason.

@@ -1,22 +1,8 @@
 #pragma once
 
-#include <string>
-
 #include "model/format.h"
 
 namespace robospool {
-
-/// The decisions that only a format can carry out. Each is a flag of `repair`.
-struct FormatChoices {
-  /// Ends an episode where its shortest video does.
-  bool trim_to_video = false;
-  /// Keeps an episode that lost rows in the middle, as if its steps followed each other.
-  bool close_gaps = false;
-  /// "rows" or "episodes": which side is right where they name different tasks.
-  std::string tasks_from;
-  /// "v2.1" or "v3.0": which to take where a folder holds both layouts.
-  std::string layout;
-};
 
 /// What Format::examine is asked. It serves `check` and `repair` alike, so that the two cannot disagree.
 ///
@@ -33,9 +19,10 @@ struct Examination {
   /// Whether to read every byte and verify every checksum: under `check --deep`, and always for `repair`.
   bool is_thorough = false;
   bool is_for_repair = false;
-  FormatChoices choices;
 
   Findings& findings() const { return *reading.findings; }
+  /// The decisions that the user has made with the format's options for repair.
+  const FormatSettings& choices() const { return reading.format; }
 };
 
 }  // namespace robospool

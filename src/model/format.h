@@ -9,6 +9,7 @@
 #include "base/resources.h"
 #include "model/dataset.h"
 #include "model/finding.h"
+#include "model/format_settings.h"
 #include "model/writer.h"
 
 namespace robospool {
@@ -16,15 +17,33 @@ namespace robospool {
 struct ArrayLayout;
 struct Examination;
 
+/// An option that one format declares for itself. The commands and Python offer it along with their own.
+struct FormatOption {
+  enum class Use {
+    Reading,  // Every job that reads has it, in ReadOptions::format.
+    Repair,   // Only `repair` has it, also in ReadOptions::format.
+    Writing,  // Every job that writes has it, in WriteSpec::format.
+  };
+
+  Use use;
+  std::string flag;
+  /// Stands for its text in the help. Empty for a switch.
+  std::string placeholder;
+  std::string help;
+  /// The texts that it takes, if they are few.
+  std::vector<std::string> choices;
+};
+
 struct ReadOptions {
   /// Hears of each irregularity that a reader got past.
   std::shared_ptr<Findings> findings = std::make_shared<Findings>();
-  /// In a flat table, the column that tells episodes apart, if not one of the customary ones.
-  std::string episode_column;
-  IndexStore index;
+  FormatSettings format;
+  IndexStore index = IndexStore();
   Resources resources;
   /// Where the episodes lie in a file of plain arrays, if a recipe says.
   std::shared_ptr<const ArrayLayout> layout;
+  /// That recipe, where no view option names it.
+  std::string recipe;
 };
 
 /// All that the engine knows of a format. A reader gives the data as stored and leaves robospool.json in
@@ -47,6 +66,11 @@ struct Format {
   /// so a pattern is no ground for listing a file unless the format's library would read it too. The card and the
   /// licence are the job's to judge. It opens no data file, and is null for a format that is only read.
   std::vector<Path> (*files)(const Path& root) = nullptr;
+  std::vector<FormatOption> options;
+  /// Whether its first target is what is written where there is no source to take a format from.
+  bool is_default = false;
+  /// The step features without which its library opens a dataset but cannot train on it.
+  std::vector<std::string> policy_features;
 };
 
 }  // namespace robospool

@@ -12,6 +12,7 @@
 #include "model/dataset.h"
 #include "model/documents.h"
 #include "model/finding.h"
+#include "model/format_settings.h"
 
 /// A dataset is written in parts, each into a scratch folder of its own, in any order and by any process. Then one
 /// finish() adds what is global. The same episodes give the same files however the parts were shared out.
@@ -101,6 +102,8 @@ struct WriteSpec {
   /// may be absent or count from zero, and are the writer's to continue. Episode features that only the new episodes
   /// have come last, and must read as null in the old ones. Its task table starts with the existing one.
   DatasetPtr existing;
+  /// The values of the options that the format declares for writing.
+  FormatSettings format;
 };
 
 /// How a format likes to store one camera.

@@ -11,6 +11,7 @@
 #include "base/fork_safe_mutex.h"
 #include "base/stop_scope.h"
 #include "base/text.h"
+#include "jobs/read_options.h"
 
 namespace robospool::python {
 namespace {
@@ -179,15 +180,16 @@ std::optional<int64_t> size_member(const Json& options, std::string_view key) {
 
 Resources resources_of(const Json& options) {
   Resources resources;
-  resources.threads = static_cast<int>(integer_member(options, "threads").value_or(resources.threads));
-  resources.memory = size_member(options, "memory").value_or(resources.memory);
+  assign_known(options_of(resources), options);
   resources.validate();
   return resources;
 }
 
 ReadOptions read_options_of(const Json& options) {
-  return {warned_findings(), text_member(options, "episode_column"), IndexStore(text_member(options, "cache_dir")),
-          resources_of(options)};
+  ReadOptions reading = {.findings = warned_findings()};
+  assign_known(options_of(reading) + source_recipe_option(reading), options);
+  reading.resources.validate();
+  return reading;
 }
 
 }  // namespace robospool::python

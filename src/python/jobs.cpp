@@ -84,18 +84,10 @@ nb::object mend(const nb::bytes& path, const nb::bytes& destination, const std::
   const Json json = parse_json(options);
   const Path source = Path::parse(view_of_bytes(path));
   const WriteOptions writing = write_options_of(view_of_bytes(destination), json);
-  RepairOptions choices = {
-      .deep = flag_member(json, "deep"),
-      .drop_damaged = flag_member(json, "drop_damaged"),
-      .drop_episodes = view_options_from_json({{"drop_episodes", member(json, "drop_episodes")}}).drop_episodes,
-      .drop = texts_member(json, "drop"),
-      .swap_channels = texts_member(json, "swap_channels"),
-      .not_finite = text_member(json, "not_finite")};
-  choices.format.trim_to_video = flag_member(json, "trim_to_video");
-  choices.format.close_gaps = flag_member(json, "close_gaps");
-  choices.format.tasks_from = text_member(json, "tasks_from");
-  choices.format.layout = text_member(json, "layout");
-  return run_job([&] { return to_json(repair(source, choices, read_options_of(json), writing)); });
+  RepairOptions choices;
+  ReadOptions reading = read_options_of(json);
+  assign_known(repair_options(choices, reading), json);
+  return run_job([&] { return to_json(repair(source, choices, reading, writing)); });
 }
 
 }  // namespace

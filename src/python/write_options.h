@@ -7,25 +7,11 @@ namespace robospool::python {
 
 /// From the keywords of robospool.convert.
 inline WriteOptions write_options_of(std::string_view destination, const Json& options) {
-  const auto small_integer = [&](std::string_view key) -> std::optional<int> { return integer_member(options, key); };
   WriteOptions writing = {.destination = destination,
-                          .target = text_member(options, "to"),
-                          .coding = {.codecs = texts_member(options, "codec"),
-                                     .crf = small_integer("crf"),
-                                     .gop = small_integer("gop"),
-                                     .preset = text_member(options, "preset"),
-                                     .jpeg_quality = small_integer("jpeg_quality"),
-                                     .lossless = flag_member(options, "lossless")},
-                          .part_episodes = integer_member(options, "part_episodes"),
-                          .file_bytes = size_member(options, "file_size").value_or(0),
-                          .overwrite = flag_member(options, "overwrite"),
+                          .only_plans = flag_member(options, "only_plan"),
                           .resources = resources_of(options),
                           .findings = warned_findings()};
-  writing.only_plans = flag_member(options, "only_plan");
-  writing.part_bytes = size_member(options, "part_size").value_or(writing.part_bytes);
-  if (const Json& shard = member(options, "shard"); !shard.is_null()) {
-    writing.shard = {as_integer(shard.at(0), "shard"), as_integer(shard.at(1), "shard")};
-  }
+  assign_known(options_of(writing), options);
   return writing;
 }
 

@@ -31,7 +31,7 @@ std::string words_of(const std::string& flag, const Json& value) {
 
 std::string option_words(const Source& source) {
   Json options = to_json(source.view);
-  if (!source.reading.episode_column.empty()) options["--episode-column"] = source.reading.episode_column;
+  options.update(source.reading.format.to_json());
   std::string words;
   for (const auto& option : options.items()) words += words_of(option.key(), option.value());
   return words;

@@ -35,7 +35,7 @@ Json stated_lengths(const Dataset& dataset) {
 /// Marks belong to numbers, which mean the same episodes under any filter, but not in another split or another edition.
 std::string identity_of(const Source& source, const DatasetInfo& info) {
   Hasher hasher;
-  hasher.add(info.root.str()).add(source.view.split).add(source.reading.episode_column);
+  hasher.add(info.root.str()).add(source.view.split).add(dump_json(source.reading.format.to_json()));
   return hasher.add(info.root.is_local() ? info.root.stat().modified_ns : 0).digest().hex();
 }
 

@@ -58,7 +58,8 @@ std::vector<bool> find_duplicates(const std::vector<EpisodeOf>& episodes, const 
         with_pictures ? threads_for_whole_episodes(first, options.resources) : options.resources.threads;
     Progress progress(with_pictures ? "Comparing pictures" : "Looking for repeats", std::ssize(positions));
     sweep(first, std::ssize(positions), threads, [&](int64_t i) {
-      digests[positions[i]] = digest_of_episode(episodes[positions[i]], with_pictures, options.episode_column);
+      digests[positions[i]] =
+          digest_of_episode(episodes[positions[i]], with_pictures, options.format.text("--episode-column"));
       progress.advance();
     });
   };

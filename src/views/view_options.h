@@ -2,12 +2,11 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
+#include "base/options.h"
 #include "model/format.h"
 
 namespace robospool {
@@ -51,25 +50,7 @@ struct ViewOptions {
 /// Whether they set or reword any task.
 bool edits_tasks(const ViewOptions& options);
 
-/// One row of the table from which the flags, the keyword arguments and the JSON form all follow.
-struct ViewOption {
-  using Field = std::variant<bool ViewOptions::*, std::string ViewOptions::*, std::vector<std::string> ViewOptions::*,
-                             std::optional<double> ViewOptions::*, std::optional<int64_t> ViewOptions::*>;
-
-  const char* flag;
-  const char* placeholder;
-  Field field;
-  const char* help;
-  /// What joins the items of a JSON list into this option's text, if it takes one.
-  const char* separator = nullptr;
-
-  /// "drop_episodes" for "--drop-episodes".
-  std::string keyword() const;
-  /// Whether empty text is a mistake, such as an unset variable, which must not pass for leaving the option out.
-  bool refuses_empty_text() const;
-};
-
-std::span<const ViewOption> all_view_options();
+OptionTable options_of(ViewOptions& view);
 
 /// The options that are set, by their flags.
 Json to_json(const ViewOptions& options);

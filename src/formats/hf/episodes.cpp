@@ -8,6 +8,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "formats/hf/dense_rows.h"
+#include "formats/hf/format.h"
 #include "model/columns.h"
 #include "model/conform.h"
 
@@ -251,7 +252,7 @@ void settle_shapes(std::vector<StoredColumn>& columns, const ScanPlan& plan, con
 std::vector<EpisodeTable> read_episode_tables(const Layout& layout, const ReadOptions& options) {
   std::vector<EpisodeTable> tables;
   for (const SplitFiles& split : layout.splits) {
-    if (!split.episode_table || !options.episode_column.empty()) return {};
+    if (!split.episode_table || !options.format.text(kEpisodeColumn).empty()) return {};
     try {
       tables.push_back(read_episode_table(*split.episode_table));
     } catch (Error& error) {
@@ -274,7 +275,8 @@ ScanPlan plan_scan(const Layout& layout, const std::vector<StoredColumn>& column
   std::vector<const Feature*> features;
   features.reserve(columns.size());
   for (const StoredColumn& column : columns) features.push_back(&column.feature);
-  const EpisodeMarkers markers = find_episodes ? find_markers(features, options.episode_column) : EpisodeMarkers();
+  const EpisodeMarkers markers =
+      find_episodes ? find_markers(features, options.format.text(kEpisodeColumn)) : EpisodeMarkers();
   ScanPlan plan;
   for (const StoredColumn& column : columns) {
     if (&column.feature == markers.episode) plan.episode = column.path;

@@ -33,13 +33,15 @@ Format format() {
                   .supported_codings = supported_codings,
                   .make_writer = make_writer};
   };
-  return {kFormat,
-          recognise,
-          describe,
-          open,
-          {target(kDiskTarget, make_disk_writer), target(kHubTarget, make_hub_writer)},
-          examine,
-          accounted_files};
+  return {.name = kFormat,
+          .recognise = recognise,
+          .describe = describe,
+          .open = open,
+          .targets = {target(kDiskTarget, make_disk_writer), target(kHubTarget, make_hub_writer)},
+          .examine = examine,
+          .files = accounted_files,
+          .options = {{FormatOption::Use::Reading, kEpisodeColumn, "NAME",
+                       "The column that tells a flat table's episodes apart"}}};
 }
 
 }  // namespace robospool::hf

@@ -4,6 +4,7 @@
 #include "formats/lerobot/check/examine.h"
 #include "formats/lerobot/dataset.h"
 #include "formats/lerobot/description.h"
+#include "formats/lerobot/options.h"
 #include "formats/lerobot/own_files.h"
 #include "formats/lerobot/split_folders.h"
 #include "formats/lerobot/write/targets.h"
@@ -91,6 +92,14 @@ DatasetInfo describe(const Path& root, const ReadOptions& options) {
   return join_splits(root, names, parts);
 }
 
+std::vector<FormatOption> repair_options() {
+  constexpr auto kRepair = FormatOption::Use::Repair;
+  return {{kRepair, kTrimToVideo, "", "End an episode where its shortest video does"},
+          {kRepair, kCloseGaps, "", "Keep episodes that lost rows in the middle"},
+          {kRepair, kTasksFrom, "SIDE", "rows or episodes, where their tasks differ", {"rows", "episodes"}},
+          {kRepair, kLayoutChoice, "VERSION", "v2.1 or v3.0, where a folder holds both", {"v2.1", "v3.0"}}};
+}
+
 }  // namespace
 
 Format format() {
@@ -100,7 +109,10 @@ Format format() {
           .open = open,
           .targets = targets(),
           .examine = examine,
-          .files = own_files};
+          .files = own_files,
+          .options = repair_options(),
+          .is_default = true,
+          .policy_features = {"action", "observation.state"}};
 }
 
 }  // namespace robospool::lerobot

@@ -119,7 +119,7 @@ DatasetPtr RecordingFolder::open(const LocalPath& folder) const {
   const auto all_but_this_recording = std::make_shared<Findings>([findings = findings_](const Finding& finding) {
     if (finding.code != kUnfinishedRecordingCode) findings->add(finding);
   });
-  return open_dataset(as_path(folder), {all_but_this_recording, "", IndexStore(folder_ / kIndexFolder), resources_});
+  return open_dataset(as_path(folder), {all_but_this_recording, {}, IndexStore(folder_ / kIndexFolder), resources_});
 }
 
 DatasetPtr RecordingFolder::open_episode(int64_t number) const { return open(episode_folder(number)); }

@@ -20,17 +20,9 @@ Json conditions_of(const Provenance& provenance, const WriteOptions& options, co
   Json conditions = provenance.options;
   Json inputs = Json::array();
   for (const Path& source : provenance.sources) inputs.push_back(fingerprint(source));
+  conditions.update(shaping_values(options));
   conditions.update({{"the source's files", inputs},
                      {"--to", target.name},
-                     {"--codec", options.coding.codecs},
-                     {"--crf", or_null(options.coding.crf)},
-                     {"--gop", or_null(options.coding.gop)},
-                     {"--preset", options.coding.preset},
-                     {"--jpeg-quality", or_null(options.coding.jpeg_quality)},
-                     {"--lossless", options.coding.lossless},
-                     {"--part-size", options.part_bytes},
-                     {"--part-episodes", or_null(options.part_episodes)},
-                     {"--file-size", options.file_bytes},
                      {"robospool's version", version()},
                      {"the codecs' versions", codec_versions()}});
   return conditions;
@@ -203,6 +195,7 @@ WriteSummary write_dataset(DatasetPtr dataset, const Provenance& provenance, con
               {dataset->info(), destination.filename(), options.file_bytes, options.findings},
               cut_into_parts(*dataset, weigher, options.part_bytes, options.part_episodes),
               conditions_of(provenance, options, target)};
+    plan.spec.format = options.format;
     for (const CameraPlan& camera : cameras) {
       Feature& feature = plan.spec.info.schema.features[camera.feature];
       feature.camera->coding = written_coding(camera, feature);
@@ -259,6 +252,7 @@ WriteSummary finish_job(const LocalPath& destination, const Resources& resources
       if (folder.is_publishing()) return resume_publishing(folder, path.key());
       Plan plan = plan_from_json(folder.plan());
       plan.spec.findings = std::move(findings);
+      assign_known(format_options(FormatOption::Use::Writing, plan.spec.format), plan.conditions);
       return finish_parts(plan, *find_target(plan.target).make_writer(plan.spec), folder, resources);
     });
   });

@@ -1,44 +1,15 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "jobs/write/camera_plan.h"
+#include "jobs/write/write_options.h"
 #include "model/dataset.h"
 #include "model/finding.h"
 
 /// The one way in which any dataset is written: plan, parts, receipts, finish.
 namespace robospool {
-
-/// One of `count` processes that share a job, numbered from 0.
-struct Shard {
-  int64_t index = 0;
-  int64_t count = 1;
-};
-
-struct WriteOptions {
-  LocalPath destination;
-  /// A Target's name. The default is the dataset's own format and version.
-  std::string target;
-  CodingOptions coding;
-  /// About this much input or output, whichever is more, makes one part.
-  int64_t part_bytes = 512'000'000;
-  std::optional<int64_t> part_episodes;
-  /// As WriteSpec::file_bytes.
-  int64_t file_bytes = 0;
-  /// Replaces a dataset, or an unfinished job with another plan.
-  bool overwrite = false;
-  /// Entries of the destination that are not replaced, unless the new dataset has one of the same name.
-  std::vector<std::string> spared;
-  /// Writes only this share of the parts, and leaves the rest to finish_job().
-  std::optional<Shard> shard;
-  /// Stores the plan and writes no part, so that shards can start from it. The summary has no steps.
-  bool only_plans = false;
-  Resources resources;
-  std::shared_ptr<Findings> findings = std::make_shared<Findings>();
-};
 
 /// Where a dataset came from.
 struct Provenance {

@@ -10,6 +10,7 @@
 #include "formats/lerobot/check/audit_statistics.h"
 #include "formats/lerobot/check/inquiry.h"
 #include "formats/lerobot/dataset.h"
+#include "formats/lerobot/options.h"
 #include "formats/lerobot/row_finder.h"
 
 namespace robospool::lerobot {
@@ -183,7 +184,7 @@ class EpisodeAudit {
                          ? fmt::format("rows were lost: frame_index and timestamp both jump, from step {} to {}",
                                        steps[step - 1], steps[step])
                          : fmt::format("there is a gap of {:.3f} s before this step", times[step] - times[step - 1]),
-                     "--close-gaps", inquiry_.examination.choices.close_gaps);
+                     kCloseGaps, inquiry_.examination.choices().is_on(kCloseGaps));
       return false;
     }
     place.step = first_out_of_step(steps, 0);
@@ -237,7 +238,7 @@ class EpisodeAudit {
                    .place = place,
                    .remedy = Remedy::Choice,
                    .choices = {"--tasks-from rows", "--tasks-from episodes"}});
-    const std::string& side = inquiry_.examination.choices.tasks_from;
+    const std::string side = inquiry_.examination.choices().text(kTasksFrom);
     entry.takes_listed_task = side == "episodes";
     if (side.empty() && inquiry_.examination.is_for_repair) {
       entry.damage.push_back(Error(ErrorKind::Corrupt, "{}", message).at(place).classify("task-text-conflict"));

@@ -6,6 +6,7 @@
 #include "formats/lerobot/dataset.h"
 #include "formats/lerobot/description.h"
 #include "formats/lerobot/episode_features.h"
+#include "formats/lerobot/options.h"
 #include "formats/lerobot/split_folders.h"
 
 namespace robospool::lerobot {
@@ -50,7 +51,7 @@ Info choose_layout(const Path& root, const Info& declared, const Examination& ex
                    declared.version, other.version);
     return other;
   }
-  const std::string& chosen = examination.choices.layout;
+  const std::string chosen = examination.choices().text(kLayoutChoice);
   const std::string message = "the folder holds the whole of both layouts, v2.1 and v3.0";
   if (chosen.empty() && examination.is_for_repair) {
     throw Error(ErrorKind::Corrupt, "{}", message).at(place).advise("Choose with --layout v2.1 or --layout v3.0.");

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/lerobot/check/inquiry.h"
 #include "formats/lerobot/check/video_shelf.h"
+#include "formats/lerobot/options.h"
 #include "formats/lerobot/row_finder.h"
 
 namespace robospool::lerobot {
@@ -221,13 +222,13 @@ class FramePlacer {
                    {.file = layout_.data_files.path(entry.rows[0].file).str(), .episode = episode},
                    fmt::format("rows were lost: it has {}, but its length and its {} both say {}", entry.length,
                                layout_.footage.empty() ? "range" : "video", stated->second),
-                   "--close-gaps", inquiry_.examination.choices.close_gaps);
+                   kCloseGaps, inquiry_.examination.choices().is_on(kCloseGaps));
     return true;
   }
 
   void weigh_missing_frames(int64_t episode) {
     EpisodeEntry& entry = layout_.episodes[episode];
-    const bool trims = inquiry_.examination.choices.trim_to_video;
+    const bool trims = inquiry_.examination.choices().is_on(kTrimToVideo);
     int64_t shortest = entry.length;
     for (const auto& [camera, footage] : layout_.footage) {
       const Window& window = footage.windows[episode];
