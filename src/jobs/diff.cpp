@@ -12,9 +12,9 @@
 #include "jobs/episode_matching.h"
 #include "model/columns.h"
 #include "model/conform.h"
+#include "model/feature_roles.h"
 #include "model/sweep.h"
 #include "model/value_json.h"
-#include "views/bookkeeping.h"
 #include "views/content.h"
 
 namespace robospool {
@@ -57,7 +57,7 @@ std::vector<FeaturePair> pair_features(const Schema& left, const Schema& right, 
     const size_t position = theirs - right.features.begin();
     is_paired[position] = true;
     const bool is_made_up = !ours.added_for.empty() || !theirs->added_for.empty();
-    if (is_made_up && (role_of(ours) != Role::Content || ours.name == "task")) continue;
+    if (is_made_up && (is_bookkeeping(role_of(ours)) || ours.name == "task")) continue;
     if (have_same_type(ours, *theirs)) {
       pairs.push_back({i, position});
     } else {
@@ -85,7 +85,7 @@ std::vector<EpisodeMark> mark_episodes(const Dataset& dataset, std::vector<Featu
   const Schema& schema = dataset.schema();
   std::erase_if(features, [&](const FeaturePair& pair) {
     const Feature& feature = schema.features[pair.*side];
-    return feature.camera || (role_of(feature) != Role::Content && role_of(feature) != Role::EpisodeName);
+    return feature.camera || (is_bookkeeping(role_of(feature)) && role_of(feature) != Role::EpisodeName);
   });
   // The features that most surely tell one episode from another get the first say.
   std::ranges::stable_partition(features, [&](const FeaturePair& pair) {

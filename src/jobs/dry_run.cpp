@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "formats/registry.h"
 #include "jobs/write/destination.h"
-#include "views/bookkeeping.h"
+#include "model/feature_roles.h"
 #include "views/episodes.h"
 #include "views/recipe/reading.h"
 
@@ -111,7 +111,7 @@ std::string fate_of_values(const Feature& feature, const Target& target) {
   const Role role = role_of(feature);
   const bool is_place = role == Role::RowNumber || role == Role::EpisodeNumber || role == Role::TaskNumber;
   if (is_place && target.format == "lerobot" && feature.declaration(target.format) != nullptr) return "numbered anew";
-  if (!feature.added_for.empty() && role != Role::Content) return "added for " + target.format;
+  if (!feature.added_for.empty() && is_bookkeeping(role)) return "added for " + target.format;
   return feature.stored_name.empty() ? "derived" : "copied";
 }
 

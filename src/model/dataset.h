@@ -64,6 +64,8 @@ struct DatasetInfo {
   std::vector<std::string> tasks;
   /// Whether tasks that no episode uses are still worth writing. Choosing episodes clears it.
   bool keep_unused_tasks = true;
+  /// Other texts that features refer to by number, by the table's name, such as "subtasks". Entry i is number i.
+  std::map<std::string, std::vector<std::string>, std::less<>> label_tables;
   std::vector<Companion> companions;
   /// By format name: what that format said of the whole dataset and the model has no place for.
   std::map<std::string, Json, std::less<>> declarations;
@@ -73,6 +75,8 @@ struct DatasetInfo {
   /// Sums over the splits, if each is known.
   std::optional<int64_t> episodes() const;
   std::optional<int64_t> steps() const;
+  /// The texts that the feature's numbers stand for: `tasks` or one of `label_tables`. Null if there are none.
+  const std::vector<std::string>* table_of(const Feature& feature) const;
   /// The first episode of each shard, and then their number. Without shards of whole episodes, each stands alone.
   std::vector<int64_t> shard_starts() const;
 };
@@ -109,6 +113,9 @@ class Dataset {
   int64_t size() const { return info_.episodes().value_or(0); }
 
   virtual Episode read(int64_t episode, const ReadRequest& request) const = 0;
+  /// What read() gives, cut to those of `steps` that the episode has. No value is changed. This reads the whole
+  /// episode, so a reader that can fetch less overrides it, as does a view that can pass it on.
+  virtual Episode read_span(int64_t episode, const StepRange& steps, const ReadRequest& request) const;
   virtual Extent extent(int64_t episode) const = 0;
   /// The exact number of steps. It may have to index the episode's file first.
   virtual int64_t length(int64_t episode) const { return extent(episode).steps.value(); }

@@ -13,6 +13,15 @@ namespace robospool {
 struct Schema;
 struct Statistics;
 
+/// Consecutive steps of an episode.
+struct StepRange {
+  int64_t first = 0;
+  int64_t count = 0;
+
+  int64_t end() const { return first + count; }
+  bool operator==(const StepRange&) const = default;
+};
+
 /// One feature of one episode.
 struct Column {
   /// Of Feature::type(): a row for each step, or one row for an episode feature. Null for a camera.

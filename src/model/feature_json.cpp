@@ -10,6 +10,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "model/feature_roles.h"
 
 namespace robospool {
 namespace {
@@ -27,7 +28,35 @@ TypePtr deserialize_type(const std::string& text) {
   return schema->field(0)->type();
 }
 
+void read_roles_and_ranges(const Json& json, Feature& feature) {
+  const auto bound = [](const Json& entry, const char* key) {
+    return member(entry, key).is_null() ? 0 : as_integer(member(entry, key), key);
+  };
+  for (const Json& entry : as_array(member(json, "roles"), "roles")) {
+    try {
+      RoleRun run = parse_role(text_member(entry, "role"));
+      run.first = bound(entry, "first");
+      run.end = bound(entry, "end");
+      declare_role(feature, run);
+    } catch (const Error& error) {
+      throw Error(ErrorKind::Corrupt, "{}", error.cause()).at({.feature = feature.name});
+    }
+  }
+  for (const Json& entry : as_array(member(json, "ranges"), "ranges")) {
+    feature.ranges.push_back({text_member(entry, "group"), text_member(entry, "name"), bound(entry, "first"),
+                              bound(entry, "end"), member(entry, "detail")});
+  }
+}
+
 }  // namespace
+
+void read_label_tables(const Json& json, DatasetInfo& info) {
+  for (const auto& [name, texts] : as_object(member(json, "label_tables"), "label_tables").items()) {
+    const auto [table, is_new] = info.label_tables.try_emplace(name);
+    if (!is_new) continue;
+    for (const Json& text : as_array(texts, "a table of labels")) table->second.push_back(as_text(text, "a label"));
+  }
+}
 
 Json feature_to_json(const Feature& feature) {
   Json json = {{"name", feature.name}, {"dtype", to_string(feature.dtype)}, {"shape", feature.shape}};
@@ -38,6 +67,18 @@ Json feature_to_json(const Feature& feature) {
   if (!feature.element_names.is_null()) json["element_names"] = feature.element_names;
   if (feature.any_bytes) json["any_bytes"] = true;
   if (feature.refers_to_tasks) json["refers_to_tasks"] = true;
+  if (feature.is_optional) json["optional"] = true;
+  if (!feature.label_table.empty()) json["label_table"] = feature.label_table;
+  for (const RoleRun& run : feature.roles) {
+    // What was declared of a feature does not hold for a form of it that cannot have the role.
+    if (Feature trial = feature; !try_declare_role(trial, run)) continue;
+    json["roles"].push_back({{"role", to_string(run)}, {"first", run.first}, {"end", run.end}});
+  }
+  for (const NamedRange& range : feature.ranges) {
+    Json entry = {{"group", range.group}, {"name", range.name}, {"first", range.first}, {"end", range.end}};
+    if (!range.detail.is_null()) entry["detail"] = range.detail;
+    json["ranges"].push_back(std::move(entry));
+  }
   if (!feature.added_for.empty()) json["added_for"] = feature.added_for;
   for (const auto& [format, declaration] : feature.declarations) {
     Json& entry = json["declarations"][format] = {{"name", declaration.name}};
@@ -67,6 +108,9 @@ Feature feature_from_json(const Json& json) {
   feature.element_names = member(json, "element_names");
   feature.any_bytes = flag_member(json, "any_bytes");
   feature.refers_to_tasks = flag_member(json, "refers_to_tasks") && is_integer(feature.dtype) && feature.shape.empty();
+  if (is_integer(feature.dtype)) feature.label_table = text_member(json, "label_table");
+  feature.is_optional = flag_member(json, "optional");
+  read_roles_and_ranges(json, feature);
   feature.added_for = text_member(json, "added_for");
   for (const auto& [format, entry] : as_object(member(json, "declarations"), "declarations").items()) {
     feature.declarations[format] = {text_member(entry, "name"), parse_coding(text_member(entry, "coding")),
@@ -94,6 +138,7 @@ Json info_to_json(const DatasetInfo& info) {
     if (feature.camera && feature.camera->coding) entry["coding"] = to_string(*feature.camera->coding);
     json["features"].push_back(std::move(entry));
   }
+  for (const auto& [name, texts] : info.label_tables) json["label_tables"][name] = texts;
   for (const Split& split : info.splits)
     json["splits"].push_back({{"name", split.name}, {"episodes", *split.episodes}});
   for (const Companion& one : info.companions) {
@@ -115,6 +160,7 @@ DatasetInfo info_from_json(const Json& json) {
       .schema = {.task = text_member(json, "task")},
       .keep_unused_tasks = flag_member(json, "keep_unused_tasks")};
   for (const Json& task : as_array(member(json, "tasks"), "tasks")) info.tasks.push_back(as_text(task, "a task"));
+  read_label_tables(json, info);
   for (const Json& entry : as_array(member(json, "features"), "features")) {
     Feature& feature = info.schema.features.emplace_back(feature_from_json(entry));
     feature.stored_name = text_member(entry, "stored_name");

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "media/coding.h"
 #include "model/column_type.h"
+#include "model/role.h"
 
 namespace robospool {
 
@@ -40,6 +41,20 @@ struct Declaration {
   Json detail;
 };
 
+/// A name for some of a feature's elements, as GR00T's modality.json gives "left_arm" to action[0:7].
+struct NamedRange {
+  /// The list that the name is in, such as "state", "action" or "video".
+  std::string group;
+  std::string name;
+  /// Elements `first` to before `end`. With `end` 0, the whole feature, which may be a camera or text.
+  int64_t first = 0;
+  int64_t end = 0;
+  /// What else its format says of it.
+  Json detail;
+
+  bool operator==(const NamedRange&) const = default;
+};
+
 struct Feature {
   /// The one name used everywhere, in LeRobot's dotted style.
   std::string name;
@@ -58,6 +73,13 @@ struct Feature {
   bool any_bytes = false;
   /// Integers that stand for entries of DatasetInfo::tasks.
   bool refers_to_tasks = false;
+  /// For integers that stand for entries of one of DatasetInfo::label_tables, its name.
+  std::string label_table;
+  /// It annotates the data, as a score does. Where datasets are joined, the episodes of one that lacks it have nulls.
+  bool is_optional = false;
+  /// Those that a reader, a recipe or the user declared. Use model/feature_roles.h, which also knows the rest.
+  std::vector<RoleRun> roles;
+  std::vector<NamedRange> ranges;
   /// The format whose needs it was made up for (LeRobot's `index`, RLDS's `is_first`), if it holds nothing of its own.
   /// Conversion to another format leaves it behind, and diff does not count it.
   std::string added_for;

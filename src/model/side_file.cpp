@@ -8,6 +8,7 @@
 #include "base/limits.h"
 #include "media/pixels.h"
 #include "model/feature_json.h"
+#include "model/feature_roles.h"
 
 namespace robospool {
 namespace {
@@ -65,6 +66,13 @@ Feature with_storage_of(Feature feature, const Feature& stored) {
   feature.stored_name = stored.stored_name;
   if (feature.camera) feature.camera->coding = stored.camera->coding;
   if (!stored.element_names.is_null()) feature.element_names = stored.element_names;
+  if (!stored.label_table.empty()) feature.label_table = stored.label_table;
+  feature.is_optional |= stored.is_optional;
+  if (!stored.ranges.empty()) feature.ranges = stored.ranges;
+  // A role in the side file may be the user's correction of what the format says, so it stays on top.
+  const std::vector<RoleRun> remembered = std::exchange(feature.roles, {});
+  for (const RoleRun& run : stored.roles) try_declare_role(feature, run);
+  for (const RoleRun& run : remembered) try_declare_role(feature, run);
   for (const auto& [format, declaration] : stored.declarations) feature.declarations[format] = declaration;
   return feature;
 }
@@ -139,6 +147,7 @@ DatasetInfo restored_info(DatasetInfo info, const std::vector<Origin>& origins) 
   for (const auto& [format, declaration] : as_object(member(side, "declarations"), "declarations").items()) {
     info.declarations.try_emplace(format, declaration);
   }
+  read_label_tables(side, info);
   restore_attachments(info, side);
   return info;
 }
@@ -158,9 +167,22 @@ class RestoredDataset : public Dataset {
   }
 
   Episode read(int64_t episode, const ReadRequest& request) const override {
-    ReadRequest stored_request = request_for(stored_->schema(), {}, request.access);
-    for (size_t i = 0; i < origins_.size(); ++i) stored_request.features[origins_[i].position] = request.wants(i);
-    Episode stored = stored_->read(episode, stored_request);
+    return restored(stored_->read(episode, as_stored(request)), episode, request);
+  }
+  Episode read_span(int64_t episode, const StepRange& steps, const ReadRequest& request) const override {
+    return restored(stored_->read_span(episode, steps, as_stored(request)), episode, request);
+  }
+  Extent extent(int64_t episode) const override { return stored_->extent(episode); }
+  int64_t length(int64_t episode) const override { return stored_->length(episode); }
+
+ private:
+  ReadRequest as_stored(const ReadRequest& request) const {
+    ReadRequest stored = request_for(stored_->schema(), {}, request.access);
+    for (size_t i = 0; i < origins_.size(); ++i) stored.features[origins_[i].position] = request.wants(i);
+    return stored;
+  }
+
+  Episode restored(Episode stored, int64_t episode, const ReadRequest& request) const {
     Episode result{stored.length, std::vector<Column>(origins_.size())};
     for (size_t i = 0; i < origins_.size(); ++i) {
       if (!request.wants(i)) continue;
@@ -176,10 +198,6 @@ class RestoredDataset : public Dataset {
     return result;
   }
 
-  Extent extent(int64_t episode) const override { return stored_->extent(episode); }
-  int64_t length(int64_t episode) const override { return stored_->length(episode); }
-
- private:
   const DatasetPtr stored_;
   const std::vector<Origin> origins_;
 };
@@ -200,6 +218,7 @@ Json make_side_file(const DatasetInfo& info, std::span<const Placement> placemen
     return placement.feature.refers_to_tasks && placement.feature.added_for.empty();
   };
   if (std::ranges::any_of(placements, needs_task_table)) side["tasks"] = info.tasks;
+  for (const auto& [name, texts] : info.label_tables) side["label_tables"][name] = texts;
   for (const auto& [format, declaration] : info.declarations) side["declarations"][format] = declaration;
   for (const Companion& attachment : info.companions) {
     side["attachments"].push_back({{"format", attachment.format}, {"name", attachment.name}});

@@ -5,7 +5,7 @@
 
 #include <fmt/ranges.h>
 
-#include "views/bookkeeping.h"
+#include "model/feature_roles.h"
 
 namespace robospool::viewer {
 namespace {
@@ -46,7 +46,7 @@ Display display_of(const Feature& feature) {
   if (!feature.is_dense_numbers()) return Display::Text;
   double size = 1;
   for (const int64_t side : feature.shape) size *= static_cast<double>(side);
-  if (size == 0 || size > kHeatMapSize || role_of(feature) != Role::Content) return Display::Text;
+  if (size == 0 || size > kHeatMapSize || is_bookkeeping(role_of(feature))) return Display::Text;
   return size <= (feature.shape.size() > 1 ? kPlottedMatrixSize : kPlottedVectorSize) ? Display::Plot
                                                                                       : Display::HeatMap;
 }

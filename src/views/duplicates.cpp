@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/progress.h"
+#include "model/feature_roles.h"
 #include "model/sweep.h"
-#include "views/bookkeeping.h"
 #include "views/content.h"
 
 namespace robospool {
@@ -17,7 +17,7 @@ std::map<std::string_view, size_t> content_features(const Schema& schema, std::s
   for (size_t i = 0; i < schema.features.size(); ++i) {
     const Feature& feature = schema.features[i];
     const bool names_episode = !episode_column.empty() && schema.find(episode_column) == i;
-    if (feature.scope == Scope::Step && role_of(feature) == Role::Content && feature.added_for.empty() &&
+    if (feature.scope == Scope::Step && !is_bookkeeping(role_of(feature)) && feature.added_for.empty() &&
         feature.name != schema.task && !names_episode) {
       positions.emplace(feature.name, i);
     }

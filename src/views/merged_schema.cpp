@@ -7,7 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "views/bookkeeping.h"
+#include "model/feature_roles.h"
 
 namespace robospool {
 namespace {
@@ -183,7 +183,7 @@ Schema merge_schemas(const std::vector<DatasetPtr>& sources, std::string_view co
         merged.features.push_back(versions.merged());
       } else if ((versions.is_made_up() && !versions.is_everywhere()) || feature.name == source->schema().task) {
         continue;  // Its values are also in another feature.
-      } else if (role == Role::Content) {
+      } else if (!is_bookkeeping(role)) {
         conflicts.push_back(*conflict);
       } else if (role == Role::EpisodeName || (role == Role::Time && feature.declaration("lerobot") == nullptr)) {
         findings.warn("merge-leaves-out", {.feature = feature.name}, "it is left out, since {}", conflict->cause);

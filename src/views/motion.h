@@ -8,11 +8,6 @@
 
 namespace robospool {
 
-struct StepRange {
-  int64_t first = 0;
-  int64_t count = 0;
-};
-
 /// The features that tell whether the robot moves: `action`, `observation.state`, and the vectors below those names.
 std::vector<size_t> motion_features(const Schema& schema);
 

@@ -4,7 +4,7 @@
 
 #include "model/columns.h"
 #include "model/conform.h"
-#include "views/bookkeeping.h"
+#include "model/feature_roles.h"
 #include "views/features.h"
 #include "views/view.h"
 

@@ -8,7 +8,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "model/columns.h"
-#include "views/bookkeeping.h"
+#include "model/feature_roles.h"
 #include "views/motion.h"
 #include "views/view.h"
 

@@ -6,7 +6,7 @@
 
 #include "model/columns.h"
 #include "model/conform.h"
-#include "views/bookkeeping.h"
+#include "model/feature_roles.h"
 #include "views/content.h"
 #include "views/derived.h"
 #include "views/features.h"

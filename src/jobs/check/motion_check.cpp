@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "base/text.h"
-#include "jobs/check/roles.h"
 #include "model/columns.h"
+#include "model/feature_roles.h"
 
 namespace robospool {
 namespace {

@@ -8,8 +8,8 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "jobs/check/picture_check.h"
-#include "jobs/check/roles.h"
 #include "model/columns.h"
+#include "model/feature_roles.h"
 
 namespace robospool {
 namespace {

@@ -10,7 +10,7 @@
 #include "formats/registry.h"
 #include "jobs/write/destination.h"
 #include "jobs/write/part_runner.h"
-#include "views/bookkeeping.h"
+#include "model/feature_roles.h"
 #include "views/features.h"
 
 namespace robospool {
@@ -43,7 +43,7 @@ void require_writable(const Dataset& dataset, const Target& target, const WriteO
 void tell_of_undone_recipes(const Schema& schema, const Target& target, Findings& findings) {
   for (const Feature& feature : schema.features) {
     if (feature.added_for.empty() || feature.added_for == target.format) continue;
-    if (role_of(feature) != Role::Content || feature.name == "task") continue;
+    if (is_bookkeeping(role_of(feature)) || feature.name == "task") continue;
     findings.warn("recipe-undone", {.feature = feature.name},
                   "a recipe derived it for {}, so it is left out; --rename {} keeps it", feature.added_for,
                   shell_quoted(feature.name + "=" + feature.name));
