@@ -24,10 +24,10 @@ constexpr int64_t kMostMemoryAtRandom = int64_t{2} << 30;
 struct OpenFiles {
   OpenFiles(const Layout& layout, int64_t memory, int threads)
       : rows(layout, memory, threads),
-        videos(memory, std::mem_fn(&Video::memory_size), threads * std::max<int64_t>(std::ssize(layout.footage), 1)) {}
+        videos(memory, std::mem_fn(&Video::memory_size), threads * std::max<int64_t>(std::ssize(layout.videos), 1)) {}
 
   RowFinder rows;
-  mutable LruCache<std::pair<const Footage*, FileId>, Video> videos;
+  mutable LruCache<std::pair<const CameraVideos*, FileId>, Video> videos;
 };
 
 Clip embedded_clip(const Field& field, const EpisodeRows& rows, int64_t length, Access access, const Path& root) {
@@ -156,18 +156,17 @@ class LeRobotDataset final : public Dataset {
   }
 
   Clip video_clip(const Field& field, int64_t episode, const EpisodeRows& rows, Access access) const {
-    const Footage& footage = layout_.footage.at(field.key);
-    const Window& window = footage.windows[*episode_features_.listed_position(episode)];
+    const CameraVideos& videos = layout_.videos.at(field.key);
+    const Window& window = videos.windows[*episode_features_.listed_position(episode)];
     if (window.file == kNoFile) {
       throw Error(ErrorKind::Missing, "the episode table names no video for it, and the videos' lengths do not tell")
           .at({.file = (layout_.root / "videos").str()})
-          .classify(footage.files.size() == 0 ? "file-missing" : "video-window-wrong");
+          .classify(videos.files.size() == 0 ? "file-missing" : "video-window-wrong");
     }
-    const Path path = footage.files.path(window.file);
+    const Path path = videos.files.path(window.file);
     const Place place{.file = path.str(), .episode = episode, .feature = field.key};
     return within(place, [&] {
-      const auto video =
-          files_for(access).videos.get({&footage, window.file}, [&] { return layout_.open_video(path); });
+      const auto video = files_for(access).videos.get({&videos, window.file}, [&] { return layout_.open_video(path); });
       PictureShape shape = field.feature.picture_shape();
       if (shape.is_fixed() && (video->height() != shape.height || video->width() != shape.width)) {
         throw Error(ErrorKind::Corrupt, "the video is {}x{}, but the camera's first is {}x{}", video->height(),

@@ -95,7 +95,7 @@ void compare_totals(const Layout& layout, Findings& findings) {
   const std::vector<int64_t> lengths = layout.lengths();
   compare(Severity::Error, "total_episodes", info.total_episodes, std::ssize(lengths));
   if (!info.is_v3() && info.total_videos) {
-    compare(Severity::Warning, "total_videos", info.total_videos, std::ssize(lengths) * std::ssize(layout.footage));
+    compare(Severity::Warning, "total_videos", info.total_videos, std::ssize(lengths) * std::ssize(layout.videos));
   }
   if (!info.is_v3() && info.total_chunks && !lengths.empty()) {
     compare(Severity::Warning, "total_chunks", info.total_chunks, layout.episodes.back().number / info.chunks_size + 1);

@@ -126,32 +126,32 @@ void find_data_files(Layout& layout, Findings& findings) {
   for (EpisodeEntry& entry : layout.episodes) entry.rows_of_all = rows[entry.data_file];
 }
 
-Footage footage_of(const Layout& layout, const std::string& camera, Findings& findings) {
+CameraVideos videos_of(const Layout& layout, const std::string& camera, Findings& findings) {
   auto [files, ids] = named_files(layout, camera, findings);
-  Footage footage{std::move(files), std::vector<Window>(ids.size())};
+  CameraVideos videos{std::move(files), std::vector<Window>(ids.size())};
   const auto starts = layout.records->numbers("videos/" + camera + "/from_timestamp");
   const auto ends = layout.records->numbers("videos/" + camera + "/to_timestamp");
   bool lacks_pointers = false;
   for (size_t i = 0; i < ids.size(); ++i) {
     const int64_t record = layout.episodes[i].record;
-    Window& window = footage.windows[i];
+    Window& window = videos.windows[i];
     window.file = ids[i];
     if (!layout.info.is_v3() || record == kNoRecord) continue;
     lacks_pointers |= ids[i] == kNoFile;
     if (!starts.empty() && std::isfinite(starts[record])) window.from = starts[record];
     if (!ends.empty() && ends[record] > window.from) window.to = ends[record];
   }
-  relate_windows(footage.windows, layout.lengths(), layout.info.fps);
-  if (!lacks_pointers) return footage;
+  relate_windows(videos.windows, layout.lengths(), layout.info.fps);
+  if (!lacks_pointers) return videos;
   try {
-    const Reels reels{footage.files.add_files_in_folder(),
-                      [&](FileId id) { return layout.open_video(footage.files.path(id)); }};
-    footage.windows = tile_windows(layout.lengths(), reels, layout.info.fps).value_or(footage.windows);
+    const VideoSequence sequence{videos.files.add_files_in_folder(),
+                                 [&](FileId id) { return layout.open_video(videos.files.path(id)); }};
+    videos.windows = tile_windows(layout.lengths(), sequence, layout.info.fps).value_or(videos.windows);
   } catch (const Error& error) {
     if (is_outage(error)) throw;
     findings.add(error);
   }
-  return footage;
+  return videos;
 }
 
 /// For a feature that has no column, and no dtype that says where else it is.
@@ -200,11 +200,11 @@ void fit_to_first_file(Layout& layout, const ParquetFile& table, Findings& findi
   });
 }
 
-void find_footage(Layout& layout, Findings& findings) {
+void find_videos(Layout& layout, Findings& findings) {
   for (Field& field : layout.fields) {
     if (field.storage != Storage::Video) continue;
-    const Footage& footage = layout.footage[field.key] = footage_of(layout, field.key, findings);
-    probe_first(footage.files, [&](const Path& path) {
+    const CameraVideos& videos = layout.videos[field.key] = videos_of(layout, field.key, findings);
+    probe_first(videos.files, [&](const Path& path) {
       const auto video = layout.open_video(path);
       fit_to_video(field, *video, path, findings);
       layout.bytes_per_step += static_cast<double>(path.stat().size) / std::max<int64_t>(video->frame_count(), 1);
@@ -232,7 +232,7 @@ std::vector<Path> files_of_episodes(const Path& root, const Info& info) {
 Layout read_layout(const Path& root, Findings& findings) {
   Layout layout = read_tables(root, read_info(root, findings), /*skips_damage=*/false, findings);
   probe_first(layout.data_files, [&](const Path& path) { fit_to_first_file(layout, ParquetFile(path), findings); });
-  find_footage(layout, findings);
+  find_videos(layout, findings);
   return layout;
 }
 

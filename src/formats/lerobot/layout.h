@@ -10,8 +10,8 @@
 #include "formats/lerobot/data_file.h"
 #include "formats/lerobot/episode_records.h"
 #include "formats/lerobot/fields.h"
-#include "formats/lerobot/footage.h"
 #include "formats/lerobot/task_table.h"
+#include "formats/lerobot/video_windows.h"
 
 namespace robospool::lerobot {
 
@@ -47,7 +47,7 @@ struct Layout {
   std::vector<EpisodeEntry> episodes;
   FileSet data_files;
   /// By camera.
-  std::map<std::string, Footage> footage;
+  std::map<std::string, CameraVideos> videos;
   /// Stored bytes to a step, judging by the first files.
   double bytes_per_step = 0;
   /// Whether cameras' stored statistics are handed on.
@@ -71,6 +71,6 @@ std::vector<Path> files_of_episodes(const Path& root, const Info& info);
 /// `skips_damage` goes on without the parts of the episode table that cannot be read.
 Layout read_tables(const Path& root, Info info, bool skips_damage, Findings& findings);
 void fit_to_first_file(Layout& layout, const ParquetFile& table, Findings& findings);
-void find_footage(Layout& layout, Findings& findings);
+void find_videos(Layout& layout, Findings& findings);
 
 }  // namespace robospool::lerobot

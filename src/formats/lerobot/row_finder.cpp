@@ -37,20 +37,20 @@ std::vector<Run> runs_by_number(const EpisodeEntry& entry, const std::vector<Run
 
 }  // namespace
 
-std::vector<Run> search_rows(const EpisodeEntry& entry, const DataFile* named, const Census& census,
+std::vector<Run> search_rows(const EpisodeEntry& entry, const DataFile* named, const RowIndex& row_index,
                              Findings& findings) {
   static const std::vector<Run> none;
-  const auto found = census.runs.find(entry.number);
-  const std::vector<Run>& runs = found == census.runs.end() ? none : found->second;
-  const auto file_of = [&](const Run& run) { return Place{.file = census.files.path(run.file).str()}; };
+  const auto found = row_index.runs.find(entry.number);
+  const std::vector<Run>& runs = found == row_index.runs.end() ? none : found->second;
+  const auto file_of = [&](const Run& run) { return Place{.file = row_index.files.path(run.file).str()}; };
 
   const std::optional<Run> by_position = run_by_position(entry, named);
-  if (by_position && !census.knows_every_episode) {
+  if (by_position && !row_index.knows_every_episode) {
     findings.error("row-index-broken", file_of(*by_position),
                    "the rows of episode_index {} have another, but the lengths show which they are", entry.number);
     return {*by_position};
   }
-  const std::vector<Run> by_number = runs_by_number(entry, runs, census.files);
+  const std::vector<Run> by_number = runs_by_number(entry, runs, row_index.files);
   if (by_position && !by_number.empty()) {
     throw Error(ErrorKind::Corrupt, "the episode table puts its rows here, but by their episode_index they are in {}",
                 file_of(by_number.front()).file)
@@ -66,7 +66,7 @@ std::vector<Run> search_rows(const EpisodeEntry& entry, const DataFile* named, c
   if (!by_number.empty() && entry.data_file != kNoFile) {
     findings.error("episode-file-pointer-wrong", file_of(by_number.back()),
                    "the rows of episode_index {} are here, but the episode table names {}", entry.number,
-                   census.files.path(entry.data_file).name());
+                   row_index.files.path(entry.data_file).name());
   }
   return by_number;
 }
@@ -94,7 +94,7 @@ EpisodeRows RowFinder::find(const EpisodeEntry& entry, Findings& findings) const
   if (named && !named->is_numbered()) {
     if (const auto run = run_by_position(entry, named.get())) return gather(files, {&*run, 1});
   }
-  const auto everything = census();
+  const auto everything = row_index();
   const std::vector<Run> runs = search_rows(entry, named.get(), *everything, findings);
   if (runs.empty()) throw Error(absence);
   return gather(everything->files, runs);
@@ -104,26 +104,26 @@ std::shared_ptr<const DataFile> RowFinder::open(const FileSet& files, FileId id)
   return files_.get(id, [&] { return layout_.open_data(files, id); });
 }
 
-std::shared_ptr<const Census> RowFinder::census() const {
-  return census_.get(0, [&] {
-    auto census = std::make_shared<Census>(Census{layout_.data_files});
+std::shared_ptr<const RowIndex> RowFinder::row_index() const {
+  return row_index_.get(0, [&] {
+    auto row_index = std::make_shared<RowIndex>(RowIndex{layout_.data_files});
     bool all_were_read = true;
-    for (const FileId id : census->files.add_files_in_folder()) {
+    for (const FileId id : row_index->files.add_files_in_folder()) {
       check_interrupt();
       try {
-        const auto file = open(census->files, id);
-        for (const Run& run : file->runs()) census->runs[run.episode].push_back(run);
+        const auto file = open(row_index->files, id);
+        for (const Run& run : file->runs()) row_index->runs[run.episode].push_back(run);
       } catch (const Error& error) {
         if (is_outage(error)) throw;
         all_were_read = false;  // Reading the episodes that name this file reports it.
       }
     }
-    census->knows_every_episode =
+    row_index->knows_every_episode =
         !all_were_read || std::ranges::all_of(layout_.episodes, [&](const EpisodeEntry& entry) {
-          return entry.length == 0 || census->runs.contains(entry.number) ||
+          return entry.length == 0 || row_index->runs.contains(entry.number) ||
                  (entry.data_file != kNoFile && !layout_.data_files.path(entry.data_file).is_file());
         });
-    return census;
+    return row_index;
   });
 }
 

@@ -9,8 +9,8 @@
 
 namespace robospool::lerobot {
 
-/// What a look at every data file shows.
-struct Census {
+/// Where the rows of each episode are, from reading every data file.
+struct RowIndex {
   FileSet files;
   /// By episode_index, in the order of the files.
   std::map<int64_t, std::vector<Run>> runs;
@@ -20,7 +20,7 @@ struct Census {
 
 /// An episode's rows, where `named`, the file that the table names (null if it is absent), does not simply have them.
 /// Throws Corrupt unless the files leave one answer. Empty if there are no rows of this episode anywhere.
-std::vector<Run> search_rows(const EpisodeEntry& entry, const DataFile* named, const Census& census,
+std::vector<Run> search_rows(const EpisodeEntry& entry, const DataFile* named, const RowIndex& row_index,
                              Findings& findings);
 
 /// Finds episodes' rows by their episode_index. The other files are searched only when the table's word fails.
@@ -34,12 +34,12 @@ class RowFinder {
 
  private:
   std::shared_ptr<const DataFile> open(const FileSet& files, FileId id) const;
-  std::shared_ptr<const Census> census() const;
+  std::shared_ptr<const RowIndex> row_index() const;
   EpisodeRows gather(const FileSet& files, std::span<const Run> runs) const;
 
   const Layout& layout_;
   mutable LruCache<FileId, DataFile> files_;
-  mutable LruCache<int, Census> census_{1};
+  mutable LruCache<int, RowIndex> row_index_{1};
 };
 
 }  // namespace robospool::lerobot

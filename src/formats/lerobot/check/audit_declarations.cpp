@@ -5,7 +5,7 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include "base/text.h"
-#include "formats/lerobot/check/inquiry.h"
+#include "formats/lerobot/check/stages.h"
 
 namespace robospool::lerobot {
 namespace {
@@ -79,7 +79,7 @@ void audit_templates(const Layout& layout, Findings& findings) {
       findings.error("episode-file-pointer-wrong", place, "there is no {}", key);
   };
   require("data_path");
-  if (!layout.footage.empty()) require("video_path");
+  if (!layout.videos.empty()) require("video_path");
   if (!info.is_v3()) return require("chunks_size");
   if (layout.data_files.size() > 0 && layout.data_files.path(0).parent().parent() != layout.root / "data") {
     findings.error("episode-file-pointer-wrong", place,
@@ -93,19 +93,18 @@ bool uses_list_type(const Json& node) {
 
 }  // namespace
 
-void audit_declarations(Inquiry& inquiry) {
-  const Info& info = inquiry.layout.info;
-  audit_templates(inquiry.layout, inquiry.findings);
-  for (const Field& field : inquiry.layout.fields) {
+void audit_declarations(CheckState& state) {
+  const Info& info = state.layout.info;
+  audit_templates(state.layout, state.findings);
+  for (const Field& field : state.layout.fields) {
     const Json& entry = member(info.features, field.key);
     const Place place{.file = info.file.str(), .feature = field.key};
-    audit_element_names(field, place, inquiry.findings);
-    if (field.storage == Storage::Video || field.storage == Storage::Pictures)
-      audit_axes(entry, place, inquiry.findings);
-    if (field.storage == Storage::Video) audit_video_settings(field, entry, info, place, inquiry.findings);
+    audit_element_names(field, place, state.findings);
+    if (field.storage == Storage::Video || field.storage == Storage::Pictures) audit_axes(entry, place, state.findings);
+    if (field.storage == Storage::Video) audit_video_settings(field, entry, info, place, state.findings);
     if (const Json& fps = member(entry, "fps"); fps.is_number() && std::abs(fps.get<double>() - info.fps) >= 0.01) {
-      inquiry.findings.warn("feature-metadata-differs", place, "its own fps is {}, and the dataset's {}",
-                            dump_json(fps), info.fps);
+      state.findings.warn("feature-metadata-differs", place, "its own fps is {}, and the dataset's {}", dump_json(fps),
+                          info.fps);
     }
   }
 }

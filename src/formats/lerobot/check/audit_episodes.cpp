@@ -8,7 +8,7 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "formats/lerobot/check/audit_statistics.h"
-#include "formats/lerobot/check/inquiry.h"
+#include "formats/lerobot/check/stages.h"
 #include "formats/lerobot/dataset.h"
 #include "formats/lerobot/options.h"
 #include "formats/lerobot/row_finder.h"
@@ -51,13 +51,13 @@ std::optional<int64_t> first_after_gap(std::span<const double> times, double fps
 
 class EpisodeAudit {
  public:
-  explicit EpisodeAudit(Inquiry& inquiry)
-      : inquiry_(inquiry),
-        layout_(inquiry.layout),
-        findings_(inquiry.findings),
+  explicit EpisodeAudit(CheckState& state)
+      : state_(state),
+        layout_(state.layout),
+        findings_(state.findings),
         fps_(layout_.info.fps),
-        finder_(layout_, kFooterMemory, inquiry.threads()),
-        statistics_(inquiry),
+        finder_(layout_, kFooterMemory, state.threads()),
+        statistics_(state),
         starts_(layout_.lengths()) {
     std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), int64_t{0});
   }
@@ -69,7 +69,7 @@ class EpisodeAudit {
       audit_table_pointers();
     }
     Progress progress("Checking rows", std::ssize(layout_.episodes));
-    parallel_for(std::ssize(layout_.episodes), inquiry_.threads(), [&](int64_t episode) {
+    parallel_for(std::ssize(layout_.episodes), state_.threads(), [&](int64_t episode) {
       audit(episode);
       progress.advance(1, layout_.episodes[episode].length);
     });
@@ -100,7 +100,7 @@ class EpisodeAudit {
       unless_damaged([&] { audit_index(place, rows); });
       unless_damaged([&] { audit_tasks(place, rows); });
       unless_damaged([&] { statistics_.add(episode, rows); });
-      for (const auto& camera : layout_.footage) {
+      for (const auto& camera : layout_.videos) {
         if (std::ranges::any_of(entry.damage, harms_all)) break;
         unless_damaged([&] { audit_frames(episode, camera.first, camera.second, times, are_times_sound); });
       }
@@ -132,7 +132,7 @@ class EpisodeAudit {
       return findings_.error("episode-range-wrong", {.file = layout_.records->file_of(0).str()},
                              "the episode table lacks dataset_from_index or dataset_to_index");
     }
-    for (int64_t episode = 0; episode < std::ssize(layout_.episodes) && !inquiry_.is_disturbed; ++episode) {
+    for (int64_t episode = 0; episode < std::ssize(layout_.episodes) && !state_.is_disturbed; ++episode) {
       const EpisodeEntry& entry = layout_.episodes[episode];
       const int64_t end = starts_[episode] + entry.length;
       if (firsts[entry.record] == starts_[episode] && ends[entry.record] == end) continue;
@@ -156,7 +156,7 @@ class EpisodeAudit {
   }
 
   void audit_index(Place place, const EpisodeRows& rows) const {
-    if (!rows.has("index") || inquiry_.is_disturbed || !layout_.episodes[*place.episode].damage.empty()) return;
+    if (!rows.has("index") || state_.is_disturbed || !layout_.episodes[*place.episode].damage.empty()) return;
     const std::vector<int64_t> index = rows.integers("index");
     place.step = first_out_of_step(index, starts_[*place.episode]);
     if (!place.step) return;
@@ -179,12 +179,11 @@ class EpisodeAudit {
                         times[step] - times[step - 1]);
         return false;
       }
-      inquiry_.offer(are_lost ? "row-index-broken" : "timestamp-off-grid", place,
-                     are_lost
-                         ? fmt::format("rows were lost: frame_index and timestamp both jump, from step {} to {}",
-                                       steps[step - 1], steps[step])
-                         : fmt::format("there is a gap of {:.3f} s before this step", times[step] - times[step - 1]),
-                     kCloseGaps, inquiry_.examination.choices().is_on(kCloseGaps));
+      state_.offer(are_lost ? "row-index-broken" : "timestamp-off-grid", place,
+                   are_lost ? fmt::format("rows were lost: frame_index and timestamp both jump, from step {} to {}",
+                                          steps[step - 1], steps[step])
+                            : fmt::format("there is a gap of {:.3f} s before this step", times[step] - times[step - 1]),
+                   kCloseGaps, state_.examination.choices().is_on(kCloseGaps));
       return false;
     }
     place.step = first_out_of_step(steps, 0);
@@ -204,13 +203,13 @@ class EpisodeAudit {
       message = fmt::format("timestamp runs at {:.5g} steps a second, not at {}", rate, fps_);
     }
     // Beyond video, only the loader of v2 looks at timestamps, and only at their differences.
-    const bool is_harmful = !layout_.footage.empty() || (!layout_.info.is_v3() && !is_offset);
+    const bool is_harmful = !layout_.videos.empty() || (!layout_.info.is_v3() && !is_offset);
     findings_.add({"timestamp-off-grid", is_harmful ? Severity::Error : Severity::Warning, message, place});
     return false;
   }
 
   bool has_frame_for_each_step(int64_t episode) const {
-    return !layout_.footage.empty() && std::ranges::all_of(layout_.footage, [&](const auto& camera) {
+    return !layout_.videos.empty() && std::ranges::all_of(layout_.videos, [&](const auto& camera) {
       const Window& window = camera.second.windows[episode];
       if (window.file == kNoFile) return false;
       const auto video = layout_.open_video(camera.second.files.path(window.file));
@@ -238,18 +237,18 @@ class EpisodeAudit {
                    .place = place,
                    .remedy = Remedy::Choice,
                    .choices = {"--tasks-from rows", "--tasks-from episodes"}});
-    const std::string side = inquiry_.examination.choices().text(kTasksFrom);
+    const std::string side = state_.examination.choices().text(kTasksFrom);
     entry.takes_listed_task = side == "episodes";
-    if (side.empty() && inquiry_.examination.is_for_repair) {
+    if (side.empty() && state_.examination.is_for_repair) {
       entry.damage.push_back(Error(ErrorKind::Corrupt, "{}", message).at(place).classify("task-text-conflict"));
     }
   }
 
-  void audit_frames(int64_t episode, const std::string& camera, const Footage& footage, std::span<const double> times,
-                    bool are_times_sound) const {
-    const Window& window = footage.windows[episode];
+  void audit_frames(int64_t episode, const std::string& camera, const CameraVideos& videos,
+                    std::span<const double> times, bool are_times_sound) const {
+    const Window& window = videos.windows[episode];
     if (window.file == kNoFile) return;
-    const Path path = footage.files.path(window.file);
+    const Path path = videos.files.path(window.file);
     const Place place{.file = path.str(), .episode = episode, .feature = camera};
     const auto video = layout_.open_video(path);
     Findings noted;
@@ -257,7 +256,7 @@ class EpisodeAudit {
     const std::vector<Finding> causes = noted.all();
     for (const Finding& finding : causes) {
       const bool is_effect = finding.code == "video-frames-surplus"
-                                 ? inquiry_.is_disturbed
+                                 ? state_.is_disturbed
                                  : finding.code == "timestamp-off-grid" && !are_times_sound;
       if (!is_effect) findings_.add(finding);
     }
@@ -314,7 +313,7 @@ class EpisodeAudit {
     }
   }
 
-  Inquiry& inquiry_;
+  CheckState& state_;
   Layout& layout_;
   Findings& findings_;
   const double fps_;
@@ -326,6 +325,6 @@ class EpisodeAudit {
 
 }  // namespace
 
-void audit_episodes(Inquiry& inquiry) { EpisodeAudit(inquiry).run(); }
+void audit_episodes(CheckState& state) { EpisodeAudit(state).run(); }
 
 }  // namespace robospool::lerobot

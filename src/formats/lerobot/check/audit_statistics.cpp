@@ -88,13 +88,13 @@ std::string difference_between(const Statistics& stored, const Statistics& measu
 
 }  // namespace
 
-StatisticsAudit::StatisticsAudit(Inquiry& inquiry)
-    : inquiry_(inquiry),
-      layout_(inquiry.layout),
+StatisticsAudit::StatisticsAudit(CheckState& state)
+    : state_(state),
+      layout_(state.layout),
       file_(layout_.root / "meta/stats.json"),
       trains_on_overall_(layout_.info.version != "v2.1") {
   for (const Field& field : layout_.fields) {
-    if (inquiry.absent_cameras.contains(field.key)) continue;
+    if (state.absent_cameras.contains(field.key)) continue;
     if (is_normalised(field) && (field.feature.camera || value_count(field.feature.shape) > 0))
       subjects_.push_back({&field});
   }
@@ -120,10 +120,10 @@ void StatisticsAudit::read_overall() {
 void StatisticsAudit::report_stale(const Place& place, bool is_overall, const std::string& message) {
   const Severity severity = is_overall == trains_on_overall_ ? Severity::Error : Severity::Warning;
   // All the features of one file go stale together, so they are one finding.
-  inquiry_.findings.add({"stats-stale",
-                         severity,
-                         place.feature.empty() ? message : fmt::format("for '{}', {}", place.feature, message),
-                         {.file = place.file, .episode = place.episode}});
+  state_.findings.add({"stats-stale",
+                       severity,
+                       place.feature.empty() ? message : fmt::format("for '{}', {}", place.feature, message),
+                       {.file = place.file, .episode = place.episode}});
 }
 
 Place StatisticsAudit::place_of(const Field& field, int64_t episode) const {
@@ -145,7 +145,7 @@ void StatisticsAudit::add(int64_t episode, const EpisodeRows& rows) {
 
 void StatisticsAudit::compare_episode(const Field& field, int64_t episode, const std::vector<double>& values) {
   const EpisodeEntry& entry = layout_.episodes[episode];
-  if (!has_per_episode_ || entry.record == kNoRecord || inquiry_.is_disturbed) return;
+  if (!has_per_episode_ || entry.record == kNoRecord || state_.is_disturbed) return;
   Statistics stored;
   try {
     stored = parse_statistics(layout_.records->statistics(entry.record, field.key, /*complete=*/false));
@@ -200,11 +200,11 @@ void StatisticsAudit::add_camera(const Field& field, int64_t episode) {
   if (stored.mean.empty() && trains_on_overall_) return;
   judge_camera(field, stored, place_of(field, episode), false);
 
-  if (!inquiry_.examination.is_thorough || field.storage != Storage::Video || field.feature.camera->is_depth) return;
-  const Footage& footage = layout_.footage.at(field.key);
-  const Window& window = footage.windows[episode];
+  if (!state_.examination.is_thorough || field.storage != Storage::Video || field.feature.camera->is_depth) return;
+  const CameraVideos& videos = layout_.videos.at(field.key);
+  const Window& window = videos.windows[episode];
   if (window.file == kNoFile || stored.mean.size() != 3) return;
-  const auto video = layout_.open_video(footage.files.path(window.file));
+  const auto video = layout_.open_video(videos.files.path(window.file));
   const FrameRange range = frames_in(*video, window, layout_.info.fps);
   if (range.size() != entry.length) return;
   std::vector<int64_t> frames(range.size());
@@ -230,9 +230,9 @@ void StatisticsAudit::judge_camera(const Field& field, const Statistics& stored,
   if (!has_collapsed_deviation(stored)) return;
   doubts_cameras_ = true;
   // lerobot_train puts ImageNet's numbers in their place, unless it is told not to.
-  inquiry_.findings.warn("stats-image-std-collapsed", place,
-                         "its deviation is {:.2g}, though its values run from {:.2g} to {:.2g}",
-                         std::ranges::min(stored.std), std::ranges::min(stored.min), std::ranges::max(stored.max));
+  state_.findings.warn("stats-image-std-collapsed", place,
+                       "its deviation is {:.2g}, though its values run from {:.2g} to {:.2g}",
+                       std::ranges::min(stored.std), std::ranges::min(stored.min), std::ranges::max(stored.max));
 }
 
 void StatisticsAudit::compare_overall(const Subject& subject) {
@@ -253,18 +253,18 @@ void StatisticsAudit::compare_overall(const Subject& subject) {
       const auto [below, up_to] = subject.ranks[q][dimension];
       const double share = std::clamp(kQuantiles[q], below / count, up_to / count);
       if (std::abs(share - kQuantiles[q]) <= kQuantileSlack + 1 / count) continue;
-      return inquiry_.findings.warn("stats-quantiles-averaged", {.file = place.file},
-                                    "for '{}', {:.0f}% of dimension {} lies below its stored {}", place.feature,
-                                    100 * share, dimension, kQuantileNames[q]);
+      return state_.findings.warn("stats-quantiles-averaged", {.file = place.file},
+                                  "for '{}', {:.0f}% of dimension {} lies below its stored {}", place.feature,
+                                  100 * share, dimension, kQuantileNames[q]);
     }
   }
 }
 
 void StatisticsAudit::conclude() {
   for (const Subject& subject : subjects_) {
-    if (has_overall_ && !inquiry_.is_disturbed) compare_overall(subject);
+    if (has_overall_ && !state_.is_disturbed) compare_overall(subject);
   }
-  if (doubts_cameras_) inquiry_.layout.trusts_statistics = false;
+  if (doubts_cameras_) state_.layout.trusts_statistics = false;
 }
 
 }  // namespace robospool::lerobot

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "formats/lerobot/check/inquiry.h"
+#include "formats/lerobot/check/stages.h"
 #include "statistics/statistics.h"
 
 namespace robospool::lerobot {
@@ -13,7 +13,7 @@ namespace robospool::lerobot {
 /// Compares the stored statistics, of each episode and of the whole, with the data.
 class StatisticsAudit {
  public:
-  explicit StatisticsAudit(Inquiry& inquiry);
+  explicit StatisticsAudit(CheckState& state);
 
   /// From any thread, in any order.
   void add(int64_t episode, const EpisodeRows& rows);
@@ -46,7 +46,7 @@ class StatisticsAudit {
   void report_stale(const Place& place, bool is_overall, const std::string& message);
   Place place_of(const Field& field, int64_t episode) const;
 
-  Inquiry& inquiry_;
+  CheckState& state_;
   const Layout& layout_;
   const Path file_;
   /// Whether training takes its numbers from meta/stats.json, as it does but in v2.1.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "formats/lerobot/check/inquiry.h"
+#include "formats/lerobot/check/stages.h"
 #include "formats/lerobot/dataset.h"
 #include "formats/lerobot/description.h"
 #include "formats/lerobot/episode_features.h"
@@ -26,7 +26,7 @@ Info as_other_layout(Info info) {
 bool is_complete(const Path& root, const Info& info) {
   Findings ignored;
   Layout layout = read_tables(root, info, /*skips_damage=*/true, ignored);
-  find_footage(layout, ignored);
+  find_videos(layout, ignored);
   const auto is_there = [](const FileSet& files) {
     for (FileId id = 0; id < files.size(); ++id) {
       if (!files.path(id).is_file()) return false;
@@ -34,7 +34,7 @@ bool is_complete(const Path& root, const Info& info) {
     return files.size() > 0;
   };
   return !layout.episodes.empty() && is_there(layout.data_files) &&
-         std::ranges::all_of(layout.footage, [&](const auto& camera) { return is_there(camera.second.files); });
+         std::ranges::all_of(layout.videos, [&](const auto& camera) { return is_there(camera.second.files); });
 }
 
 /// For a folder with the episode tables of both layouts.
@@ -113,16 +113,16 @@ DatasetPtr examine_one(const Path& root, const Examination& examination, int64_t
   Info info = read_info(root, findings);
   const bool has_both = (root / "meta/episodes.jsonl").is_file() && (root / "meta/episodes").is_folder();
   if (has_both) info = choose_layout(root, info, examination, findings);
-  Inquiry inquiry{examination, findings, read_what_is_left(root, std::move(info), findings)};
-  inquiry.has_other_layout = has_both;
-  Layout& layout = inquiry.layout;
+  CheckState state{examination, findings, read_what_is_left(root, std::move(info), findings)};
+  state.has_other_layout = has_both;
+  Layout& layout = state.layout;
 
-  place_rows(inquiry);
-  place_frames(inquiry);
-  audit_episodes(inquiry);
-  audit_declarations(inquiry);
-  if (!inquiry.is_disturbed) compare_totals(layout, findings);
-  if (!inquiry.is_disturbed || layout.info.splits.size() > 1)
+  place_rows(state);
+  place_frames(state);
+  audit_episodes(state);
+  audit_declarations(state);
+  if (!state.is_disturbed) compare_totals(layout, findings);
+  if (!state.is_disturbed || layout.info.splits.size() > 1)
     splits_of(layout.info, std::ssize(layout.episodes), findings);
 
   const EpisodeFeatures order(layout);
@@ -136,7 +136,7 @@ DatasetPtr examine_one(const Path& root, const Examination& examination, int64_t
   // All that reading can report has been reported.
   ReadOptions quietly = examination.reading;
   quietly.findings = std::make_shared<Findings>();
-  const bool changes_statistics = inquiry.is_disturbed || std::ranges::any_of(found, [](const Finding& one) {
+  const bool changes_statistics = state.is_disturbed || std::ranges::any_of(found, [](const Finding& one) {
                                     return one.code.starts_with("stats-");
                                   });
   const DatasetPtr dataset = open_layout(std::move(layout), quietly);
@@ -145,8 +145,8 @@ DatasetPtr examine_one(const Path& root, const Examination& examination, int64_t
 
 }  // namespace
 
-void Inquiry::offer(const std::string& code, const Place& place, const std::string& message, std::string flag,
-                    bool is_chosen) {
+void CheckState::offer(const std::string& code, const Place& place, const std::string& message, std::string flag,
+                       bool is_chosen) {
   findings.add({.code = code,
                 .severity = Severity::Error,
                 .message = message,

@@ -9,7 +9,7 @@
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "base/text.h"
-#include "formats/lerobot/check/inquiry.h"
+#include "formats/lerobot/check/stages.h"
 #include "formats/lerobot/description.h"
 #include "formats/lerobot/row_finder.h"
 #include "model/columns.h"
@@ -68,7 +68,7 @@ bool counts_as_indices(const DataFile& file) {
 
 class RowPlacer {
  public:
-  explicit RowPlacer(Inquiry& inquiry) : inquiry_(inquiry), layout_(inquiry.layout), findings_(inquiry.findings) {}
+  explicit RowPlacer(CheckState& state) : state_(state), layout_(state.layout), findings_(state.findings) {}
 
   void run() {
     open_files();
@@ -77,7 +77,7 @@ class RowPlacer {
       if (failure && failure->kind() == ErrorKind::Corrupt) recover(id);
     }
     fit_fields();
-    take_census();
+    index_rows();
     for (EpisodeEntry& entry : layout_.episodes) find_rows(entry);
     adopt_or_leave_unclaimed_rows();
     refuse_bare_metadata(layout_);
@@ -92,11 +92,11 @@ class RowPlacer {
     order_ = layout_.data_files.add_files_in_folder();
     std::erase_if(order_, [&](FileId id) {
       const bool is_of_v2 = layout_.data_files.path(id).name().starts_with("episode_");
-      return inquiry_.has_other_layout && is_of_v2 == layout_.info.is_v3();
+      return state_.has_other_layout && is_of_v2 == layout_.info.is_v3();
     });
     notes_.resize(layout_.data_files.size());
     Progress progress("Opening data files", std::ssize(order_), "file");
-    parallel_for(std::ssize(order_), inquiry_.threads(), [&](int64_t i) {
+    parallel_for(std::ssize(order_), state_.threads(), [&](int64_t i) {
       try {
         notes_[order_[i]] = notes_on(*layout_.open_data(layout_.data_files, order_[i]));
       } catch (const Error& error) {
@@ -126,7 +126,7 @@ class RowPlacer {
         if (file.runs().empty() || !counts_as_indices(file)) continue;
         notes_[id] = notes_on(file);
         layout_.rebuilt_footers[path.key()] = rebuilt.footer;
-        inquiry_.is_disturbed = true;
+        state_.is_disturbed = true;
         return findings_.error(
             "parquet-footer-missing", place_of(id),
             "it was never closed, or is cut short; its pages still give {} of {}{}",
@@ -163,13 +163,13 @@ class RowPlacer {
     return id != kNoFile && layout_.rebuilt_footers.contains(layout_.data_files.path(id).key());
   }
 
-  void take_census() {
-    census_.files = layout_.data_files;
+  void index_rows() {
+    row_index_.files = layout_.data_files;
     for (const FileId id : order_) {
-      for (const Run& run : notes_[id].runs) census_.runs[run.episode].push_back(run);
+      for (const Run& run : notes_[id].runs) row_index_.runs[run.episode].push_back(run);
     }
-    census_.knows_every_episode = std::ranges::all_of(layout_.episodes, [&](const EpisodeEntry& entry) {
-      return entry.length == 0 || census_.runs.contains(entry.number) || entry.data_file == kNoFile ||
+    row_index_.knows_every_episode = std::ranges::all_of(layout_.episodes, [&](const EpisodeEntry& entry) {
+      return entry.length == 0 || row_index_.runs.contains(entry.number) || entry.data_file == kNoFile ||
              notes_[entry.data_file].runs.empty() || is_rebuilt(entry.data_file);
     });
   }
@@ -177,7 +177,7 @@ class RowPlacer {
   /// Those in one file, or in any.
   std::vector<Run> runs_of(int64_t episode, FileId file) const {
     std::vector<Run> runs;
-    if (const auto found = census_.runs.find(episode); found != census_.runs.end()) runs = found->second;
+    if (const auto found = row_index_.runs.find(episode); found != row_index_.runs.end()) runs = found->second;
     std::erase_if(runs, [&](const Run& run) { return file != kNoFile && run.file != file; });
     return runs;
   }
@@ -198,15 +198,15 @@ class RowPlacer {
     const bool can_open = entry.data_file != kNoFile && !notes_[entry.data_file].runs.empty();
     try {
       const auto file = can_open ? layout_.open_data(layout_.data_files, entry.data_file) : nullptr;
-      entry.rows = search_rows(entry, file.get(), census_, findings_);
+      entry.rows = search_rows(entry, file.get(), row_index_, findings_);
     } catch (const Error& error) {
       if (!is_damage(error)) throw;
       if (error.code() != "episode-length-mismatch") {
         entry.damage = {error};
         return;
       }
-      inquiry_.stated_lengths[entry.number] = entry.length;
-      inquiry_.is_disturbed = true;
+      state_.stated_lengths[entry.number] = entry.length;
+      state_.is_disturbed = true;
       entry.rows = named.empty() ? runs_of(entry.number, kNoFile) : named;
       entry.length = rows_in(entry.rows);
     }
@@ -251,7 +251,7 @@ class RowPlacer {
       for (const Run& run : layout_.episodes[i].rows) claimed.emplace(run.file, run.first);
     }
     std::vector<EpisodeEntry> adopted;
-    for (const auto& [number, runs] : census_.runs) {
+    for (const auto& [number, runs] : row_index_.runs) {
       EpisodeEntry found{.number = number, .length = 0};
       for (const Run& run : runs) {
         if (claimed.lower_bound({run.file, run.first}) != claimed.lower_bound({run.file, run.first + run.count}))
@@ -282,7 +282,7 @@ class RowPlacer {
 
   void adopt(std::vector<EpisodeEntry> adopted) {
     if (adopted.empty()) return;
-    inquiry_.is_disturbed = true;
+    state_.is_disturbed = true;
     std::vector<EpisodeEntry>& episodes = layout_.episodes;
     const bool was_in_order = std::ranges::is_sorted(episodes, {}, &EpisodeEntry::number);
     std::ranges::move(adopted, std::back_inserter(episodes));
@@ -306,8 +306,8 @@ class RowPlacer {
   void report_lengths() {
     for (int64_t i = 0; i < std::ssize(layout_.episodes); ++i) {
       const EpisodeEntry& entry = layout_.episodes[i];
-      const auto stated = inquiry_.stated_lengths.find(entry.number);
-      if (stated == inquiry_.stated_lengths.end() || entry.record == kNoRecord) continue;
+      const auto stated = state_.stated_lengths.find(entry.number);
+      if (stated == state_.stated_lengths.end() || entry.record == kNoRecord) continue;
       findings_.error("episode-length-mismatch", {.file = layout_.records->file_of(entry.record).str(), .episode = i},
                       "its length is given as {}, but it has {}", stated->second, counted(entry.length, "row"));
     }
@@ -326,7 +326,7 @@ class RowPlacer {
     }
     const Place place{.file = layout_.records->path().str()};
     if (!moves.empty()) {
-      inquiry_.is_disturbed = true;
+      state_.is_disturbed = true;
       if (moves.size() > kRenumberingsShown) {
         moves.resize(kRenumberingsShown);
         moves.emplace_back("and so on in order");
@@ -344,18 +344,18 @@ class RowPlacer {
     }
   }
 
-  Inquiry& inquiry_;
+  CheckState& state_;
   Layout& layout_;
   Findings& findings_;
   std::vector<FileId> order_;
   /// By FileId.
   std::vector<FileNotes> notes_;
-  Census census_;
+  RowIndex row_index_;
   bool has_distinct_leftovers_ = false;
 };
 
 }  // namespace
 
-void place_rows(Inquiry& inquiry) { RowPlacer(inquiry).run(); }
+void place_rows(CheckState& state) { RowPlacer(state).run(); }
 
 }  // namespace robospool::lerobot

@@ -13,7 +13,7 @@ namespace robospool::lerobot::write {
 namespace {
 
 void number_episodes(Assembly& assembly) {
-  for (const Split& split : assembly.blueprint.spec.info.splits) assembly.splits.push_back({split.name});
+  for (const Split& split : assembly.layout.spec.info.splits) assembly.splits.push_back({split.name});
   for (size_t part = 0; part < assembly.parts.size(); ++part) {
     const Receipt& receipt = *assembly.parts[part].receipt;
     NumberedSplit& split = assembly.splits.at(receipt.part.split);
@@ -35,7 +35,7 @@ void number_episodes(Assembly& assembly) {
 }
 
 void number_tasks(Assembly& assembly) {
-  const DatasetInfo& info = assembly.blueprint.spec.info;
+  const DatasetInfo& info = assembly.layout.spec.info;
   std::unordered_map<std::string_view, int64_t> numbers;
   const auto number_of = [&](const std::string& text) {
     const auto [entry, is_new] = numbers.try_emplace(text, std::ssize(assembly.tasks));
@@ -54,8 +54,8 @@ void number_tasks(Assembly& assembly) {
     std::ranges::transform(part.record.tasks, std::back_inserter(part.task_numbers), number_of);
   }
   if (assembly.tasks == std::vector<std::string>{""}) {
-    assembly.blueprint.spec.findings->warn(
-        "no-task", {}, "the source has no instruction, so every task is empty; give one with --task");
+    assembly.layout.spec.findings->warn("no-task", {},
+                                        "the source has no instruction, so every task is empty; give one with --task");
   }
 }
 
@@ -64,7 +64,7 @@ void join_cameras(Assembly& assembly) {
     for (const auto& [slot, camera] : part.record.cameras) {
       CameraRecord& all =
           assembly.cameras.try_emplace(slot, CameraRecord{camera.shape, camera.depth_scale}).first->second;
-      require_same_depth_scale(assembly.blueprint.steps.at(slot), all.depth_scale, camera.depth_scale);
+      require_same_depth_scale(assembly.layout.steps.at(slot), all.depth_scale, camera.depth_scale);
       all.has_quantiles &= camera.has_quantiles;
       all.has_pixels &= camera.has_pixels;
     }
@@ -76,9 +76,9 @@ void settle_packing(Assembly& assembly, Slot& slot) {
   if (!slot.source || std::ranges::none_of(assembly.parts, asks_for_it)) return;
   slot.placement.packing = pack_as_json(slot.feature());
   slot.placement.stored_dtype.reset();
-  slot.rival.reset();
+  slot.namesake.reset();
   if (slot.feature().scope == Scope::Episode) return;
-  assembly.blueprint.spec.findings->warn(
+  assembly.layout.spec.findings->warn(
       "stored-as-json", {.feature = slot.feature().name},
       "some values are missing or beyond int64, which lerobot cannot load, so it is stored as JSON text");
 }
@@ -89,10 +89,10 @@ bool have_same_numbers(const ArrayPtr& left, const ArrayPtr& right) {
 }
 
 void find_redundant_slots(Assembly& assembly) {
-  Blueprint& blueprint = assembly.blueprint;
+  OutputLayout& layout = assembly.layout;
   std::vector<size_t> candidates;
-  for (size_t i = 0; i < blueprint.steps.size(); ++i) {
-    if (blueprint.steps[i].rival) candidates.push_back(i);
+  for (size_t i = 0; i < layout.steps.size(); ++i) {
+    if (layout.steps[i].namesake) candidates.push_back(i);
   }
   PartReader reader(assembly);
   for (const NumberedSplit& split : assembly.splits) {
@@ -100,7 +100,7 @@ void find_redundant_slots(Assembly& assembly) {
       if (candidates.empty()) return;
       reader.read_steps(episode, [&](const std::vector<ArrayPtr>& columns) {
         std::erase_if(candidates, [&](size_t i) {
-          return !have_same_numbers(columns[i], columns[blueprint.position_of(blueprint.steps[i].rival.value())]);
+          return !have_same_numbers(columns[i], columns[layout.position_of(layout.steps[i].namesake.value())]);
         });
       });
     }
@@ -108,7 +108,7 @@ void find_redundant_slots(Assembly& assembly) {
   // One column can stand for one feature only.
   std::set<BuiltIn> claimed;
   for (const size_t i : candidates) {
-    blueprint.steps[i].is_redundant = claimed.insert(blueprint.steps[i].rival.value()).second;
+    layout.steps[i].is_redundant = claimed.insert(layout.steps[i].namesake.value()).second;
   }
 }
 
@@ -126,16 +126,15 @@ ArrayPtr timestamps(int64_t first_frame, int64_t count, double fps) {
 
 }  // namespace
 
-Assembly::Assembly(Blueprint first_blueprint, std::span<const Receipt> receipts)
-    : blueprint(std::move(first_blueprint)) {
+Assembly::Assembly(OutputLayout first_layout, std::span<const Receipt> receipts) : layout(std::move(first_layout)) {
   for (const Receipt& receipt : receipts) {
     parts.push_back({&receipt, within({.file = receipt.folder}, [&] { return record_from_json(receipt.detail); })});
   }
   number_episodes(*this);
   number_tasks(*this);
   join_cameras(*this);
-  for (Slot& slot : blueprint.steps) settle_packing(*this, slot);
-  for (Slot& slot : blueprint.fields) settle_packing(*this, slot);
+  for (Slot& slot : layout.steps) settle_packing(*this, slot);
+  for (Slot& slot : layout.fields) settle_packing(*this, slot);
   find_redundant_slots(*this);
 }
 
@@ -148,10 +147,10 @@ void PartReader::move_to(size_t part) {
 }
 
 void PartReader::read_steps(const NumberedEpisode& episode, const Visit& visit) {
-  const Blueprint& blueprint = assembly_.blueprint;
+  const OutputLayout& layout = assembly_.layout;
   const NumberedPart& part = assembly_.parts[episode.part];
   move_to(episode.part);
-  if (!steps_file_) steps_file_.emplace(part.receipt->folder / kStepsFile, types_in_steps_file(blueprint));
+  if (!steps_file_) steps_file_.emplace(part.receipt->folder / kStepsFile, types_in_steps_file(layout));
   int64_t first = 0;
   for (const Batch& batch : assembly_.record_of(episode).steps) {
     std::vector<ArrayPtr> columns = steps_file_->read(batch);
@@ -159,13 +158,13 @@ void PartReader::read_steps(const NumberedEpisode& episode, const Visit& visit) 
     columns.pop_back();
     for (int64_t& task : tasks) task = part.task_numbers.at(task);
     for (size_t i = 0; i < columns.size(); ++i) {
-      const Slot& slot = blueprint.steps[i];
+      const Slot& slot = layout.steps[i];
       if (slot.feature().refers_to_tasks && !slot.is_packed_in_parts) {
         columns[i] = renumber_tasks(columns[i], slot.feature(), assembly_.source_task_numbers);
       }
     }
     const int64_t rows = std::ssize(tasks);
-    columns.insert(columns.end(), {timestamps(first, rows, blueprint.fps), counting_from(first, rows),
+    columns.insert(columns.end(), {timestamps(first, rows, layout.fps), counting_from(first, rows),
                                    integer_column(std::vector(rows, episode.number)),
                                    counting_from(episode.first_index + first, rows), integer_column(tasks)});
     visit(columns);
@@ -174,15 +173,15 @@ void PartReader::read_steps(const NumberedEpisode& episode, const Visit& visit) 
 }
 
 PartReader::Summary PartReader::read_summary(const NumberedEpisode& episode) {
-  const Blueprint& blueprint = assembly_.blueprint;
+  const OutputLayout& layout = assembly_.layout;
   move_to(episode.part);
   if (!episodes_file_) {
     episodes_file_.emplace(assembly_.parts[episode.part].receipt->folder / kEpisodesFile,
-                           types_in_episodes_file(blueprint));
+                           types_in_episodes_file(layout));
   }
   const std::vector<ArrayPtr> columns = episodes_file_->read(assembly_.record_of(episode).summary);
   Summary summary{.statistics = statistics_from_column(columns.back())};
-  for (size_t i = 0; i < blueprint.fields.size(); ++i) summary.fields.push_back(blueprint.fields[i].packed(columns[i]));
+  for (size_t i = 0; i < layout.fields.size(); ++i) summary.fields.push_back(layout.fields[i].packed(columns[i]));
   return summary;
 }
 

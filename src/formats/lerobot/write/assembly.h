@@ -41,14 +41,14 @@ struct NumberedSplit {
 /// The parts put together: all that depends on more than one of them. The splits share one task table and one set of
 /// columns, so that a policy trained on one runs on another. `receipts` must outlive it.
 struct Assembly {
-  Assembly(Blueprint first_blueprint, std::span<const Receipt> receipts);
+  Assembly(OutputLayout first_layout, std::span<const Receipt> receipts);
 
   const EpisodeRecord& record_of(const NumberedEpisode& episode) const {
     return parts[episode.part].record.episodes.at(episode.row);
   }
 
   /// With each slot's packing and redundancy settled.
-  Blueprint blueprint;
+  OutputLayout layout;
   std::vector<NumberedPart> parts;
   std::vector<NumberedSplit> splits;
   std::vector<std::string> tasks;

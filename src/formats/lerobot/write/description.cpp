@@ -38,7 +38,7 @@ void describe_video(const SplitOutput& output, size_t slot, Json& info) {
   info["video.width"] = video->width();
   if (video->coding() != Coding::OtherVideo) info["video.codec"] = to_string(video->coding());
   info["video.pix_fmt"] = video->pixel_format();
-  info["video.fps"] = plain_number(output.blueprint.fps);
+  info["video.fps"] = plain_number(output.layout.fps);
   info["video.channels"] = camera.shape.channels;
   info["has_audio"] = false;
   if (const auto& scale = camera.depth_scale) {
@@ -50,7 +50,7 @@ void describe_video(const SplitOutput& output, size_t slot, Json& info) {
 }
 
 Json camera_entry(const SplitOutput& output, size_t position) {
-  const Slot& slot = output.blueprint.steps[position];
+  const Slot& slot = output.layout.steps[position];
   const Feature& feature = slot.feature();
   const Camera& camera = feature.camera.value();
   const PictureShape& shape = output.assembly.cameras.at(position).shape;
@@ -69,8 +69,7 @@ Json camera_entry(const SplitOutput& output, size_t position) {
   if (slot.is_video()) describe_video(output, position, info);
   const bool is_depth = camera.is_depth && !is_float_png;
   if (slot.is_video() || is_depth) {
-    info[slot.is_video() && output.blueprint.version == Version::V21 ? "video.is_depth_map" : "is_depth_map"] =
-        is_depth;
+    info[slot.is_video() && output.layout.version == Version::V21 ? "video.is_depth_map" : "is_depth_map"] = is_depth;
   }
   if (is_depth && !camera.depth_unit.empty()) info["depth_unit"] = camera.depth_unit;
   if (!info.empty()) entry["info"] = info;
@@ -89,11 +88,11 @@ Json column_entry(const Slot& slot) {
 
 Json features_json(const SplitOutput& output) {
   Json features = Json::object();
-  for (size_t i = 0; i < output.blueprint.steps.size(); ++i) {
-    const Slot& slot = output.blueprint.steps[i];
+  for (size_t i = 0; i < output.layout.steps.size(); ++i) {
+    const Slot& slot = output.layout.steps[i];
     if (slot.is_redundant) continue;
     Json entry = slot.feature().camera ? camera_entry(output, i) : column_entry(slot);
-    if (entry.contains("fps")) entry["fps"] = plain_number(output.blueprint.fps);
+    if (entry.contains("fps")) entry["fps"] = plain_number(output.layout.fps);
     features[slot.key()] = std::move(entry);
   }
   return features;
@@ -102,23 +101,23 @@ Json features_json(const SplitOutput& output) {
 }  // namespace
 
 void write_info(const SplitOutput& output) {
-  const Blueprint& blueprint = output.blueprint;
+  const OutputLayout& layout = output.layout;
   const int64_t episodes = std::ssize(output.split.episodes);
-  const std::string& robot = blueprint.spec.info.robot_type;
-  Json info = {{"codebase_version", version_name(blueprint.version)},
+  const std::string& robot = layout.spec.info.robot_type;
+  Json info = {{"codebase_version", version_name(layout.version)},
                {"robot_type", robot.empty() ? Json() : Json(robot)},
                {"total_episodes", episodes},
                {"total_frames", output.split.steps},
                {"total_tasks", output.assembly.tasks.size()},
-               {"chunks_size", blueprint.chunks_size}};
-  if (blueprint.version == Version::V30) {
-    info["data_files_size_in_mb"] = plain_number(static_cast<double>(blueprint.data_file_bytes) / kMiB);
-    info["video_files_size_in_mb"] = plain_number(static_cast<double>(blueprint.video_file_bytes) / kMiB);
+               {"chunks_size", layout.chunks_size}};
+  if (layout.version == Version::V30) {
+    info["data_files_size_in_mb"] = plain_number(static_cast<double>(layout.data_file_bytes) / kMiB);
+    info["video_files_size_in_mb"] = plain_number(static_cast<double>(layout.video_file_bytes) / kMiB);
   } else {
     info["total_videos"] = episodes * std::ssize(output.files.videos);
     info["total_chunks"] = output.files.names.chunk_of(episodes - 1) + 1;
   }
-  info["fps"] = plain_number(blueprint.fps);
+  info["fps"] = plain_number(layout.fps);
   info["splits"][output.split.name] = fmt::format("0:{}", episodes);
   info["data_path"] = output.files.names.data_template();
   info["video_path"] = output.files.videos.empty() ? Json() : Json(output.files.names.video_template());
@@ -126,19 +125,19 @@ void write_info(const SplitOutput& output) {
 
   constexpr std::array kAboutOtherLayouts = {"total_videos", "total_chunks", "data_files_size_in_mb",
                                              "video_files_size_in_mb", "storage_format"};
-  for (const auto& [key, value] : as_object(blueprint.declared, "the declaration for LeRobot").items()) {
+  for (const auto& [key, value] : as_object(layout.declared, "the declaration for LeRobot").items()) {
     if (!info.contains(key) && std::ranges::count(kAboutOtherLayouts, key) == 0) info[key] = value;
   }
   write_file(output.root / "meta/info.json", dump_json(info, 4));
 }
 
 void write_dataset_card(const SplitOutput& output) {
-  const std::string title = fmt::format("LeRobot {}", version_name(output.blueprint.version));
+  const std::string title = fmt::format("LeRobot {}", version_name(output.layout.version));
   write_card(
-      output.blueprint.spec.info, output.blueprint.spec.documents, output.root,
+      output.layout.spec.info, output.layout.spec.documents, output.root,
       {.header = "task_categories:\n- robotics\ntags:\n- LeRobot\n"
                  "configs:\n- config_name: default\n  data_files: data/*/*.parquet\n",
-       .summary = card_summary(title, std::ssize(output.split.episodes), output.split.steps, output.blueprint.fps)});
+       .summary = card_summary(title, std::ssize(output.split.episodes), output.split.steps, output.layout.fps)});
 }
 
 }  // namespace robospool::lerobot::write

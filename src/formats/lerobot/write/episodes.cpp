@@ -29,7 +29,7 @@ struct EpisodeRow {
 };
 
 EpisodeRow read_row(const SplitOutput& output, PartReader& reader, const NumberedEpisode& episode) {
-  const std::vector<Slot>& slots = output.blueprint.steps;
+  const std::vector<Slot>& slots = output.layout.steps;
   PartReader::Summary summary = reader.read_summary(episode);
   EpisodeRow row{.episode = &episode, .fields = std::move(summary.fields)};
 
@@ -47,7 +47,7 @@ EpisodeRow read_row(const SplitOutput& output, PartReader& reader, const Numbere
     if (slots[i].feature().camera && !output.assembly.cameras.at(i).has_quantiles) row.statistics[i].quantiles = {};
   }
   std::set<int64_t> seen;
-  for (const ArrayPtr& piece : late[output.blueprint.position_of(BuiltIn::TaskIndex)]) {
+  for (const ArrayPtr& piece : late[output.layout.position_of(BuiltIn::TaskIndex)]) {
     for (const int64_t task : numbers_as_integers(piece)) {
       if (seen.insert(task).second) row.tasks.emplace_back(output.assembly.tasks[task]);
     }
@@ -82,8 +82,8 @@ class RowGroup {
     add_integers("dataset_from_index", [](const NumberedEpisode& episode) { return episode.first_index; });
     add_integers("dataset_to_index",
                  [](const NumberedEpisode& episode) { return episode.first_index + episode.length; });
-    for (const auto& [slot, video] : output.files.videos) add_video(output.blueprint.steps[slot], video);
-    for (size_t i = 0; i < output.blueprint.fields.size(); ++i) add_field(i);
+    for (const auto& [slot, video] : output.files.videos) add_video(output.layout.steps[slot], video);
+    for (size_t i = 0; i < output.layout.fields.size(); ++i) add_field(i);
     for (const auto& [slot, statistics] : rows.front().statistics) add_statistics(slot);
   }
 
@@ -133,8 +133,8 @@ class RowGroup {
     std::vector<double> to;
     for (const EpisodeRow& row : rows_) {
       const int64_t first = video.places[row.episode->number].first_frame;
-      from.push_back(static_cast<double>(first) / output_.blueprint.fps);
-      to.push_back(static_cast<double>(first + row.episode->length) / output_.blueprint.fps);
+      from.push_back(static_cast<double>(first) / output_.layout.fps);
+      to.push_back(static_cast<double>(first + row.episode->length) / output_.layout.fps);
     }
     add(group + "/from_timestamp", number_column(from));
     add(group + "/to_timestamp", number_column(to));
@@ -143,12 +143,12 @@ class RowGroup {
   void add_field(size_t field) {
     std::vector<ArrayPtr> values;
     for (const EpisodeRow& row : rows_) values.push_back(row.fields[field]);
-    const Slot& slot = output_.blueprint.fields[field];
+    const Slot& slot = output_.layout.fields[field];
     add(slot.key(), field_column(slot, values));
   }
 
   void add_statistics(size_t position) {
-    const Slot& slot = output_.blueprint.steps[position];
+    const Slot& slot = output_.layout.steps[position];
     const auto name_of = [&](std::string_view name) { return fmt::format("stats/{}/{}", slot.key(), name); };
     const auto add_one = [&](std::string_view name, const auto& list_of) {
       std::vector<double> values;
@@ -187,11 +187,11 @@ using RowsVisit = std::function<void(std::span<const EpisodeRow>)>;
 using ForEachGroup = std::function<void(const RowsVisit&)>;
 
 void write_table(const SplitOutput& output, const ForEachGroup& for_each_group) {
-  const FileNames names(Version::V30, std::min(output.blueprint.chunks_size, kMostFilesInChunk), 1);
+  const FileNames names(Version::V30, std::min(output.layout.chunks_size, kMostFilesInChunk), 1);
   std::unique_ptr<TableWriter> writer;
   int64_t file = -1;
   for_each_group([&](std::span<const EpisodeRow> rows) {
-    const bool starts_file = !writer || writer->byte_count() >= output.blueprint.data_file_bytes;
+    const bool starts_file = !writer || writer->byte_count() >= output.layout.data_file_bytes;
     if (starts_file) ++file;
     RowGroup group(output, rows);
     group.add_file("meta/episodes", names, [&](const NumberedEpisode&) { return file; });
@@ -226,11 +226,11 @@ void write_lists(const SplitOutput& output, const ForEachGroup& for_each_group) 
       const int64_t number = row.episode->number;
       Json entry = {{"episode_index", number}, {"tasks", row.tasks}, {"length", row.episode->length}};
       for (size_t i = 0; i < row.fields.size(); ++i) {
-        const Slot& slot = output.blueprint.fields[i];
+        const Slot& slot = output.layout.fields[i];
         entry[slot.key()] = listed_value(slot, row.fields[i]);
       }
       ok(episodes->Write(dump_json(entry) + '\n'));
-      const Json measured = {{"episode_index", number}, {"stats", statistics_json(output.blueprint, row.statistics)}};
+      const Json measured = {{"episode_index", number}, {"stats", statistics_json(output.layout, row.statistics)}};
       ok(statistics->Write(dump_json(measured) + '\n'));
     }
   });
@@ -259,15 +259,14 @@ SlotStatistics write_episodes(const SplitOutput& output) {
     }
   };
   within({.file = output.root / "meta"}, [&] {
-    output.blueprint.version == Version::V30 ? write_table(output, for_each_group)
-                                             : write_lists(output, for_each_group);
+    output.layout.version == Version::V30 ? write_table(output, for_each_group) : write_lists(output, for_each_group);
   });
   return cameras;
 }
 
 void write_empty_episodes(const SplitOutput& output) {
   if (output.split.empty_episodes.empty()) return;
-  const std::vector<Slot>& fields = output.blueprint.fields;
+  const std::vector<Slot>& fields = output.layout.fields;
   EpisodeTable table;
   std::vector<std::vector<ArrayPtr>> rows(fields.size());
   PartReader reader(output.assembly);
@@ -282,10 +281,9 @@ void write_empty_episodes(const SplitOutput& output) {
     table.columns.push_back(field_column(fields[i], rows[i]));
   }
   write_episode_table(output.root / "meta/robospool-empty-episodes.parquet", table);
-  output.blueprint.spec.findings->warn(
-      "empty-episode", {},
-      "lerobot cannot hold episodes without steps, so it will number the others without "
-      "them; they are kept in meta/robospool-empty-episodes.parquet");
+  output.layout.spec.findings->warn("empty-episode", {},
+                                    "lerobot cannot hold episodes without steps, so it will number the others without "
+                                    "them; they are kept in meta/robospool-empty-episodes.parquet");
 }
 
 }  // namespace robospool::lerobot::write

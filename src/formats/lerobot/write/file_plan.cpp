@@ -11,13 +11,13 @@ size_t digits(int64_t highest, size_t at_least) { return std::max(at_least, std:
 
 /// Files are written at the same time, so each is judged by its rows' size before compression.
 std::vector<std::span<const NumberedEpisode>> plan_data_files(const Assembly& assembly, const NumberedSplit& split) {
-  const Blueprint& blueprint = assembly.blueprint;
+  const OutputLayout& layout = assembly.layout;
   std::vector<std::span<const NumberedEpisode>> files;
   int64_t file_bytes = 0;
   for (const NumberedEpisode& episode : split.episodes) {
     int64_t bytes = 0;
     for (const Batch& batch : assembly.record_of(episode).steps) bytes += batch.bytes;
-    if (files.empty() || blueprint.version == Version::V21 || file_bytes + bytes > blueprint.data_file_bytes) {
+    if (files.empty() || layout.version == Version::V21 || file_bytes + bytes > layout.data_file_bytes) {
       files.emplace_back(&episode, 0);
       file_bytes = 0;
     }
@@ -29,8 +29,8 @@ std::vector<std::span<const NumberedEpisode>> plan_data_files(const Assembly& as
 
 std::map<size_t, VideoFiles> plan_videos(const Assembly& assembly, const NumberedSplit& split) {
   std::map<size_t, VideoFiles> videos;
-  for (size_t slot = 0; slot < assembly.blueprint.steps.size(); ++slot) {
-    if (!assembly.blueprint.steps[slot].is_video()) continue;
+  for (size_t slot = 0; slot < assembly.layout.steps.size(); ++slot) {
+    if (!assembly.layout.steps[slot].is_video()) continue;
     VideoFiles& video = videos[slot];
     int64_t frames = 0;
     for (const NumberedEpisode& episode : split.episodes) {
@@ -85,7 +85,7 @@ std::string FileNames::filled(const std::string& pattern, int64_t file, const st
 FilePlan::FilePlan(const Assembly& assembly, const NumberedSplit& split)
     : data_files(plan_data_files(assembly, split)),
       videos(plan_videos(assembly, split)),
-      names(assembly.blueprint.version, assembly.blueprint.chunks_size, most_files(data_files.size(), videos)) {}
+      names(assembly.layout.version, assembly.layout.chunks_size, most_files(data_files.size(), videos)) {}
 
 int64_t FilePlan::data_file_of(const NumberedEpisode& episode) const {
   const auto last_number = [](std::span<const NumberedEpisode> file) { return file.back().number; };

@@ -49,18 +49,18 @@ CameraRecord camera_from_json(const Json& json) {
 
 }  // namespace
 
-std::vector<TypePtr> types_in_steps_file(const Blueprint& blueprint) {
+std::vector<TypePtr> types_in_steps_file(const OutputLayout& layout) {
   std::vector<TypePtr> types;
-  for (const Slot& slot : blueprint.steps) {
+  for (const Slot& slot : layout.steps) {
     if (slot.source) types.push_back(type_in_part(slot));
   }
   types.push_back(column_type(DType::Int64));
   return types;
 }
 
-std::vector<TypePtr> types_in_episodes_file(const Blueprint& blueprint) {
+std::vector<TypePtr> types_in_episodes_file(const OutputLayout& layout) {
   std::vector<TypePtr> types;
-  std::ranges::transform(blueprint.fields, std::back_inserter(types), type_in_part);
+  std::ranges::transform(layout.fields, std::back_inserter(types), type_in_part);
   types.push_back(column_type(DType::Float64, {-1}));
   return types;
 }

@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "formats/lerobot/write/batch_file.h"
-#include "formats/lerobot/write/blueprint.h"
+#include "formats/lerobot/write/output_layout.h"
 #include "statistics/statistics.h"
 
-/// What a part leaves in its folder and its receipt. Step slots are named by their positions in Blueprint::steps.
+/// What a part leaves in its folder and its receipt. Step slots are named by their positions in OutputLayout::steps.
 namespace robospool::lerobot::write {
 
 /// Batches of steps: a column for each of the source's step slots, then each step's position in PartRecord::tasks.
@@ -19,8 +19,8 @@ inline constexpr std::string_view kStepsFile = "steps.batches";
 /// A batch of one row for each episode: a column for each field, then the step slots' statistics as one list.
 inline constexpr std::string_view kEpisodesFile = "episodes.batches";
 
-std::vector<TypePtr> types_in_steps_file(const Blueprint& blueprint);
-std::vector<TypePtr> types_in_episodes_file(const Blueprint& blueprint);
+std::vector<TypePtr> types_in_steps_file(const OutputLayout& layout);
+std::vector<TypePtr> types_in_episodes_file(const OutputLayout& layout);
 std::string video_file_name(size_t slot, int64_t number);
 
 struct EpisodeRecord {

@@ -33,9 +33,9 @@ int64_t packet_bytes(const Clip& clip) {
 
 class LeRobotPartWriter final : public PartWriter {
  public:
-  LeRobotPartWriter(const Blueprint& blueprint, const LocalPath& folder)
-      : blueprint_(blueprint),
-        slots_(std::span(blueprint.steps).first(blueprint.position_of(BuiltIn::Timestamp))),
+  LeRobotPartWriter(const OutputLayout& layout, const LocalPath& folder)
+      : layout_(layout),
+        slots_(std::span(layout.steps).first(layout.position_of(BuiltIn::Timestamp))),
         folder_(folder),
         steps_file_(folder / kStepsFile),
         episodes_file_(folder / kEpisodesFile) {}
@@ -75,20 +75,20 @@ class LeRobotPartWriter final : public PartWriter {
 
  private:
   ArrayPtr checked_values(const Slot& slot, const ArrayPtr& values) {
-    if (!can_stay_plain(slot, values, blueprint_.version)) record_.to_pack.insert(slot.source.value());
+    if (!can_stay_plain(slot, values, layout_.version)) record_.to_pack.insert(slot.source.value());
     return slot.is_packed_in_parts ? pack(slot.placement, values) : values;
   }
 
   void note_references(const ArrayPtr& values) {
     for (const double task : numbers_as_doubles(values)) {
-      if (task >= 0 && task < static_cast<double>(blueprint_.spec.info.tasks.size())) {
+      if (task >= 0 && task < static_cast<double>(layout_.spec.info.tasks.size())) {
         record_.referenced_tasks.insert(static_cast<int64_t>(task));
       }
     }
   }
 
   ArrayPtr task_numbers(const Episode& episode) {
-    const ArrayPtr column = tasks_of(blueprint_.spec.info.schema, episode);
+    const ArrayPtr column = tasks_of(layout_.spec.info.schema, episode);
     const std::vector<std::string_view> texts = texts_of(column);
     std::vector<int64_t> numbers(texts.size());
     for (size_t i = 0; i < texts.size(); ++i) {
@@ -123,9 +123,9 @@ class LeRobotPartWriter final : public PartWriter {
   }
 
   bool has_room(const VideoWriter& video, const Clip& clip) const {
-    return blueprint_.version == Version::V30 && video.accepts(clip) &&
-           static_cast<double>(video.frame_count() + clip.size()) <= kLongestVideoSeconds * blueprint_.fps &&
-           video.byte_count() + packet_bytes(clip) <= blueprint_.video_file_bytes;
+    return layout_.version == Version::V30 && video.accepts(clip) &&
+           static_cast<double>(video.frame_count() + clip.size()) <= kLongestVideoSeconds * layout_.fps &&
+           video.byte_count() + packet_bytes(clip) <= layout_.video_file_bytes;
   }
 
   void add_video(size_t position, const Clip& clip, std::vector<int64_t>& file_starts) {
@@ -135,13 +135,13 @@ class LeRobotPartWriter final : public PartWriter {
       return;
     }
     if (video) video->close();
-    video = std::make_unique<VideoWriter>(folder_ / video_file_name(position, std::ssize(file_starts)), blueprint_.fps,
-                                          clip);
+    video =
+        std::make_unique<VideoWriter>(folder_ / video_file_name(position, std::ssize(file_starts)), layout_.fps, clip);
     file_starts.push_back(std::ssize(record_.episodes));
-    if (static_cast<double>(clip.size()) > kLongestVideoSeconds * blueprint_.fps) {
-      blueprint_.spec.findings->warn(
-          "long-episode", {}, "an episode lasts over {} s; lerobot may need a larger tolerance_s to read its end",
-          kLongestVideoSeconds);
+    if (static_cast<double>(clip.size()) > kLongestVideoSeconds * layout_.fps) {
+      layout_.spec.findings->warn("long-episode", {},
+                                  "an episode lasts over {} s; lerobot may need a larger tolerance_s to read its end",
+                                  kLongestVideoSeconds);
     }
   }
 
@@ -178,15 +178,15 @@ class LeRobotPartWriter final : public PartWriter {
 
   Batch write_summary(const Episode& episode, const std::vector<Statistics>& statistics) {
     std::vector<ArrayPtr> columns;
-    columns.reserve(blueprint_.fields.size() + 1);
-    for (const Slot& slot : blueprint_.fields) {
+    columns.reserve(layout_.fields.size() + 1);
+    for (const Slot& slot : layout_.fields) {
       columns.push_back(checked_values(slot, episode.columns[slot.source.value()].values));
     }
     columns.push_back(statistics_to_column(statistics));
     return episodes_file_.write(std::move(columns), 1);
   }
 
-  const Blueprint& blueprint_;
+  const OutputLayout& layout_;
   /// The step slots that come from the source.
   const std::span<const Slot> slots_;
   const LocalPath folder_;
@@ -200,8 +200,8 @@ class LeRobotPartWriter final : public PartWriter {
 
 }  // namespace
 
-std::unique_ptr<PartWriter> make_part_writer(const Blueprint& blueprint, const LocalPath& folder) {
-  return std::make_unique<LeRobotPartWriter>(blueprint, folder);
+std::unique_ptr<PartWriter> make_part_writer(const OutputLayout& layout, const LocalPath& folder) {
+  return std::make_unique<LeRobotPartWriter>(layout, folder);
 }
 
 }  // namespace robospool::lerobot::write

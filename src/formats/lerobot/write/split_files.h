@@ -13,7 +13,7 @@ namespace robospool::lerobot::write {
 
 struct SplitOutput {
   const Assembly& assembly;
-  const Blueprint& blueprint;
+  const OutputLayout& layout;
   const NumberedSplit& split;
   FilePlan files;
   LocalPath root;
@@ -34,7 +34,7 @@ SlotStatistics measure_slots(const SplitOutput& output, std::span<const size_t> 
 /// Adds quantiles to the cameras whose every episode was sampled.
 void add_camera_quantiles(const SplitOutput& output, SlotStatistics& cameras);
 /// {key: {"min", ...}}, in the shapes that lerobot expects.
-Json statistics_json(const Blueprint& blueprint, const SlotStatistics& statistics);
+Json statistics_json(const OutputLayout& layout, const SlotStatistics& statistics);
 
 void write_info(const SplitOutput& output);
 void write_dataset_card(const SplitOutput& output);

@@ -6,12 +6,12 @@
 namespace robospool::lerobot::write {
 
 SlotStatistics measure_slots(const SplitOutput& output, std::span<const size_t> slots, int64_t memory) {
-  const auto values_in = [&](size_t slot) { return value_count(output.blueprint.steps[slot].feature().shape); };
+  const auto values_in = [&](size_t slot) { return value_count(output.layout.steps[slot].feature().shape); };
   int64_t values = 0;
   for (const size_t slot : slots) values += values_in(slot);
   std::map<size_t, StatisticsAccumulator> unfinished;
   for (const size_t slot : slots) {
-    unfinished.try_emplace(slot, output.blueprint.steps[slot].dimensions(), memory * values_in(slot) / values);
+    unfinished.try_emplace(slot, output.layout.steps[slot].dimensions(), memory * values_in(slot) / values);
   }
   SlotStatistics result;
   PartReader reader(output.assembly);
@@ -40,15 +40,15 @@ void add_camera_quantiles(const SplitOutput& output, SlotStatistics& cameras) {
   }
   for (auto& [slot, statistics] : cameras) {
     if (!output.assembly.cameras.at(slot).has_pixels) continue;
-    statistics.quantiles = camera_statistics(output.blueprint.steps[slot], merged[slot]).quantiles;
+    statistics.quantiles = camera_statistics(output.layout.steps[slot], merged[slot]).quantiles;
   }
 }
 
-Json statistics_json(const Blueprint& blueprint, const SlotStatistics& statistics) {
+Json statistics_json(const OutputLayout& layout, const SlotStatistics& statistics) {
   Json json = Json::object();
   for (const auto& [position, measured] : statistics) {
-    const Slot& slot = blueprint.steps[position];
-    set_statistics(json, slot.key(), measured, slot.feature().camera.has_value(), blueprint.version);
+    const Slot& slot = layout.steps[position];
+    set_statistics(json, slot.key(), measured, slot.feature().camera.has_value(), layout.version);
   }
   return json;
 }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "formats/lerobot/write/blueprint.h"
+#include "formats/lerobot/write/output_layout.h"
 #include "statistics/statistics.h"
 
 namespace robospool::lerobot::write {

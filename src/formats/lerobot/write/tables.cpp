@@ -28,7 +28,7 @@ Json node_of(const Slot& slot) {
 }  // namespace
 
 void write_data_file(const SplitOutput& output, int64_t file) {
-  const std::vector<Slot>& slots = output.blueprint.steps;
+  const std::vector<Slot>& slots = output.layout.steps;
   std::vector<HfColumn> description;
   for (const Slot& slot : slots) {
     if (slot.has_column()) description.push_back({slot.key(), node_of(slot)});
@@ -49,7 +49,7 @@ void write_data_file(const SplitOutput& output, int64_t file) {
 
 void write_tasks(const SplitOutput& output) {
   const std::vector<std::string>& tasks = output.assembly.tasks;
-  if (output.blueprint.version == Version::V21) {
+  if (output.layout.version == Version::V21) {
     std::string lines;
     for (size_t i = 0; i < tasks.size(); ++i) lines += dump_json({{"task_index", i}, {"task", tasks[i]}}) + '\n';
     write_file(output.root / "meta/tasks.jsonl", lines);

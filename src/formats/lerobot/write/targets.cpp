@@ -20,11 +20,11 @@ constexpr int64_t kStatisticsMemory = int64_t{192} << 20;
 constexpr int64_t kThreadMemory = int64_t{48} << 20;
 
 /// The slots of numbers, shared out so that each group has about as many values.
-std::vector<std::vector<size_t>> group_number_slots(const Blueprint& blueprint, int count) {
+std::vector<std::vector<size_t>> group_number_slots(const OutputLayout& layout, int count) {
   std::vector<std::vector<size_t>> groups(count);
   std::vector<int64_t> loads(count);
-  for (size_t i = 0; i < blueprint.steps.size(); ++i) {
-    const Slot& slot = blueprint.steps[i];
+  for (size_t i = 0; i < layout.steps.size(); ++i) {
+    const Slot& slot = layout.steps[i];
     if (!slot.has_statistics() || slot.feature().camera) continue;
     const auto lightest = std::ranges::min_element(loads);
     *lightest += value_count(slot.feature().shape);
@@ -37,7 +37,7 @@ std::vector<std::vector<size_t>> group_number_slots(const Blueprint& blueprint, 
 /// Writes the data files and the episode table, and meanwhile measures the split.
 SlotStatistics write_tables(const SplitOutput& output, const Resources& resources) {
   const int threads = static_cast<int>(std::clamp<int64_t>(resources.memory / kThreadMemory, 1, resources.threads));
-  const auto groups = group_number_slots(output.blueprint, threads);
+  const auto groups = group_number_slots(output.layout, threads);
   const int64_t group_memory = std::min(resources.memory / 2, kStatisticsMemory) / std::ssize(groups);
   std::vector<SlotStatistics> measured(groups.size() + 1);
 
@@ -66,17 +66,17 @@ SlotStatistics write_tables(const SplitOutput& output, const Resources& resource
 void write_statistics(const SplitOutput& output, const SlotStatistics& statistics) {
   for (const auto& [slot, measured] : statistics) {
     if (measured.not_finite == 0) continue;
-    output.blueprint.spec.findings->warn("not-finite", {.feature = output.blueprint.steps[slot].feature().name},
-                                         "its statistics leave out values that are NaN or infinite ({})",
-                                         measured.not_finite);
+    output.layout.spec.findings->warn("not-finite", {.feature = output.layout.steps[slot].feature().name},
+                                      "its statistics leave out values that are NaN or infinite ({})",
+                                      measured.not_finite);
   }
-  write_file(output.root / "meta/stats.json", dump_json(statistics_json(output.blueprint, statistics), 4));
+  write_file(output.root / "meta/stats.json", dump_json(statistics_json(output.layout, statistics), 4));
 }
 
 void write_side_file(const SplitOutput& output) {
-  DatasetInfo info = output.blueprint.spec.info;
+  DatasetInfo info = output.layout.spec.info;
   info.tasks = output.assembly.tasks;
-  Json side = make_side_file(info, output.blueprint.placements());
+  Json side = make_side_file(info, output.layout.placements());
   Hasher tasks;
   for (const std::string& task : info.tasks) tasks.add(task);
   side["task_table"] = tasks.digest().hex();
@@ -85,7 +85,7 @@ void write_side_file(const SplitOutput& output) {
 
 void write_split(const SplitOutput& output, const Resources& resources, std::vector<StagedDataset::Move>& moves) {
   // Attachments go first, so that none can replace a file of the dataset.
-  write_companions(output.blueprint.spec.info, kFormat, output.root, output.root / "meta");
+  write_companions(output.layout.spec.info, kFormat, output.root, output.root / "meta");
   write_dataset_card(output);
   write_statistics(output, write_tables(output, resources));
   write_empty_episodes(output);
@@ -95,7 +95,7 @@ void write_split(const SplitOutput& output, const Resources& resources, std::vec
   for (const auto& [slot, video] : output.files.videos) {
     for (int64_t file = 0; file < std::ssize(video.files); ++file) {
       moves.push_back(
-          {video.files[file], output.root / output.files.names.video_path(output.blueprint.steps[slot].key(), file)});
+          {video.files[file], output.root / output.files.names.video_path(output.layout.steps[slot].key(), file)});
     }
   }
 }
@@ -112,25 +112,25 @@ void require_folder_names(const std::vector<Split>& splits) {
 
 class LeRobotWriter final : public Writer {
  public:
-  LeRobotWriter(const WriteSpec& spec, Version version) : blueprint_(spec, version) {
+  LeRobotWriter(const WriteSpec& spec, Version version) : layout_(spec, version) {
     if (spec.info.splits.size() > 1) require_folder_names(spec.info.splits);
   }
 
   std::unique_ptr<PartWriter> begin_part(const Part& /*part*/, const LocalPath& folder) const override {
-    return make_part_writer(blueprint_, folder);
+    return make_part_writer(layout_, folder);
   }
 
   StagedDataset finish(std::span<const Receipt> receipts, const LocalPath& staging,
                        const Resources& resources) const override {
-    const Assembly assembly(blueprint_, receipts);
+    const Assembly assembly(layout_, receipts);
     // lerobot ignores the splits in info.json, and would train on them all.
     const bool has_folders = assembly.splits.size() > 1;
     StagedDataset staged{.last_entry = std::string(has_folders ? kSplitListName : "meta")};
     Json names = Json::array();
     for (const NumberedSplit& split : assembly.splits) {
-      write_split({assembly, assembly.blueprint, split, FilePlan(assembly, split),
-                   has_folders ? staging / split.name : staging},
-                  resources, staged.moves);
+      write_split(
+          {assembly, assembly.layout, split, FilePlan(assembly, split), has_folders ? staging / split.name : staging},
+          resources, staged.moves);
       names.push_back(split.name);
     }
     if (has_folders)
@@ -139,7 +139,7 @@ class LeRobotWriter final : public Writer {
   }
 
  private:
-  const Blueprint blueprint_;
+  const OutputLayout layout_;
 };
 
 template <Version kVersion>

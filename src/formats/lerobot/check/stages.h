@@ -11,7 +11,8 @@
 /// judges what is derived from those before it. Episodes are positions in Layout::episodes.
 namespace robospool::lerobot {
 
-struct Inquiry {
+/// What the stages share.
+struct CheckState {
   const Examination& examination;
   Findings& findings;
   /// It is mended as the stages go.
@@ -33,16 +34,16 @@ struct Inquiry {
 };
 
 /// Opens every data file, rebuilding lost footers, and settles which episodes there are and where their rows lie.
-void place_rows(Inquiry& inquiry);
+void place_rows(CheckState& state);
 
 /// Opens every video, salvaging those cut short, and settles where each episode's frames lie.
-void place_frames(Inquiry& inquiry);
+void place_frames(CheckState& state);
 
 /// Compares each episode's index columns, timestamps, frames, tasks and statistics with what the metadata says.
-void audit_episodes(Inquiry& inquiry);
+void audit_episodes(CheckState& state);
 
 /// What info.json says of the features, beyond what reading them depends on.
-void audit_declarations(Inquiry& inquiry);
+void audit_declarations(CheckState& state);
 /// What a data file says of its own columns to the `datasets` library.
 void audit_annotations(const Layout& layout, const ParquetFile& table, Findings& findings);
 

@@ -1,4 +1,4 @@
-#include "formats/lerobot/check/video_shelf.h"
+#include "formats/lerobot/check/video_cache.h"
 
 #include <algorithm>
 #include <bit>
@@ -8,8 +8,8 @@
 namespace robospool::lerobot {
 namespace {
 
-VideoShelf::Opened open_or_salvage(const Path& path) {
-  VideoShelf::Opened opened;
+VideoCache::Opened open_or_salvage(const Path& path) {
+  VideoCache::Opened opened;
   try {
     opened.video = Video::open(path);
     return opened;
@@ -31,14 +31,14 @@ std::pair<uint64_t, uint64_t> key_of(const Window& window) {
 
 }  // namespace
 
-VideoShelf::VideoShelf(int64_t memory)
+VideoCache::VideoCache(int64_t memory)
     : opened_(memory, [](const Opened& opened) { return opened.video ? opened.video->memory_size() : 1024; }) {}
 
-std::shared_ptr<const VideoShelf::Opened> VideoShelf::open(const Path& path) {
+std::shared_ptr<const VideoCache::Opened> VideoCache::open(const Path& path) {
   return opened_.get(path.key(), [&] { return std::make_shared<const Opened>(open_or_salvage(path)); });
 }
 
-std::shared_ptr<const VideoShelf::Facts> VideoShelf::facts(const Path& path, std::span<const Window> windows,
+std::shared_ptr<const VideoCache::Facts> VideoCache::facts(const Path& path, std::span<const Window> windows,
                                                            double fps) {
   return facts_.get(path.key(), [&] {
     const auto opened = open(path);
@@ -50,7 +50,7 @@ std::shared_ptr<const VideoShelf::Facts> VideoShelf::facts(const Path& path, std
   });
 }
 
-std::optional<FrameRange> VideoShelf::frames_of(const Path& path, const Window& window, double fps) {
+std::optional<FrameRange> VideoCache::frames_of(const Path& path, const Window& window, double fps) {
   const auto known = facts(path);
   if (!known->frames) return std::nullopt;
   if (const auto found = known->ranges.find(key_of(window)); found != known->ranges.end()) return found->second;

@@ -31,7 +31,7 @@ struct Window {
 };
 
 /// One camera's videos.
-struct Footage {
+struct CameraVideos {
   FileSet files;
   /// One for each episode.
   std::vector<Window> windows;
@@ -40,25 +40,26 @@ struct Footage {
 /// Fills in what follows from comparing each window with the others in its file.
 void relate_windows(std::vector<Window>& windows, std::span<const int64_t> lengths, double fps);
 
-/// One camera's videos in their order, as one long strip of frames.
-struct Reels {
-  /// A frame of one of them. The end of one is the start of the next.
-  struct Spot {
-    size_t reel = 0;
+/// One camera's videos in their order, taken as one run of frames.
+struct VideoSequence {
+  /// A frame of the video at position `file` in `order`. The end of one video counts as the start of the next.
+  struct Position {
+    size_t file = 0;
     int64_t frame = 0;
 
-    bool operator==(const Spot&) const = default;
+    bool operator==(const Position&) const = default;
   };
 
   std::vector<FileId> order;
   std::function<std::shared_ptr<const Video>(FileId)> open;
 
-  /// Lays episodes back to back from `spot`, which moves on, for as long as each lies within one video.
-  std::vector<Window> lay_out(std::span<const int64_t> lengths, Spot& spot) const;
+  /// Lays episodes back to back from `position`, which moves on, for as long as each lies within one video.
+  std::vector<Window> lay_out(std::span<const int64_t> lengths, Position& position) const;
 };
 
 /// The windows of episodes that lie back to back, in order, if they fill each video exactly.
-std::optional<std::vector<Window>> tile_windows(std::span<const int64_t> lengths, const Reels& reels, double fps);
+std::optional<std::vector<Window>> tile_windows(std::span<const int64_t> lengths, const VideoSequence& sequence,
+                                                double fps);
 
 /// Frames first..end-1 of a video.
 struct FrameRange {

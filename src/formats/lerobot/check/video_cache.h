@@ -9,14 +9,14 @@
 #include <utility>
 
 #include "base/lru_cache.h"
-#include "formats/lerobot/footage.h"
+#include "formats/lerobot/video_windows.h"
 
 namespace robospool::lerobot {
 
 /// The videos of a dataset under examination, or as much of each as is left. The sample tables of a large dataset do
 /// not all fit in memory, so the few facts that are asked again and again are kept apart. Safe to use from many
 /// threads.
-class VideoShelf {
+class VideoCache {
  public:
   struct Opened {
     /// Null if nothing is left.
@@ -32,7 +32,7 @@ class VideoShelf {
     std::map<std::pair<uint64_t, uint64_t>, FrameRange> ranges;
   };
 
-  explicit VideoShelf(int64_t memory);
+  explicit VideoCache(int64_t memory);
 
   std::shared_ptr<const Opened> open(const Path& path);
   /// The first call for a file names the windows worth remembering.

@@ -1,4 +1,4 @@
-#include "formats/lerobot/footage.h"
+#include "formats/lerobot/video_windows.h"
 
 #include <algorithm>
 #include <cmath>
@@ -115,28 +115,29 @@ void relate_windows(std::vector<Window>& windows, std::span<const int64_t> lengt
   for (auto& [file, episodes] : by_file) relate_in_file(windows, std::move(episodes), lengths, fps);
 }
 
-std::vector<Window> Reels::lay_out(std::span<const int64_t> lengths, Spot& spot) const {
+std::vector<Window> VideoSequence::lay_out(std::span<const int64_t> lengths, Position& position) const {
   std::vector<Window> windows;
   const auto take_empty_episodes = [&] {
     while (windows.size() < lengths.size() && lengths[windows.size()] == 0) windows.emplace_back();
   };
-  for (take_empty_episodes(); spot.reel < order.size(); spot = {spot.reel + 1, 0}) {
+  for (take_empty_episodes(); position.file < order.size(); position = {position.file + 1, 0}) {
     check_interrupt();
-    const auto video = open(order[spot.reel]);
-    while (windows.size() < lengths.size() && lengths[windows.size()] <= video->frame_count() - spot.frame) {
-      windows.push_back({order[spot.reel], video->time_of(spot.frame)});
-      spot.frame += lengths[windows.size() - 1];
+    const auto video = open(order[position.file]);
+    while (windows.size() < lengths.size() && lengths[windows.size()] <= video->frame_count() - position.frame) {
+      windows.push_back({order[position.file], video->time_of(position.frame)});
+      position.frame += lengths[windows.size() - 1];
       take_empty_episodes();
     }
-    if (spot.frame < video->frame_count()) break;
+    if (position.frame < video->frame_count()) break;
   }
   return windows;
 }
 
-std::optional<std::vector<Window>> tile_windows(std::span<const int64_t> lengths, const Reels& reels, double fps) {
-  Reels::Spot spot;
-  std::vector<Window> windows = reels.lay_out(lengths, spot);
-  if (windows.size() < lengths.size() || spot.reel < reels.order.size()) return std::nullopt;
+std::optional<std::vector<Window>> tile_windows(std::span<const int64_t> lengths, const VideoSequence& sequence,
+                                                double fps) {
+  VideoSequence::Position position;
+  std::vector<Window> windows = sequence.lay_out(lengths, position);
+  if (windows.size() < lengths.size() || position.file < sequence.order.size()) return std::nullopt;
   relate_windows(windows, lengths, fps);
   return windows;
 }

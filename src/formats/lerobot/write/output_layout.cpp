@@ -1,4 +1,4 @@
-#include "formats/lerobot/write/blueprint.h"
+#include "formats/lerobot/write/output_layout.h"
 
 #include <algorithm>
 #include <cmath>
@@ -107,7 +107,7 @@ bool fits_plainly(const Feature& feature, Version version) {
 Slot slot_for(const Feature& feature, size_t position, Version version) {
   Slot slot{position, {feature, wanted_key(feature)}};
   if (feature.camera) return slot;
-  if (feature.scope == Scope::Step && is_one_number(feature)) slot.rival = built_in_named(slot.key());
+  if (feature.scope == Scope::Step && is_one_number(feature)) slot.namesake = built_in_named(slot.key());
   if (!fits_plainly(feature, version)) {
     slot.placement.packing = pack_as_json(feature);
     slot.is_packed_in_parts = true;
@@ -124,7 +124,7 @@ Slot slot_for(const Feature& feature, size_t position, Version version) {
 }
 
 /// Those that can have the key they want get it first.
-void part_keys(std::vector<Slot>& slots) {
+void make_keys_unique(std::vector<Slot>& slots) {
   std::set<std::string> taken;
   std::vector<Slot*> displaced;
   for (Slot& slot : slots) {
@@ -176,7 +176,7 @@ ArrayPtr Slot::packed(const ArrayPtr& values) const {
   return is_packed_in_parts || placement.packing == Packing::Plain ? values : pack(placement, values);
 }
 
-Blueprint::Blueprint(WriteSpec write_spec, Version format_version)
+OutputLayout::OutputLayout(WriteSpec write_spec, Version format_version)
     : spec(std::move(write_spec)), version(format_version), fps(required_rate(spec.info)) {
   const Schema& schema = spec.info.schema;
   for (size_t i = 0; i < schema.features.size(); ++i) {
@@ -184,8 +184,8 @@ Blueprint::Blueprint(WriteSpec write_spec, Version format_version)
     if (remade(feature, schema)) continue;
     (feature.scope == Scope::Step ? steps : fields).push_back(slot_for(feature, i, version));
   }
-  part_keys(steps);
-  part_keys(fields);
+  make_keys_unique(steps);
+  make_keys_unique(fields);
   for (const Slot& slot : steps) {
     if (slot.is_video()) require_folder_name(slot);
   }
@@ -201,7 +201,7 @@ Blueprint::Blueprint(WriteSpec write_spec, Version format_version)
       spec.file_bytes > 0 ? spec.file_bytes : declared_limit(declared, "video_files_size_in_mb", kMiB, 200);
 }
 
-std::vector<Placement> Blueprint::placements() const {
+std::vector<Placement> OutputLayout::placements() const {
   const Schema& schema = spec.info.schema;
   std::vector<Placement> result;
   auto next_step = steps.begin();
@@ -212,7 +212,7 @@ std::vector<Placement> Blueprint::placements() const {
       continue;
     }
     const Slot& slot = *(feature.scope == Scope::Step ? next_step : next_field)++;
-    result.push_back(slot.is_redundant ? placed_on(feature, kBuiltInNames[static_cast<size_t>(slot.rival.value())])
+    result.push_back(slot.is_redundant ? placed_on(feature, kBuiltInNames[static_cast<size_t>(slot.namesake.value())])
                                        : slot.placement);
   }
   // A column of ours whose name belongs to a feature of the source is left unplaced, which hides it.

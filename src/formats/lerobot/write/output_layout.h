@@ -28,9 +28,9 @@ struct Slot {
   /// Its position in the source's schema. A built-in column has none.
   std::optional<size_t> source;
   Placement placement;
-  /// The built-in column whose name it wanted, and which may turn out to hold the same values.
-  std::optional<BuiltIn> rival;
-  /// Whether it did, so that this slot is not written.
+  /// The built-in column that has the feature's own name, if any.
+  std::optional<BuiltIn> namesake;
+  /// Whether every value equals its namesake's. The built-in column then stands for both, and this one is not written.
   bool is_redundant = false;
   /// Whether the parts hold it packed. Other packing waits until all values have been seen.
   bool is_packed_in_parts = false;
@@ -50,8 +50,8 @@ struct Slot {
 };
 
 /// Where each feature goes, and how large files grow.
-struct Blueprint {
-  Blueprint(WriteSpec write_spec, Version format_version);
+struct OutputLayout {
+  OutputLayout(WriteSpec write_spec, Version format_version);
 
   size_t position_of(BuiltIn column) const { return steps.size() - kBuiltInNames.size() + static_cast<size_t>(column); }
   /// What the side file says.
