@@ -38,6 +38,8 @@ class Feature:
     """Either "mm" or "m", where a depth camera says."""
     names: Any = field(default=None, repr=False)
     """The names of its elements, where the dataset has any."""
+    role: str = field(default="none", repr=False, compare=False)
+    """What it means, such as "state" or "delta", or for several runs of elements "[0:6]=delta, [6:7]=target"."""
     _position: int = field(default=0, repr=False, compare=False)
 
     @property

@@ -1,42 +1,36 @@
 #include "base/options.h"
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include <fmt/ranges.h>
 
-#include "base/error.h"
 #include "base/text.h"
 
 namespace robospool {
 namespace {
 
-Error wrong_value(const Option& option, const Json& value) {
-  return {ErrorKind::Usage, "{} cannot be {}", option.keyword(), shortened(dump_json(value), 60)};
-}
-
 /// A text, or with a separator also a number or a list, as it would be typed.
 std::string as_typed(const Option& option, const Json& value, const char* separator) {
   if (value.is_string()) return value;
   if (separator != nullptr && value.is_number()) return dump_json(value);
-  if (separator == nullptr || !value.is_array()) throw wrong_value(option, value);
+  if (separator == nullptr || !value.is_array()) throw wrong_value(option.keyword(), value);
   std::vector<std::string> items;
   for (const Json& item : value) items.push_back(item.is_null() ? "" : as_typed(option, item, separator));
   return fmt::to_string(fmt::join(items, separator));
 }
 
 void assign_to(bool* variable, const Option& option, const Json& value) {
-  if (!value.is_boolean()) throw wrong_value(option, value);
-  *variable = value;
+  if (!value.is_boolean() && value != 0 && value != 1) throw wrong_value(option.keyword(), value);
+  *variable = value == true || value == 1;
 }
 
 void assign_to(std::string* variable, const Option& option, const Json& value) {
   const std::string text = as_typed(option, value, option.traits.separator);
-  if (text.empty() && option.traits.refuses_empty) throw wrong_value(option, value);
+  if (text.empty() && option.traits.refuses_empty) throw wrong_value(option.keyword(), value);
   const std::vector<std::string>& choices = option.traits.choices;
   if (!text.empty() && !choices.empty() && std::ranges::count(choices, text) == 0) {
-    throw Error(ErrorKind::Usage, "{} takes {}, not '{}'", option.flag, fmt::join(choices, " or "), text);
+    throw Error(ErrorKind::Usage, "{} takes '{}', not '{}'", option.flag, fmt::join(choices, "' or '"), text);
   }
   *variable = text;
 }
@@ -46,8 +40,9 @@ void assign_to(std::vector<std::string>* variable, const Option& option, const J
   variable->clear();
   if (value.is_object()) {
     for (const auto& [key, item] : value.items()) {
-      if (key.find('=') != std::string::npos) throw wrong_value(option, value).advise("A key cannot hold '='.");
-      if (item == Json::array()) throw wrong_value(option, value);
+      if (key.find('=') != std::string::npos)
+        throw wrong_value(option.keyword(), value).advise("A key cannot hold '='.");
+      if (item == Json::array()) throw wrong_value(option.keyword(), value);
       variable->push_back(key + "=" + as_typed(option, item, separator != nullptr ? separator : ","));
     }
   } else if (!value.is_array() || (separator != nullptr && !value.empty() && value.front().is_number())) {
@@ -55,15 +50,17 @@ void assign_to(std::vector<std::string>* variable, const Option& option, const J
   } else {
     for (const Json& item : value) variable->push_back(as_typed(option, item, separator));
   }
-  if (variable->empty() && option.traits.refuses_empty) throw wrong_value(option, value);
+  if (variable->empty() && option.traits.refuses_empty) throw wrong_value(option.keyword(), value);
 }
 
 template <typename Number>
   requires std::is_arithmetic_v<Number>
 void assign_to(Number* variable, const Option& option, const Json& value) {
-  if (!value.is_number()) throw wrong_value(option, value);
-  *variable = value.get<Number>();
-  if (Json(*variable) != value) throw wrong_value(option, value);  // A fraction, or too large.
+  if (value.is_number()) *variable = value.get<Number>();
+  // A fraction, or a number too large, does not come back the same.
+  if (Json(*variable) == value) return;
+  throw wrong_value(option.keyword(), value)
+      .advise(std::is_integral_v<Number> ? "Give a whole number." : "Give a number.");
 }
 
 template <typename Number>
@@ -74,11 +71,16 @@ void assign_to(std::optional<Number>* variable, const Option& option, const Json
 void assign_to(const Option::Parsed& variable, const Option& option, const Json& value) {
   const std::string text = value.is_number() ? dump_json(plain_number(value.get<double>()))
                                              : as_typed(option, value, option.traits.separator);
-  if (text.empty() && option.traits.refuses_empty) throw wrong_value(option, value);
+  if (text.empty() && option.traits.refuses_empty) throw wrong_value(option.keyword(), value);
   variable.parse(text);
 }
 
+void assign_to(const Option::Structured& variable, const Option& /*option*/, const Json& value) {
+  variable.assign(value);
+}
+
 Json value_of(const Option::Parsed& variable) { return variable.value(); }
+Json value_of(const Option::Structured& variable) { return variable.value(); }
 
 template <typename T>
 Json value_of(T* variable) {
@@ -92,7 +94,7 @@ Json value_of(std::optional<T>* variable) {
 
 }  // namespace
 
-std::string Option::keyword() const { return replaced(std::string_view(flag).substr(2), "-", "_"); }
+std::string Option::keyword() const { return replaced(flag.substr(flag.find_first_not_of('-')), "-", "_"); }
 
 Json Option::value() const {
   return std::visit([](const auto& one) { return value_of(one); }, variable);
@@ -109,6 +111,10 @@ OptionTable operator+(OptionTable left, const OptionTable& right) {
 
 Option::Parsed byte_size(int64_t& bytes) {
   return {[&bytes](const std::string& text) { bytes = parse_size(text); }, [&bytes] { return Json(bytes); }};
+}
+
+Error wrong_value(std::string_view keyword, const Json& value) {
+  return {ErrorKind::Usage, "{} cannot be {}", keyword, shortened(dump_json(value), 60)};
 }
 
 Json assign_known(const OptionTable& table, const Json& given) {

@@ -4,9 +4,11 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
+#include "base/error.h"
 #include "base/json.h"
 
 /// Every option is declared once, as a row that ties its flag and its help to a variable. The command's flags, Python's
@@ -24,9 +26,15 @@ struct Option {
     /// A text or a number that `parse` would take, or null while it is not set.
     std::function<Json()> value;
   };
+  /// A value that is more than a text, such as a list of numbers for each feature. A flag takes it as JSON.
+  struct Structured {
+    std::function<void(const Json&)> assign;
+    /// What `assign` would take, or null while it is not set.
+    std::function<Json()> value;
+  };
   /// A bool is a switch, and a vector a flag that may repeat.
   using Variable = std::variant<bool*, std::string*, std::vector<std::string>*, int*, int64_t*, std::optional<int>*,
-                                std::optional<int64_t>*, std::optional<double>*, Parsed>;
+                                std::optional<int64_t>*, std::optional<double>*, Parsed, Structured>;
 
   struct Traits {
     /// What joins the items of a JSON list into this option's text, if it takes one: "x" makes [240, 320] "240x320".
@@ -37,8 +45,11 @@ struct Option {
     bool refuses_empty = false;
     /// False where the result is the same whatever the value, so that a job may resume under another.
     bool shapes_result = true;
+    /// The keyword's annotation, where the variable and the placeholder do not tell it.
+    const char* python_type = nullptr;
   };
 
+  /// "--drop-episodes", or the keyword itself for an option that no command has.
   std::string flag;
   /// Stands for the value in the help. With FILE or DIR in it, the value may be a path.
   std::string placeholder;
@@ -61,6 +72,9 @@ OptionTable operator+(OptionTable left, const OptionTable& right);
 
 /// A number of bytes, typed as "512MB", "2G" or "1GiB".
 Option::Parsed byte_size(int64_t& bytes);
+
+/// The Usage error for a value that an option does not take.
+Error wrong_value(std::string_view keyword, const Json& value);
 
 /// Assigns the members of an object whose keys are flags or keywords, and returns those that the table does not know.
 Json assign_known(const OptionTable& table, const Json& given);

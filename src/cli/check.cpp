@@ -46,8 +46,7 @@ void add_check(Program& program) {
       program.add("check", "Find what is wrong with a dataset; the exit status is 1 if there are errors",
                   {"robospool check my-dataset", "robospool check droid/ --deep --json --ignore episode-idle"});
   command.positional("PATH", arguments.path, "A dataset in any format");
-  command.flag("--deep", arguments.options.deep, "Also verify every checksum and decode every picture");
-  command.option("--ignore", "CODE", arguments.options.ignore, "Leave out findings of this kind (may repeat)");
+  command.options(options_of(arguments.options));
   command.flag("--json", arguments.as_json, "Print JSON");
   arguments.read.add_to(command);
   arguments.read.add_recipe_to(command);

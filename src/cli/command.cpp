@@ -41,24 +41,26 @@ void Command::flag(const std::string& flags, bool& value, const std::string& hel
   app_->add_flag(flags, value, help)->group(section_);
 }
 
-void Command::refuse_empty(const std::string& flag) {
-  app_->get_option(flag)->check([](const std::string& text) { return text.empty() ? "it cannot be empty" : ""; });
-}
-
 void Command::options(const OptionTable& table) {
+  const auto add_text = [&](const Option& row, const std::function<void(const std::string&)>& read) {
+    app_->add_option_function<std::string>(row.flag, read, row.help)->option_text(row.placeholder)->group(section_);
+  };
   for (const Option& row : table) {
     const auto add = [&]<typename Variable>(const Variable& variable) {
       if constexpr (std::is_same_v<Variable, bool*>) {
         flag(row.flag, *variable, row.help);
       } else if constexpr (std::is_same_v<Variable, std::string*> || std::is_same_v<Variable, Option::Parsed>) {
-        const auto read = [row](const std::string& text) { row.assign(text); };
-        app_->add_option_function<std::string>(row.flag, read, row.help)->option_text(row.placeholder)->group(section_);
+        add_text(row, [row](const std::string& text) { row.assign(text); });
+      } else if constexpr (std::is_same_v<Variable, Option::Structured>) {
+        add_text(row,
+                 [row](const std::string& text) { row.assign(Json::accept(text) ? parse_json(text) : Json(text)); });
       } else {
         option(row.flag, row.placeholder, *variable, row.help);
       }
     };
     std::visit(add, row.variable);
-    if (row.traits.refuses_empty) refuse_empty(row.flag);
+    if (!row.traits.refuses_empty) continue;
+    app_->get_option(row.flag)->check([](const std::string& text) { return text.empty() ? "it cannot be empty" : ""; });
   }
 }
 

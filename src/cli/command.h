@@ -35,8 +35,6 @@ class Command {
                        const std::string& help);
   void flag(const std::string& flags, bool& value, const std::string& help);
   void options(const OptionTable& table);
-  /// For an option that has been added.
-  void refuse_empty(const std::string& flag);
 
   /// For use once it runs: by keyword, the values of those rows that were given.
   Json given(const OptionTable& table) const;

@@ -116,10 +116,7 @@ void add_diff(Program& program) {
                                 {"robospool diff droid/ droid-lerobot", "robospool diff before after --exact --json"});
   command.positional("A", arguments.left, "A dataset");
   command.positional("B", arguments.right, "Another");
-  command.option(
-      "--min-psnr", "DB", arguments.options.min_psnr,
-      fmt::format("How close each pair of colour pictures must be (default: {})", DiffOptions::kDefaultPsnr));
-  command.flag("--exact", arguments.options.exact, "Pictures must decode to the same pixels");
+  command.options(options_of(arguments.options));
   command.flag("--json", arguments.as_json, "Print JSON");
   arguments.read.add_to(command);
   arguments.read.add_recipe_to(command);

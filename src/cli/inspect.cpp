@@ -1,10 +1,13 @@
 #include "jobs/inspect.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/shared_options.h"
 #include "cli/text_table.h"
 #include "formats/registry.h"
+#include "model/feature_roles.h"
 
 namespace robospool::cli {
 namespace {
@@ -44,7 +47,8 @@ void print_splits(const DatasetInfo& info) {
 }
 
 void print_features(const Schema& schema, Scope scope, const std::string& heading) {
-  std::vector<TextRow> rows = {{}, {heading, "KIND", "DTYPE", "SHAPE", "STORED AS"}};
+  const auto lacks_role = [](const RoleRun& run) { return run.role == Role::None; };
+  std::vector<TextRow> rows = {{}, {heading, "KIND", "DTYPE", "SHAPE", "ROLE", "STORED AS"}};
   for (const Feature& feature : schema.features) {
     if (feature.scope != scope) continue;
     std::string kind(feature.kind());
@@ -52,6 +56,7 @@ void print_features(const Schema& schema, Scope scope, const std::string& headin
     if (feature.name == schema.task) kind += " (task)";
     rows.push_back({feature.name, kind, std::string(to_string(feature.dtype)),
                     feature.shape.empty() ? "" : to_string(feature.shape),
+                    std::ranges::all_of(roles_of(feature), lacks_role) ? "" : describe_roles(feature),
                     feature.stored_name == feature.name ? "" : feature.stored_name});
   }
   if (rows.size() > 2) print_table(rows);

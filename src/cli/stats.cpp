@@ -116,12 +116,10 @@ void add_stats(Program& program) {
   command.positional("PATH", arguments.path, "A dataset in any format");
   command.flag("--json", arguments.as_json, "Print JSON");
   command.flag("--write", arguments.writes, "Replace a LeRobot dataset's meta/stats.json, and keep the old file");
-  command.option("--frames", "N", arguments.options.frames,
-                 fmt::format("Frames to sample from each camera; 0 for none (default: {})", StatsOptions().frames));
+  command.options(options_of(arguments.options));
   command.section("Export");
   command.option("--export", "FOR", arguments.exported.consumer, "Print the JSON that octo, openvla or openpi reads");
-  command.option("--action", "NAME", arguments.exported.action, "The action's feature (default: action)");
-  command.option("--state", "NAME", arguments.exported.state, "The state's feature (default: observation.state)");
+  command.options(options_of(arguments.exported));
   add_view_options(command, arguments.view);
   arguments.read.add_to(command);
   command.on_run([] { return run_stats(arguments); });

@@ -15,6 +15,11 @@ constexpr auto kRemedyNames = std::to_array<std::string_view>({"", "lossless", "
 
 }  // namespace
 
+OptionTable options_of(CheckOptions& check) {
+  return {{"--deep", "", &check.deep, "Also verify every checksum and decode every picture"},
+          {"--ignore", "CODE", &check.ignore, "Leave out findings of this kind (may repeat)"}};
+}
+
 int64_t CheckReport::count(Severity severity) const {
   return std::ranges::count(findings, severity, &Finding::severity);
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/options.h"
 #include "model/format.h"
 
 namespace robospool {
@@ -14,6 +15,8 @@ struct CheckOptions {
   /// Codes to leave out of the report.
   std::vector<std::string> ignore;
 };
+
+OptionTable options_of(CheckOptions& check);
 
 struct CheckReport {
   Path root;

@@ -197,6 +197,12 @@ DiffReport compare_episodes(const Dataset& left, const Dataset& right, const Epi
 
 }  // namespace
 
+OptionTable options_of(DiffOptions& diff) {
+  return {{"--min-psnr", "DB", &diff.min_psnr,
+           fmt::format("How close each pair of colour pictures must be (default: {})", DiffOptions::kDefaultPsnr)},
+          {"--exact", "", &diff.exact, "Pictures must decode to the same pixels"}};
+}
+
 DiffReport diff(const Dataset& left, const Dataset& right, const DiffOptions& options, const Resources& resources) {
   if (options.exact && options.min_psnr) throw Error(ErrorKind::Usage, "give --exact or --min-psnr, not both");
   DiffReport report;

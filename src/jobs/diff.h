@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/options.h"
 #include "base/resources.h"
 #include "jobs/picture_likeness.h"
 #include "model/dataset.h"
@@ -18,6 +19,8 @@ struct DiffOptions {
   std::optional<double> min_psnr;
   bool exact = false;
 };
+
+OptionTable options_of(DiffOptions& diff);
 
 /// An episode, by its position in its split.
 struct EpisodePlace {

@@ -1,5 +1,7 @@
 #include "jobs/inspect.h"
 
+#include "model/feature_roles.h"
+
 namespace robospool {
 namespace {
 
@@ -14,6 +16,7 @@ Json features_of(const Schema& schema, Scope scope) {
     entry = {{"dtype", to_string(feature.dtype)},
              {"shape", std::move(shape)},
              {"kind", feature.kind()},
+             {"role", describe_roles(feature)},
              {"stored_as", feature.stored_name}};
     if (feature.camera) entry["coding"] = feature.camera->coding ? Json(to_string(*feature.camera->coding)) : Json();
     if (!feature.element_names.is_null()) entry["names"] = feature.element_names;

@@ -131,6 +131,11 @@ const FeatureStatistics* DatasetStatistics::find(std::string_view name) const {
   return found == features.end() ? nullptr : &*found;
 }
 
+OptionTable options_of(StatsOptions& stats) {
+  return {{"--frames", "N", &stats.frames,
+           fmt::format("Frames to sample from each camera; 0 for none (default: {})", StatsOptions().frames)}};
+}
+
 DatasetStatistics measure_dataset(const Dataset& dataset, const StatsOptions& options, const Resources& resources) {
   if (options.frames < 0) throw Error(ErrorKind::Usage, "--frames cannot be {}", options.frames);
   const Schema& schema = dataset.schema();

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/options.h"
 #include "base/resources.h"
 #include "model/dataset.h"
 #include "model/finding.h"
@@ -20,6 +21,8 @@ struct StatsOptions {
   /// Leaves out the episodes whose numbers cannot be read.
   bool skips_damage = false;
 };
+
+OptionTable options_of(StatsOptions& stats);
 
 struct FeatureStatistics {
   Feature feature;

@@ -48,6 +48,11 @@ Json zeros_like(Json entry) {
 
 }  // namespace
 
+OptionTable options_of(ExportOptions& exported) {
+  return {{"--action", "NAME", &exported.action, "The action's feature (default: action)"},
+          {"--state", "NAME", &exported.state, "The state's feature (default: observation.state)"}};
+}
+
 Json export_statistics(const Dataset& dataset, const ExportOptions& options, const ReadOptions& reading) {
   const std::string& consumer = options.consumer;
   if (consumer != "octo" && consumer != "openvla" && consumer != "openpi") {

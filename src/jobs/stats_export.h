@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/json.h"
+#include "base/options.h"
 #include "model/format.h"
 
 namespace robospool {
@@ -14,6 +14,9 @@ struct ExportOptions {
   /// Empty for "observation.state", if the dataset has it.
   std::string state;
 };
+
+/// All but the consumer.
+OptionTable options_of(ExportOptions& exported);
 
 /// Measures the action and the state, and lays them out as that training code reads them.
 Json export_statistics(const Dataset& dataset, const ExportOptions& options, const ReadOptions& reading);

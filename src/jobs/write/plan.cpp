@@ -21,6 +21,38 @@ double compression_of(Coding coding) {
   return coding == Coding::Png ? 0.5 : 1;
 }
 
+/// Adds to each object in `old` the members that only its counterpart in `fresh` has.
+void add_new_members(Json& old, const Json& fresh) {
+  if (old.is_array() && fresh.is_array() && old.size() == fresh.size()) {
+    for (size_t i = 0; i < old.size(); ++i) add_new_members(old[i], fresh[i]);
+  } else if (old.is_object() && fresh.is_object()) {
+    Json joined = fresh;
+    for (const auto& [key, value] : old.items()) {
+      add_new_members(value, member(fresh, key));
+      joined[key] = std::move(value);
+    }
+    old = std::move(joined);
+  }
+}
+
+/// A plan of release 0.2.0, in today's terms. It also listed the options that were left at their defaults, and said
+/// less of the dataset. Any other plan stays as it is.
+Json migrated(Json stored, const Json& fresh) {
+  static const Json defaults = parse_json(R"({
+    "--codec": [], "--crf": null, "--gop": null, "--preset": "", "--jpeg-quality": null, "--lossless": false,
+    "--part-size": 512000000, "--part-episodes": null, "--file-size": 0, "--deep": false, "--drop-damaged": false,
+    "--drop-episodes": "", "--drop": [], "--swap-channels": [], "--not-finite": "", "--trim-to-video": false,
+    "--close-gaps": false, "--tasks-from": "", "--layout": ""})");
+  Json conditions = member(stored, "conditions");
+  for (const auto& [flag, value] : defaults.items()) {
+    if (conditions.contains(flag) && conditions[flag] == value) conditions.erase(flag);
+  }
+  if (conditions == member(stored, "conditions")) return stored;
+  add_new_members(stored, fresh);
+  stored["conditions"] = std::move(conditions);
+  return stored;
+}
+
 }  // namespace
 
 Json to_json(const Plan& plan) {
@@ -58,15 +90,18 @@ Plan plan_from_json(const Json& json) {
 
 std::vector<std::string> differences(const Json& stored, const Json& fresh) {
   std::vector<std::string> names;
-  const Json& before = member(stored, "conditions");
+  Json old = migrated(stored, fresh);
+  const Json& before = member(old, "conditions");
   const Json& after = member(fresh, "conditions");
   for (const Json* side : {&before, &after}) {
     for (const auto& [name, value] : side->items()) {
       if (member(before, name) != member(after, name) && std::ranges::count(names, name) == 0) names.push_back(name);
     }
   }
+  if (!names.empty()) return names;
+  old["conditions"] = after;  // They may be in another order.
   // As text, in which a NaN of the source's metadata equals itself.
-  if (names.empty() && dump_json(stored) != dump_json(fresh)) names.emplace_back("the dataset's description");
+  if (dump_json(old) != dump_json(fresh)) names.emplace_back("the dataset's description");
   return names;
 }
 

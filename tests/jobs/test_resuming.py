@@ -1,0 +1,45 @@
+"""A job goes on from an unfinished one only if it reads the same source in the same way."""
+
+import json
+import shutil
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+import robospool
+from support.array_files import write_robomimic
+from support.command import run
+from support.faults import count_changes, run_with_fault
+
+
+def leave_unfinished(out, *arguments):
+    """Kills the job at the first change after it has stored its plan."""
+    changes = count_changes(*arguments)
+    for point in range(1, changes):
+        shutil.rmtree(out, ignore_errors=True)
+        run_with_fault("kill", point, *arguments)
+        if (out / ".robospool/plan.json").exists():
+            return
+    raise AssertionError("the job never stored a plan")
+
+
+def test_a_repair_refuses_another_episode_column(tmp_path):
+    source, out = tmp_path / "rows.parquet", tmp_path / "out"
+    pq.write_table(pa.table({"take": [0, 0, 1, 1, 1], "trial": [0, 0, 0, 1, 1], "action": [0.5] * 5}), source)
+    repair = ("repair", source, "-o", out, "--episode-column")
+    leave_unfinished(out, *repair, "take")
+    assert "--episode-column" in run(*repair, "trial", status=2).stderr
+    run(*repair, "take")
+    assert robospool.open(out).lengths.tolist() == [2, 3]
+
+
+def test_a_repair_refuses_another_recipe(tmp_path):
+    source, recipe, out = write_robomimic(tmp_path / "a.hdf5", 2), tmp_path / "recipe.toml", tmp_path / "out"
+    repair = ("repair", source, "-o", out, "--to", "hf", "--recipe", recipe)
+    recipe.write_text("[source]\nsplits = []\n")
+    leave_unfinished(out, *repair)
+    assert "--recipe" in run(*repair[:-2], status=2).stderr
+    recipe.write_text('[source]\nsplits = ["train"]\n')
+    assert "--recipe" in run(*repair, status=2).stderr
+    recipe.write_text("[source]\nsplits = []\n")
+    assert json.loads(run(*repair, "--json").stdout)["episodes"] == 2
