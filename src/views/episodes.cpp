@@ -7,47 +7,10 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "views/view.h"
+#include "model/segments.h"
 
 namespace robospool {
 namespace {
-
-class EpisodeSelection : public View {
- public:
-  EpisodeSelection(DatasetPtr source, const std::vector<EpisodeGroup>& groups) : View(std::move(source)) {
-    info_.splits.clear();
-    info_.bytes = 0;
-    const std::vector<int64_t> shard_starts = source_->info().shard_starts();
-    for (const EpisodeGroup& group : groups) {
-      if (!group.episodes.empty()) add_split(group, shard_starts);
-    }
-    if (static_cast<int64_t>(episodes_.size()) < source_->size()) info_.keep_unused_tasks = false;
-  }
-
-  Episode read(int64_t episode, const ReadRequest& request) const override {
-    return source_->read(episodes_.at(episode), request);
-  }
-  Extent extent(int64_t episode) const override { return source_->extent(episodes_.at(episode)); }
-  int64_t length(int64_t episode) const override { return source_->length(episodes_.at(episode)); }
-
- private:
-  void add_split(const EpisodeGroup& group, const std::vector<int64_t>& shard_starts) {
-    Split split{.name = group.name, .episodes = static_cast<int64_t>(group.episodes.size()), .steps = 0};
-    auto shard = shard_starts.begin();
-    for (const int64_t episode : group.episodes) {
-      const auto before = std::exchange(shard, std::ranges::upper_bound(shard_starts, episode));
-      if (shard != before) split.shard_episodes.push_back(0);
-      ++split.shard_episodes.back();
-      const Extent extent = source_->extent(episode);
-      split.steps = split.steps && extent.steps ? std::optional(*split.steps + *extent.steps) : std::nullopt;
-      *info_.bytes += extent.bytes;
-      episodes_.push_back(episode);
-    }
-    info_.splits.push_back(std::move(split));
-  }
-
-  std::vector<int64_t> episodes_;
-};
 
 int64_t parse_position(std::string_view text, int64_t count, int64_t last_allowed) {
   const auto number = parse_integer(trimmed(text));
@@ -82,7 +45,26 @@ EpisodeGroup& group_named(std::vector<EpisodeGroup>& groups, const std::string& 
 }
 
 DatasetPtr select_episodes(DatasetPtr source, const std::vector<EpisodeGroup>& groups) {
-  return std::make_shared<EpisodeSelection>(std::move(source), groups);
+  DatasetInfo info = source->info();
+  info.splits.clear();
+  info.bytes = 0;
+  const std::vector<int64_t> shard_starts = source->info().shard_starts();
+  std::vector<Segment> segments;
+  for (const EpisodeGroup& group : groups) {
+    if (group.episodes.empty()) continue;
+    Split& split = info.splits.emplace_back(Split{.name = group.name, .episodes = std::ssize(group.episodes)});
+    // Neighbours from one shard stay a shard, so that jobs go on reading files in order.
+    auto shard = shard_starts.begin();
+    for (const int64_t episode : group.episodes) {
+      const auto before = std::exchange(shard, std::ranges::upper_bound(shard_starts, episode));
+      if (shard != before) split.shard_episodes.push_back(0);
+      ++split.shard_episodes.back();
+      *info.bytes += source->extent(episode).bytes;
+      segments.push_back({0, episode});
+    }
+  }
+  if (std::ssize(segments) < source->size()) info.keep_unused_tasks = false;
+  return join_segments(std::move(info), {std::move(source)}, std::move(segments));
 }
 
 std::vector<int64_t> episodes_in(const std::vector<EpisodeGroup>& groups) {

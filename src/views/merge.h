@@ -13,4 +13,9 @@ namespace robospool {
 /// `consumer` is the format that the result is bound for, if any: pictures take the coding of a source in that format.
 DatasetPtr merge_datasets(const std::vector<DatasetPtr>& sources, std::string_view consumer, Findings& findings);
 
+/// The source's episodes as they are to be appended to `existing`, in the schema that WriteSpec::existing describes.
+/// The splits are the source's, and the credits those of both. A camera has the existing coding, and is marked as recut
+/// if its clips come in another. Mismatches are refused as in a merge.
+DatasetPtr fit_to(DatasetPtr source, const DatasetInfo& existing, Findings& findings);
+
 }  // namespace robospool

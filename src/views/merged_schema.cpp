@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "model/feature_roles.h"
+#include "model/segments.h"
 
 namespace robospool {
 namespace {
@@ -47,6 +48,7 @@ std::string type_of(const Feature& feature) {
   if (feature.dtype == DType::Other) return shortened(feature.type()->ToString(), 80);
   const std::string type = fmt::format("{} {}", to_string(feature.dtype), to_string(feature.shape));
   if (feature.camera) return fmt::format("a {} of {} {}", feature.kind(), type, feature.camera->depth_unit);
+  if (!feature.label_table.empty()) return "a number in the table of " + feature.label_table;
   return feature.refers_to_tasks ? "a task's number" : type;
 }
 
@@ -58,16 +60,41 @@ bool are_of_one_kind(const Feature& left, const Feature& right) {
            left.picture_shape().channels == right.picture_shape().channels;
   }
   if (left.dtype == DType::Other || right.dtype == DType::Other) return left.type()->Equals(*right.type());
-  return left.refers_to_tasks == right.refers_to_tasks && wider_of(left.dtype, right.dtype);
+  return left.refers_to_tasks == right.refers_to_tasks && left.label_table.empty() == right.label_table.empty() &&
+         wider_of(left.dtype, right.dtype);
+}
+
+bool is_kind_of_command(Role role) { return role == Role::Target || role == Role::Delta || role == Role::Velocity; }
+
+/// Whether an element is a delta in one and a target in the other, say, or part of two kinds of rotation.
+bool have_contrary_roles(const Feature& left, const Feature& right) {
+  if (left.roles.empty() || right.roles.empty()) return false;
+  const std::vector<RoleRun> theirs = roles_of(right);
+  return std::ranges::any_of(roles_of(left), [&](const RoleRun& ours) {
+    return std::ranges::any_of(theirs, [&](const RoleRun& run) {
+      if (run.first >= ours.end || ours.first >= run.end) return false;
+      if (is_kind_of_command(run.role) && is_kind_of_command(ours.role) && run.role != ours.role) return true;
+      return run.rotation != Rotation::None && ours.rotation != Rotation::None && run.rotation != ours.rotation;
+    });
+  });
+}
+
+/// "left[0:7], right[7:14]", whatever the order in which they were declared.
+std::string ranges_of(const Feature& feature) {
+  std::set<std::string> ranges;
+  for (const NamedRange& range : feature.ranges) {
+    ranges.insert(range.end == 0 ? range.name : fmt::format("{}[{}:{}]", range.name, range.first, range.end));
+  }
+  return fmt::to_string(fmt::join(ranges, ", "));
 }
 
 /// One feature as each source has it, or null.
 class Versions {
  public:
-  Versions(const Feature& first, const std::vector<DatasetPtr>& sources) : sources_(sources), merged_(first) {
-    for (const DatasetPtr& source : sources) {
-      const auto position = counterpart_of(first, source->schema());
-      features_.push_back(position ? &source->schema().features[*position] : nullptr);
+  Versions(const Feature& first, const Infos& sources) : sources_(sources), merged_(first) {
+    for (const DatasetInfo* source : sources) {
+      const auto position = counterpart_of(first, source->schema);
+      features_.push_back(position ? &source->schema.features[*position] : nullptr);
     }
   }
 
@@ -77,15 +104,41 @@ class Versions {
     return std::ranges::all_of(features_, [](const Feature* one) { return one == nullptr || !one->added_for.empty(); });
   }
 
+  Conflict absence() const {
+    return conflict([](const Feature&) { return "present"; }, drop() + ", or --rename if it has another name");
+  }
+
   std::optional<Conflict> reconcile(std::string_view consumer) {
-    if (merged_.scope == Scope::Step && !is_everywhere()) {
-      return conflict([](const Feature&) { return "present"; }, drop() + ", or --rename if it has another name");
-    }
+    for (const Feature* other : features_) merged_.is_optional |= other != nullptr && other->is_optional;
+    if (!may_be_absent(merged_) && !is_everywhere()) return absence();
     for (const Feature* other : features_) {
       if (other == nullptr) continue;
       if (auto found = take_in(*other)) return found;
     }
     if (merged_.camera) settle_coding(consumer);
+    return std::nullopt;
+  }
+
+  /// As reconcile(), where the first source's type cannot change.
+  std::optional<Conflict> fit_to_first() {
+    const Feature fixed = merged_;
+    const Feature* given = features_.back();
+    // Each value is checked as it is read, so the width of a label or a counter does not matter.
+    const bool is_checked_by_value =
+        fixed.scope == Scope::Episode || is_bookkeeping(role_of(fixed)) || !fixed.label_table.empty();
+    if (given != nullptr && is_checked_by_value && is_number(fixed.dtype) && is_number(given->dtype) &&
+        shape_for_both(fixed.shape, given->shape) == fixed.shape && fixed.refers_to_tasks == given->refers_to_tasks) {
+      return std::nullopt;
+    }
+    if (auto found = reconcile({})) return found;
+    if (merged_.dtype != fixed.dtype) return conflict(type_of, drop() + ", or a --recipe that casts it");
+    if (merged_.shape != fixed.shape) return shape_conflict(fixed);
+    merged_ = fixed;
+    if (fixed.camera) {
+      merged_.camera->is_edited = given->camera->is_edited;
+      merged_.camera->is_recut = given->camera->is_recut || given->camera->coding != fixed.camera->coding;
+      merged_.camera->is_exact |= given->camera->is_exact;
+    }
     return std::nullopt;
   }
 
@@ -100,14 +153,16 @@ class Versions {
     return {fmt::format("'{}' is {}", merged_.name, disagreement(sources_, values)), std::move(remedy)};
   }
 
+  Conflict shape_conflict(const Feature& wanted) const {
+    return conflict(type_of, wanted.camera ? fmt::format("--resize {}x{}", wanted.shape[0], wanted.shape[1])
+                                           : drop() + ", or a --recipe that slices it");
+  }
+
   std::optional<Conflict> take_in(const Feature& other) {
     const std::string by_recipe = drop() + ", or a --recipe that ";
     if (!are_of_one_kind(merged_, other)) return conflict(type_of, merged_.camera ? drop() : by_recipe + "casts it");
     const std::optional<Shape> shape = shape_for_both(merged_.shape, other.shape);
-    if (!shape) {
-      return conflict(type_of, merged_.camera ? fmt::format("--resize {}x{}", merged_.shape[0], merged_.shape[1])
-                                              : by_recipe + "slices it");
-    }
+    if (!shape) return shape_conflict(merged_);
     const std::string our_names = flat_names(merged_.element_names);
     const std::string their_names = flat_names(other.element_names);
     if (our_names.empty()) merged_.element_names = other.element_names;
@@ -115,6 +170,7 @@ class Versions {
       const auto named = [](const Feature& one) { return "named " + shortened(flat_names(one.element_names), 200); };
       return conflict(named, by_recipe + "gives it one list of `names`");
     }
+    if (auto found = take_in_meaning(other)) return found;
     merged_.shape = *shape;
     merged_.dtype = wider_of(merged_.dtype, other.dtype).value();
     merged_.any_bytes |= other.any_bytes;
@@ -123,30 +179,53 @@ class Versions {
     return std::nullopt;
   }
 
+  /// What one source says of the values holds for a source that says nothing.
+  std::optional<Conflict> take_in_meaning(const Feature& other) {
+    if (have_contrary_roles(merged_, other)) {
+      return conflict(describe_roles, drop() + ", or --role if they are in truth alike");
+    }
+    const auto says_more = [](const RoleRun& run) { return run.role != Role::Action; };
+    if (!other.roles.empty() && std::ranges::none_of(merged_.roles, says_more)) merged_.roles = other.roles;
+    if (merged_.ranges.empty()) merged_.ranges = other.ranges;
+    if (!other.ranges.empty() && ranges_of(merged_) != ranges_of(other)) {
+      const auto divided = [](const Feature& one) { return "divided into " + shortened(ranges_of(one), 200); };
+      return conflict(divided, drop() + ", or a --recipe that puts the elements in one order");
+    }
+    return std::nullopt;
+  }
+
   /// The coding is that of a source whose pictures stand a chance of being copied. The rest are coded to match.
   void settle_coding(std::string_view consumer) {
     const auto rank = [&](size_t i) {
-      return std::pair(features_[i]->camera->is_edited, sources_[i]->info().format != consumer);
+      return std::pair(features_[i]->camera->is_edited, sources_[i]->format != consumer);
     };
     size_t best = 0;
     for (size_t i = 1; i < features_.size(); ++i) best = rank(i) < rank(best) ? i : best;
     Camera& camera = merged_.camera.emplace(*features_[best]->camera);
     for (const auto& [format, declaration] : features_[best]->declarations) merged_.declarations[format] = declaration;
     for (const Feature* other : features_) {
+      camera.is_exact |= other->camera->is_exact;
       camera.is_recut |= other->camera->is_recut || other->camera->is_edited || other->camera->coding != camera.coding;
     }
   }
 
-  const std::vector<DatasetPtr>& sources_;
+  const Infos& sources_;
   std::vector<const Feature*> features_;
   Feature merged_;
 };
 
-bool keep_tasks_alike(const std::vector<DatasetPtr>& sources) {
+/// Whether it says only what the task or a step's position does, so that a writer can make it anew.
+bool is_implied(const Feature& feature) {
+  const Role role = role_of(feature);
+  if (!is_bookkeeping(role)) return feature.name == "task" && !feature.added_for.empty();
+  return role != Role::EpisodeName || !feature.added_for.empty();
+}
+
+bool keep_tasks_alike(const Infos& sources) {
   std::set<std::pair<std::string, Scope>> places;
-  for (const DatasetPtr& source : sources) {
-    const auto task = source->schema().task_position();
-    places.emplace(source->schema().task, task ? source->schema().features[*task].scope : Scope::Step);
+  for (const DatasetInfo* source : sources) {
+    const auto task = source->schema.task_position();
+    places.emplace(source->schema.task, task ? source->schema.features[*task].scope : Scope::Step);
   }
   return places.size() == 1;
 }
@@ -158,22 +237,22 @@ std::optional<size_t> counterpart_of(const Feature& like, const Schema& schema) 
   return found && schema.features[*found].name == like.name ? found : std::nullopt;
 }
 
-std::string disagreement(const std::vector<DatasetPtr>& sources, const std::vector<std::string>& values) {
+std::string disagreement(const Infos& sources, const std::vector<std::string>& values) {
   std::set<std::string_view> seen;
   std::vector<std::string> parts;
   for (size_t i = 0; i < values.size(); ++i) {
-    if (seen.insert(values[i]).second) parts.push_back(values[i] + " in " + sources[i]->info().root.str());
+    if (seen.insert(values[i]).second) parts.push_back(values[i] + " in " + sources[i]->root.str());
   }
   return parts.size() > 1 ? fmt::to_string(fmt::join(parts, "; ")) : "";
 }
 
-Schema merge_schemas(const std::vector<DatasetPtr>& sources, std::string_view consumer,
-                     std::vector<Conflict>& conflicts, Findings& findings) {
+Schema merge_schemas(const Infos& sources, std::string_view consumer, std::vector<Conflict>& conflicts,
+                     Findings& findings) {
   const bool unites_tasks = !keep_tasks_alike(sources);
-  Schema merged{.task = unites_tasks ? "task" : sources.front()->schema().task};
+  Schema merged{.task = unites_tasks ? "task" : sources.front()->schema.task};
   std::set<std::pair<std::string, Scope>> seen;
-  for (const DatasetPtr& source : sources) {
-    for (const Feature& feature : source->schema().features) {
+  for (const DatasetInfo* source : sources) {
+    for (const Feature& feature : source->schema.features) {
       if (unites_tasks && feature.name == "task" && feature.is_scalar_text()) continue;
       if (!seen.emplace(feature.name, feature.scope).second) continue;
       Versions versions(feature, sources);
@@ -181,7 +260,7 @@ Schema merge_schemas(const std::vector<DatasetPtr>& sources, std::string_view co
       const Role role = role_of(feature);
       if (!conflict) {
         merged.features.push_back(versions.merged());
-      } else if ((versions.is_made_up() && !versions.is_everywhere()) || feature.name == source->schema().task) {
+      } else if ((versions.is_made_up() && !versions.is_everywhere()) || feature.name == source->schema.task) {
         continue;  // Its values are also in another feature.
       } else if (!is_bookkeeping(role)) {
         conflicts.push_back(*conflict);
@@ -191,13 +270,40 @@ Schema merge_schemas(const std::vector<DatasetPtr>& sources, std::string_view co
     }
   }
   if (!unites_tasks) return merged;
-  const auto has_any_bytes = [](const DatasetPtr& source) {
-    const auto task = source->schema().task_position();
-    return task && source->schema().features[*task].any_bytes;
+  const auto has_any_bytes = [](const DatasetInfo* source) {
+    const auto task = source->schema.task_position();
+    return task && source->schema.features[*task].any_bytes;
   };
   merged.features.push_back(
       {.name = "task", .dtype = DType::String, .any_bytes = std::ranges::any_of(sources, has_any_bytes)});
   return merged;
+}
+
+Schema fit_schema(const DatasetInfo& source, const DatasetInfo& existing, std::vector<Conflict>& conflicts) {
+  const Infos both = {&existing, &source};
+  Schema fitted{.task = existing.schema.task};
+  for (const Feature& feature : existing.schema.features) {
+    Versions versions(feature, both);
+    if (feature.name == existing.schema.task) {
+      fitted.features.push_back(feature);
+    } else if (const std::optional<Conflict> conflict = versions.fit_to_first(); !conflict) {
+      fitted.features.push_back(versions.merged());
+    } else if (versions.is_everywhere() || !is_implied(feature)) {
+      conflicts.push_back(*conflict);
+      if (!versions.is_everywhere())
+        conflicts.back().remedy = "--rename if it has another name, or a --recipe that makes it";
+    }
+  }
+  for (const Feature& feature : source.schema.features) {
+    const bool is_moved_task = feature.name == source.schema.task && !existing.schema.task.empty();
+    if (counterpart_of(feature, existing.schema) || is_moved_task || !feature.added_for.empty()) continue;
+    if (feature.scope == Scope::Episode) {
+      fitted.features.push_back(feature);
+    } else if (!is_implied(feature)) {
+      conflicts.push_back(Versions(feature, both).absence());
+    }
+  }
+  return fitted;
 }
 
 }  // namespace robospool
