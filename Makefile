@@ -65,6 +65,7 @@ fuzz: build-fuzz/build.ninja
 	tools/fuzz.sh $(FUZZ)
 
 lint: build/build.ninja .venv/.ready
+	cmake --build build -j $(JOBS) --target robospool_keywords
 	tools/judges.sh clang
 	tools/lint.sh
 

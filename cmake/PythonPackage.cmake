@@ -24,6 +24,15 @@ set_target_properties(robospool_python PROPERTIES
 set(keep_interpreters_path LINKER:--disable-new-dtags)
 target_link_options(robospool_python PRIVATE ${keep_interpreters_path})
 
+# The functions' keywords follow from the engine's tables of options.
+add_executable(write_keywords tools/write_keywords.cpp)
+target_link_libraries(write_keywords PRIVATE robospool)
+target_compile_options(write_keywords PRIVATE -O0)
+add_custom_command(OUTPUT ${PACKAGE_DIR}/_keywords.py COMMAND write_keywords ${PACKAGE_DIR}/_keywords.py
+  DEPENDS write_keywords robospool)
+add_custom_target(robospool_keywords DEPENDS ${PACKAGE_DIR}/_keywords.py)
+add_dependencies(robospool_python robospool_keywords)
+
 if(ROBOSPOOL_TESTS)
   # The same module for lerobot's environment, which has a Python of its own and is installed after this is configured.
   # The engine is shared. An interpreter takes the stable ABI's file only where it finds none made for its own version.
@@ -45,6 +54,7 @@ endif()
 
 if(SKBUILD)
   install(TARGETS robospool_python LIBRARY DESTINATION robospool)
+  install(FILES ${PACKAGE_DIR}/_keywords.py DESTINATION robospool)
   # The command is the native program, with no interpreter to start. It looks for the package's libraries where
   # each of pip's schemes puts them relative to bin/.
   set(python python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR})

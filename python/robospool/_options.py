@@ -1,10 +1,11 @@
 """Python's arguments in the forms that `_core` takes, and its answers in Python's."""
 
 import dataclasses
+import inspect
 import json
 import os
-from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Protocol, TypeAlias, TypeVar, get_args
 
 from robospool import _core
 from robospool._errors import UsageError
@@ -12,8 +13,34 @@ from robospool._errors import UsageError
 PathLike: TypeAlias = str | os.PathLike[str]
 Size: TypeAlias = int | str
 """Bytes, or text such as "2GB"."""
+Numbers: TypeAlias = int | slice | Iterable[int | None]
+"""For a flag that takes several numbers: range(20) for "0:20", (5, None) for "5:", (224, 224) for "224x224"."""
+
+
+class DataFrame(Protocol):
+    """One of pandas, which need not be installed."""
+
+    def to_dict(self, orient: Any) -> Any: ...
+
+
+Table: TypeAlias = Iterable[Mapping[str, Any]] | DataFrame
 
 _Report = TypeVar("_Report")
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def lists_keywords(function: _Function) -> _Function:
+    """Spells out a function's `**options: Unpack[...]` in its signature and docstring, for `help` and notebooks."""
+    signature = inspect.signature(function)
+    *parameters, options = signature.parameters.values()
+    lines = [inspect.getdoc(function) or "", "", "Keyword Args:"]
+    for name, annotated in get_args(options.annotation)[0].__annotations__.items():
+        kind, default, description = get_args(annotated)
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=kind))
+        lines.append(f"    {name}: {description}")
+    function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    function.__doc__ = "\n".join(lines)
+    return function
 
 
 def _plain(value: Any) -> Any:
@@ -30,7 +57,7 @@ def _plain(value: Any) -> Any:
     raise UsageError(f"an option cannot be {value!r}")
 
 
-def to_json(options: Mapping[str, Any]) -> str:
+def to_json(options: object) -> str:
     """Also takes paths, slices, ranges, arrays and NumPy's numbers."""
     return json.dumps(options, default=_plain)
 

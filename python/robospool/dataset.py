@@ -8,14 +8,15 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, SupportsIndex, TypeAlias, TypeGuard, overload
+from typing import Any, SupportsIndex, TypeAlias, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robospool import _core
 from robospool._errors import DataWarning
-from robospool._options import PathLike, Size, to_json, to_paths
+from robospool._keywords import FILES, FOLDERS, OpenOptions, ReadOptions
+from robospool._options import PathLike, lists_keywords, to_json, to_paths
 
 Steps: TypeAlias = int | slice | Sequence[int] | NDArray[Any]
 
@@ -80,7 +81,7 @@ class Dataset(Sequence["Episode"]):
 
     def __init__(self, paths: list[bytes], view: str, reading: str, consumer: str = "") -> None:
         self._arguments = (paths, view, reading, consumer)
-        self._core = _core.open(*self._arguments)
+        self._core = _core.open(paths, json.dumps(json.loads(reading) | json.loads(view)), consumer)
         self._threads: int = json.loads(reading).get("threads") or _core.available_threads()
         self._description = described = self._core.describe()
         self.paths = tuple(map(os.fsdecode, paths))
@@ -225,36 +226,31 @@ class Episode:
         return f"<robospool.Episode {self.index}: {_counted(len(self), 'step')}, task {self.task!r}>"
 
 
-def _is_file(option: object) -> TypeGuard[str]:
-    """A name of letters and digits alone may be a built-in recipe's, so it is left as it is."""
-    return isinstance(option, str) and not option.isalnum() and os.path.isfile(option)
+def _absolute(name: str, value: Any) -> Any:
+    """Files and folders become absolute, so that a pickled dataset means the same in another folder."""
+    # A name of letters and digits alone may be a built-in recipe's.
+    is_file = name in FILES and isinstance(value, str) and not value.isalnum() and os.path.isfile(value)
+    return Path(value) if is_file or (name in FOLDERS and value) else value
 
 
-def open(
-    path: PathLike | Iterable[PathLike],
-    *,
-    episode_column: str | None = None,
-    cache_dir: PathLike | None = None,
-    threads: int | None = None,
-    memory: Size | None = None,
-    **view: Any,
-) -> Dataset:
+def open_for(consumer: str, path: PathLike | Iterable[PathLike], options: Mapping[str, Any]) -> Dataset:
+    """As `open`, with the built-in recipe that applies by itself for the format `consumer`, if any."""
+    given = {name: _absolute(name, value) for name, value in options.items()}
+    reading = {name: given.pop(name) for name in ReadOptions.__annotations__ if name in given}
+    return Dataset(to_paths(path), to_json(given), to_json(reading), consumer)
+
+
+@lists_keywords
+def open(path: PathLike | Iterable[PathLike], **options: Unpack[OpenOptions]) -> Dataset:
     """Opens a dataset of any format, or several as one. Episodes are read when they are used.
+
+    The keywords are the command's options for reading and its view options, with `_` for `-`: split="train[:10%]",
+    episodes=range(20), where="length > 50", drop=["*wrist*"], rename={"old": "new"}, resize=(224, 224) and so on.
 
     Args:
         path: A dataset's folder, a folder that plainly leads to one, a metadata file, a lone shard or a URL.
-        episode_column: The column that tells a flat table's episodes apart, if it has no customary name.
-        cache_dir: Where indexes are kept, in place of ~/.cache/robospool/index.
-        threads: The most threads that indexing and decoding use. The default is every core allowed.
-        memory: The most data to hold in flight, such as "2GB".
-        view: The view options of the command line, with `_` for `-`: split="train[:10%]", episodes=range(20),
-            where="length > 50", drop=["*wrist*"], rename={"old": "new"}, resize=(224, 224) and so on.
 
     Raises:
         Error: If there is no dataset, or an option does not fit it. What is only irregular is a `DataWarning`.
     """
-    # As paths they become absolute, so that a pickled dataset means the same in another folder.
-    view |= {key: Path(file) for key in ("recipe", "task_map") if _is_file(file := view.get(key))}
-    folder = Path(cache_dir) if cache_dir else None
-    reading = {"episode_column": episode_column, "cache_dir": folder, "threads": threads, "memory": memory}
-    return Dataset(to_paths(path), to_json(view), to_json(reading))
+    return open_for("", path, options)

@@ -22,12 +22,11 @@ from numpy.typing import NDArray
 from robospool import _core
 from robospool._errors import UsageError
 from robospool._lerobot_meta import Metadata
-from robospool._options import PathLike, to_json, to_paths
-from robospool.dataset import Dataset
+from robospool._options import PathLike, to_json
+from robospool.dataset import Dataset, open_for
 
 __all__ = ["LeRobotDataset"]
 
-_READING = ("episode_column", "cache_dir", "threads", "memory")
 _LEROBOT_OPTIONS = inspect.signature(lerobot.datasets.LeRobotDataset.__init__).parameters
 _REFUSED_OPTIONS = ("token", "storage_options", "streaming_encoding")
 _MEMORY_PER_PROCESS = "500MB"
@@ -48,9 +47,7 @@ def _open(repo_id: PathLike, root: PathLike | None = None, revision: str | None 
     if options.get("repo_type") == "bucket":
         raise UsageError("robospool does not read the Hub's buckets")
     path = _locate(os.fspath(repo_id), root, revision, options.get("subfolder"))
-    reading = {name: options.get(name) for name in _READING}
-    view = {name: value for name, value in options.items() if name not in (*_READING, *_LEROBOT_OPTIONS)}
-    return Dataset(to_paths(path), to_json(view), to_json(reading), consumer="lerobot")
+    return open_for("lerobot", path, {name: value for name, value in options.items() if name not in _LEROBOT_OPTIONS})
 
 
 class _Subset(Mapping[int, int]):
@@ -109,7 +106,7 @@ class _Reader(BaseDatasetReader):
     @cached_property
     def _gatherer(self) -> _core.Gatherer:
         windows = {name: offsets for name, offsets in self._windows.items() if name in self.stored}
-        options = {"features": self.stored, "windows": windows, "channels_first": True, "memory": _MEMORY_PER_PROCESS}
+        options = {"features": self.stored, "windows": windows, "layout": "CHW", "memory": _MEMORY_PER_PROCESS}
         return _core.Gatherer(self._source._core, to_json(options))
 
     @property

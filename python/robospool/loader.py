@@ -1,17 +1,19 @@
 """Batches for training, straight from a dataset of any format."""
 
+import json
 import operator
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from robospool import _core
 from robospool._errors import DataWarning, Error, UsageError, warn
-from robospool._options import Size, to_json
+from robospool._keywords import LoaderOptions
+from robospool._options import lists_keywords, to_json
 from robospool._scaling import Method, Scaling, Stats, check_method, fitted, scaling_of
 from robospool.dataset import Dataset
 
@@ -21,39 +23,23 @@ _ERRORS_KEPT = 100
 _WARNINGS_GIVEN = 10
 
 
-def _integer(name: str, value: Any, bits: int = 63) -> int:
+def _integer(name: str, value: Any) -> int:
     try:
         number = operator.index(value)
     except TypeError:
         raise UsageError(f"{name} must be a whole number, not {value!r}") from None
-    if number.bit_length() > bits:
+    if number.bit_length() > 63:
         raise UsageError(f"{name} cannot be {number}")
     return number
 
 
-def _chosen(name: str, value: str, *choices: str) -> str:
-    if value not in choices:
-        raise UsageError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}")
-    return value
+def _processes_here() -> int:
+    return max(int(os.environ.get("LOCAL_WORLD_SIZE") or 1), 1)
 
 
-def _picture_size(name: str, size: Sequence[int] | None) -> list[int] | None:
-    if size is None:
-        return None
-    if np.shape(size) != (2,):
-        raise UsageError(f"{name} must be (height, width), not {size!r}")
-    return [_integer(name, side, bits=31) for side in size]
-
-
-def _offsets(name: str, window: Iterable[int]) -> list[int]:
-    if not isinstance(window, Iterable):
-        raise UsageError(f"the window of {name!r} must list offsets in steps, as range(50) does, not be {window!r}")
-    return [_integer(f"an offset in the window of {name!r}", offset) for offset in window]
-
-
-def _sources(dataset: Dataset | Iterable[tuple[Dataset, float]]) -> tuple[list[Dataset], list[float] | None]:
+def _sources(dataset: Dataset | Iterable[tuple[Dataset, float]]) -> tuple[list[Dataset], list[float]]:
     if isinstance(dataset, Dataset):
-        return [dataset], None
+        return [dataset], []
     pairs = list(dataset) if isinstance(dataset, Iterable) else []
     if not pairs or not all(isinstance(p, tuple | list) and len(p) == 2 and isinstance(p[0], Dataset) for p in pairs):
         raise UsageError("a Loader takes what robospool.open returns, or a list of (dataset, weight)")
@@ -78,37 +64,16 @@ class Loader:
     "episode_index" and "frame_index". Text, and values whose shape varies, are arrays of objects. `torch.from_numpy`
     and `jax.dlpack.from_dlpack` take the others without a copy.
 
-    What the batches hold depends on the options, the epoch and the rank; never on threads, memory or timing.
+    What the batches hold depends on the options, the epoch and the rank; never on threads, memory or timing. The
+    defaults of `threads` and `memory` are divided by $LOCAL_WORLD_SIZE.
 
     Args:
         dataset: A Dataset, or a mixture as [(dataset, weight), ...]. Weights are shares of steps. A mixture adds
             "dataset_index", and pads absent cameras and shorter vectors with zeros, marked by "<name>_mask".
         batch_size: The samples in each of this rank's batches.
-        shuffle: False, True (a uniform permutation of all steps), "block" (short runs of neighbours, mixed through a
-            buffer, so that every decoded frame is used) or "stream" (whole episodes, read in bulk and mixed while
-            still compressed; it needs no index).
-        seed: The same on every rank.
-        drop_last: Whether to leave out a last batch that is short.
-        features: The features to load, of steps or of episodes. The default is every step feature.
-        windows: Offsets in steps, by feature: {"action": range(50)}. The feature gains a second axis, on which an
-            episode's first and last steps stand for those beyond them, and "<name>_is_pad" marks where they do.
-        resize: (height, width) for every camera.
-        resize_mode: "pad" keeps the aspect, and centres the picture on zeros.
-        crop: (height, width), cut out after resizing.
-        crop_mode: A "random" place differs by sample, camera and epoch, and is the same across a window.
-        layout: The order of a picture's axes.
         normalize: By feature, "mean_std", "min_max" or "quantile" (q01 to q99). The last two give -1 to 1, unclipped.
             The feature becomes float32. In a mixture each source goes by its own statistics.
         stats: What `normalize` goes by, as `robospool.stats` gives it; a list for a mixture. It is otherwise measured.
-        rank: Ranks get disjoint steps and equal numbers of batches.
-        world_size: The number of ranks.
-        epoch_steps: The steps in an epoch, over all ranks. The default is as many as the datasets have.
-        block_steps: The length of the runs of "block". The default suits the video's key frames.
-        shuffle_memory: The size of the buffer of "block" or "stream". The default is up to "1GB".
-        on_error: "skip" leaves damaged samples out of their batches; see `skipped`.
-        threads: The default is every core allowed, divided by $LOCAL_WORLD_SIZE.
-        memory: The bound on prefetched batches and kept episodes. The default is a quarter of the machine's or the
-            container's, divided by $LOCAL_WORLD_SIZE.
 
     Raises:
         Error: If an option does not suit the data. While iterating, if a sample is damaged.
@@ -123,61 +88,19 @@ class Loader:
     stats: list[Stats]
     """For each source, the statistics that `normalize` goes by. Keep them with the model."""
 
+    @lists_keywords
     def __init__(
         self,
         dataset: Dataset | Iterable[tuple[Dataset, float]],
         batch_size: int = 1,
         *,
-        shuffle: bool | Literal["block", "stream"] = True,
-        seed: int = 0,
-        drop_last: bool = False,
-        features: Iterable[str] | None = None,
-        windows: Mapping[str, Iterable[int]] | None = None,
-        resize: Sequence[int] | None = None,
-        resize_mode: Literal["stretch", "pad"] = "stretch",
-        crop: Sequence[int] | None = None,
-        crop_mode: Literal["random", "center"] = "random",
-        layout: Literal["HWC", "CHW"] = "HWC",
         normalize: Mapping[str, Method] | None = None,
         stats: Stats | Sequence[Stats] | None = None,
-        rank: int = 0,
-        world_size: int = 1,
-        epoch_steps: int | None = None,
-        block_steps: int | None = None,
-        shuffle_memory: Size | None = None,
-        on_error: Literal["raise", "skip"] = "raise",
-        threads: int | None = None,
-        memory: Size | None = None,
+        **options: Unpack[LoaderOptions],
     ) -> None:
-        self._datasets, weights = _sources(dataset)
-        self._options: dict[str, Any] = {
-            "weights": weights,
-            "batch_size": _integer("batch_size", batch_size),
-            "shuffle": shuffle,
-            "seed": _integer("seed", seed, bits=64),
-            "drop_last": bool(drop_last),
-            "features": None
-            if features is None
-            else [features]
-            if isinstance(features, str)
-            else [*map(str, features)],
-            "windows": {name: _offsets(name, window) for name, window in (windows or {}).items()},
-            "resize": _picture_size("resize", resize),
-            "pad": _chosen("resize_mode", resize_mode, "stretch", "pad") == "pad" and resize is not None,
-            "crop": _picture_size("crop", crop),
-            "crop_centre": _chosen("crop_mode", crop_mode, "random", "center") == "center",
-            "channels_first": _chosen("layout", layout, "HWC", "CHW") == "CHW",
-            "positions": True,
-            "rank": _integer("rank", rank),
-            "world_size": _integer("world_size", world_size),
-            "epoch_steps": None if epoch_steps is None else _integer("epoch_steps", epoch_steps),
-            "block_steps": None if block_steps is None else _integer("block_steps", block_steps),
-            "shuffle_memory": shuffle_memory,
-            "skip_damage": _chosen("on_error", on_error, "raise", "skip") == "skip",
-            "threads": None if threads is None else _integer("threads", threads, bits=12),
-            "memory": memory,
-            "processes_here": max(int(os.environ.get("LOCAL_WORLD_SIZE") or 1), 1),
-        }
+        self._datasets, self._weights = _sources(dataset)
+        self._batch_size = _integer("batch_size", batch_size)
+        self._options: dict[str, Any] = json.loads(to_json(options))
         self._scalings = self._find_scalings(normalize or {}, stats)
         self._open()
 
@@ -188,8 +111,8 @@ class Loader:
             check_method(name, method)
         methods = {_numbers_named(ds, name): method for name, method in methods.items() for ds in self._datasets}
         if stats is None:
-            how = to_json({key: self._options[key] for key in ("threads", "memory", "processes_here", "skip_damage")})
-            stats = [_core.measure(ds._core, list(methods), how) if methods else {} for ds in self._datasets]
+            how = to_json(self._options), _processes_here()
+            stats = [_core.measure(ds._core, list(methods), *how) if methods else {} for ds in self._datasets]
         self.stats = [stats] if isinstance(stats, Mapping) else list(stats)
         if len(self.stats) != len(self._datasets):
             raise UsageError(f"stats must be a list with an entry for each of the {len(self._datasets)} datasets")
@@ -198,8 +121,10 @@ class Loader:
     def _open(self) -> None:
         sources = range(len(self._datasets))
         scalings = [{name: each[source] for name, each in self._scalings.items()} for source in sources]
-        options = to_json({**self._options, "scalings": scalings})
-        self._core = _core.Loader([dataset._core for dataset in self._datasets], options)
+        datasets, options = [dataset._core for dataset in self._datasets], to_json(self._options)
+        self._core = _core.Loader(
+            datasets, self._weights, self._batch_size, to_json(scalings), options, _processes_here()
+        )
         self._pass, self._has_begun = self._core.begin(0), False
         self.skipped, self.skipped_episodes, self.errors = 0, 0, []
         if left_out := self._core.left_out():
@@ -228,7 +153,7 @@ class Loader:
             self._pass = self._core.begin(self.epoch)
         current, self._has_begun = self._pass, True
         # Ranks must stay in step even where a whole batch was skipped.
-        keeps_empty = self._options["world_size"] > 1
+        keeps_empty = (self._options.get("world_size") or 1) > 1
         try:
             while (batch := current.next(self._note_damage)) is not None:
                 if keeps_empty or len(batch["task"]):
@@ -286,8 +211,8 @@ class Loader:
 
     def __getstate__(self) -> dict[str, Any]:
         """Its datasets, options and state. The statistics are not measured again."""
-        kept = {name: getattr(self, name) for name in ("_datasets", "_options", "_scalings", "stats", "_has_begun")}
-        return {**kept, "state": self.state_dict()}
+        kept = ("_datasets", "_weights", "_batch_size", "_options", "_scalings", "stats", "_has_begun")
+        return {name: getattr(self, name) for name in kept} | {"state": self.state_dict()}
 
     def __setstate__(self, kept: dict[str, Any]) -> None:
         state = kept.pop("state")
@@ -299,6 +224,7 @@ class Loader:
 
     def __repr__(self) -> str:
         count = self._core.batch_count()
-        batches = f"{'' if count is None else f'{count:,} '}batches of {self._options['batch_size']}"
+        batches = f"{'' if count is None else f'{count:,} '}batches of {self._batch_size}"
         paths = ", ".join(repr(path) for dataset in self._datasets for path in dataset.paths)
-        return f"<robospool.Loader {paths}: {batches}, shuffle={self._options['shuffle']!r}, epoch {self.epoch}>"
+        shuffle = self._options.get("shuffle", True)
+        return f"<robospool.Loader {paths}: {batches}, shuffle={shuffle!r}, epoch {self.epoch}>"

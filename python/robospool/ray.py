@@ -51,7 +51,7 @@ def convert(source: Source, destination: PathLike, *, address: str | None = None
         raise UsageError("Ray shares the work out itself, so it takes no shard")
     source = source if isinstance(source, Dataset) else list(map(os.fsdecode, to_paths(source)))
     destination = os.path.abspath(destination)
-    plan = jobs.convert(source, destination, _only_plan=True, **options)
+    plan = jobs.run_conversion(source, destination, options, only_plans=True)
     _write_parts(address, source, destination, options, plan._parts_to_share, plan.episodes - plan.resumed_episodes)
     return dataclasses.replace(jobs.finish(destination), resumed_episodes=plan.resumed_episodes)
 
@@ -64,7 +64,7 @@ def _write_share(sources: Source, destination: str, keywords: Mapping[str, Any],
     with contextlib.chdir(folder if os.path.isdir(folder) else "."), warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
         try:
-            return jobs.convert(sources, destination, **keywords)
+            return jobs.run_conversion(sources, destination, keywords)
         except StorageError:
             time.sleep(2)  # Ray tries again at once, when a lost worker may still hold its locks.
             raise
@@ -109,7 +109,7 @@ def read(source: Source, *, blocks: int | None = None, **options: Any) -> "ray.d
         blocks: The number of tasks that share the episodes. The default is Ray's.
         options: As for `robospool.open`. `threads` (default: 1) is that of each task.
     """
-    dataset = jobs._opened(source, **{"threads": 1, **options})
+    dataset = jobs._opened(source, {"threads": 1, **options})
 
     def steps_of(numbers: Mapping[str, Iterable[int]]) -> Iterator[dict[str, Any]]:
         for number in numbers["id"]:

@@ -11,7 +11,6 @@
 #include "base/fork_safe_mutex.h"
 #include "base/stop_scope.h"
 #include "base/text.h"
-#include "jobs/read_options.h"
 
 namespace robospool::python {
 namespace {
@@ -167,12 +166,6 @@ std::vector<Path> to_paths(const nb::list& paths) {
   return parsed;
 }
 
-std::vector<std::string> texts_member(const Json& options, std::string_view key) {
-  std::vector<std::string> texts;
-  for (const Json& text : as_array(member(options, key), key)) texts.push_back(as_text(text, key));
-  return texts;
-}
-
 std::optional<int64_t> size_member(const Json& options, std::string_view key) {
   const Json& size = member(options, key);
   return size.is_string() ? parse_size(size.get<std::string>()) : integer_member(options, key);
@@ -185,11 +178,13 @@ Resources resources_of(const Json& options) {
   return resources;
 }
 
-ReadOptions read_options_of(const Json& options) {
-  ReadOptions reading = {.findings = warned_findings()};
-  assign_known(options_of(reading) + source_recipe_option(reading), options);
-  reading.resources.validate();
-  return reading;
+Keywords keywords_of(const std::string& text, Keywords::Table table) {
+  Keywords keywords;
+  assign_all((keywords.*table)(), parse_json(text));
+  keywords.reading.resources.validate();
+  keywords.writing.resources = keywords.reading.resources;
+  keywords.writing.findings = keywords.reading.findings = warned_findings();
+  return keywords;
 }
 
 }  // namespace robospool::python

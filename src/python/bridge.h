@@ -12,7 +12,7 @@
 #include <nanobind/nanobind.h>
 
 #include "base/bytes.h"
-#include "model/format.h"
+#include "python/keywords.h"
 
 /// robospool._core, the private module below the package. Signatures, defaults and documentation are Python's part:
 /// options arrive here as JSON text and paths as bytes. An Error that leaves a call becomes a robospool.Error.
@@ -73,11 +73,11 @@ nb::object to_numpy(const Bytes& bytes, DType dtype, const Shape& shape);
 inline std::string_view view_of_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 std::vector<Path> to_paths(const nb::list& paths);
 
+/// The options of one call, from its keywords as JSON text. Findings become warnings. Throws Usage for a keyword that
+/// is not in `table`.
+Keywords keywords_of(const std::string& text, Keywords::Table table);
 /// From the members "threads" and "memory".
 Resources resources_of(const Json& options);
-/// From those, "episode_column" and "cache_dir".
-ReadOptions read_options_of(const Json& options);
-std::vector<std::string> texts_member(const Json& options, std::string_view key);
 /// Bytes, from a number or from text such as "2GB".
 std::optional<int64_t> size_member(const Json& options, std::string_view key);
 

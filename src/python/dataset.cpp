@@ -88,12 +88,10 @@ struct Columns {
   nb::object tasks() const { return column_to_python(tasks_of(dataset->schema(), episode)); }
 };
 
-OpenDataset open(const nb::list& paths, const std::string& view, const std::string& reading,
-                 const std::string& consumer) {
+OpenDataset open(const nb::list& paths, const std::string& options, const std::string& consumer) {
   const std::vector<Path> sources = to_paths(paths);
-  return {result_of_stoppable([&] {
-    return open_view(sources, view_options_from_json(parse_json(view)), read_options_of(parse_json(reading)), consumer);
-  })};
+  const Keywords given = keywords_of(options, &Keywords::of_open);
+  return {result_of_stoppable([&] { return open_view(sources, given.view, given.reading, consumer); })};
 }
 
 Columns read(const OpenDataset& self, int64_t number, const std::vector<size_t>& features, bool whole) {
@@ -176,7 +174,7 @@ void add_dataset(nb::module_& module) {
   });
   module.def("fingerprint", &fingerprint_of);
   module.def("cache_folder", [](const std::string& options) {
-    return to_text(read_options_of(parse_json(options)).index.folder().string());
+    return to_text(keywords_of(options, &Keywords::of_reading).reading.index.folder().string());
   });
   module.def("available_threads", &Resources::available_threads);
 }

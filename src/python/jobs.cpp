@@ -1,4 +1,5 @@
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "formats/registry.h"
 #include "jobs/check.h"
@@ -20,18 +21,17 @@ nb::object run_job(const std::function<Json()>& job) { return to_python(result_o
 
 nb::object inspect(const nb::bytes& path, const std::string& options) {
   const Path source = Path::parse(view_of_bytes(path));
-  return run_job([&] { return inspection_of(describe_dataset(source, read_options_of(parse_json(options)))); });
+  const Keywords given = keywords_of(options, &Keywords::of_inspect);
+  return run_job([&] { return inspection_of(describe_dataset(source, given.reading)); });
 }
 
-nb::object convert_paths(const nb::list& paths, const nb::bytes& destination, const std::string& view,
-                         const std::string& options) {
+nb::object convert_paths(const nb::list& paths, const nb::bytes& destination, const std::string& options,
+                         bool only_plans) {
   const std::vector<Path> sources = to_paths(paths);
-  const Json json = parse_json(options);
-  const WriteOptions writing = write_options_of(view_of_bytes(destination), json);
-  ReadOptions reading = read_options_of(json);
-  reading.findings = writing.findings;
-  return run_job(
-      [&] { return summary_json(convert(sources, view_options_from_json(parse_json(view)), reading, writing)); });
+  Keywords given = keywords_of(options, &Keywords::of_convert);
+  given.writing.destination = view_of_bytes(destination);
+  given.writing.only_plans = only_plans;
+  return run_job([&] { return summary_json(convert(sources, given.view, given.reading, given.writing)); });
 }
 
 nb::object finish(const nb::bytes& path, const std::string& options) {
@@ -41,53 +41,44 @@ nb::object finish(const nb::bytes& path, const std::string& options) {
 }
 
 nb::object compare(const OpenDataset& left, const OpenDataset& right, const std::string& options) {
-  const Json json = parse_json(options);
-  const DiffOptions how = {number_member(json, "min_psnr"), flag_member(json, "exact")};
-  return run_job([&] { return to_json(diff(*left.dataset, *right.dataset, how, resources_of(json))); });
+  const Keywords given = keywords_of(options, &Keywords::of_diff);
+  return run_job([&] { return to_json(diff(*left.dataset, *right.dataset, given.diff, given.reading.resources)); });
 }
 
-StatsOptions stats_options_of(const Json& options) {
-  return {texts_member(options, "features"), integer_member(options, "frames").value_or(StatsOptions().frames)};
-}
-
-nb::object measure(const OpenDataset& opened, const std::string& options) {
-  const Json json = parse_json(options);
+nb::object measure(const OpenDataset& opened, const std::vector<std::string>& features, const std::string& options) {
+  Keywords given = keywords_of(options, &Keywords::of_stats);
+  given.stats.features = features;
   return run_job([&] {
-    const DatasetStatistics measured = measure_dataset(*opened.dataset, stats_options_of(json), resources_of(json));
-    report_left_out(measured, *warned_findings());
+    const DatasetStatistics measured = measure_dataset(*opened.dataset, given.stats, given.reading.resources);
+    report_left_out(measured, *given.reading.findings);
     return to_json(measured);
   });
 }
 
 void store_statistics(const nb::bytes& path, const std::string& options) {
-  const Json json = parse_json(options);
   const Path source = Path::parse(view_of_bytes(path));
-  run_stoppable([&] { update_statistics(source, stats_options_of(json), read_options_of(json)); });
+  const Keywords given = keywords_of(options, &Keywords::of_stats);
+  run_stoppable([&] { update_statistics(source, given.stats, given.reading); });
 }
 
-nb::object export_for(const OpenDataset& opened, const std::string& options) {
-  const Json json = parse_json(options);
-  const ExportOptions how = {text_member(json, "consumer"), text_member(json, "action"), text_member(json, "state")};
-  return run_job([&] { return export_statistics(*opened.dataset, how, read_options_of(json)); });
+nb::object export_for(const OpenDataset& opened, const std::string& consumer, const std::string& options) {
+  Keywords given = keywords_of(options, &Keywords::of_export);
+  given.exported.consumer = consumer;
+  return run_job([&] { return export_statistics(*opened.dataset, given.exported, given.reading); });
 }
 
-nb::object examine(const nb::bytes& path, const std::string& options) {
-  const Json json = parse_json(options);
+nb::object check_path(const nb::bytes& path, const std::string& options) {
   const Path source = Path::parse(view_of_bytes(path));
-  ReadOptions reading = read_options_of(json);
-  reading.findings = std::make_shared<Findings>();
-  return run_job(
-      [&] { return to_json(check(source, {flag_member(json, "deep"), texts_member(json, "ignore")}, reading)); });
+  Keywords given = keywords_of(options, &Keywords::of_check);
+  given.reading.findings = std::make_shared<Findings>();  // They go in the report, and are no warnings.
+  return run_job([&] { return to_json(check(source, given.check, given.reading)); });
 }
 
-nb::object mend(const nb::bytes& path, const nb::bytes& destination, const std::string& options) {
-  const Json json = parse_json(options);
+nb::object repair_path(const nb::bytes& path, const nb::bytes& destination, const std::string& options) {
   const Path source = Path::parse(view_of_bytes(path));
-  const WriteOptions writing = write_options_of(view_of_bytes(destination), json);
-  RepairOptions choices;
-  ReadOptions reading = read_options_of(json);
-  assign_known(repair_options(choices, reading), json);
-  return run_job([&] { return to_json(repair(source, choices, reading, writing)); });
+  Keywords given = keywords_of(options, &Keywords::of_repair);
+  given.writing.destination = view_of_bytes(destination);
+  return run_job([&] { return to_json(repair(source, given.repair, given.reading, given.writing)); });
 }
 
 }  // namespace
@@ -100,8 +91,8 @@ void add_jobs(nb::module_& module) {
   module.def("stats", &measure);
   module.def("write_stats", &store_statistics);
   module.def("export_stats", &export_for);
-  module.def("check", &examine);
-  module.def("repair", &mend);
+  module.def("check", &check_path);
+  module.def("repair", &repair_path);
 }
 
 }  // namespace robospool::python

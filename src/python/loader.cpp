@@ -12,61 +12,23 @@
 namespace robospool::python {
 namespace {
 
-std::optional<PictureSize> size_of(const Json& options, std::string_view key) {
-  const Json& size = member(options, key);
-  if (size.is_null()) return std::nullopt;
-  return PictureSize{size.at(0).get<int>(), size.at(1).get<int>()};
-}
-
-BatchOptions batch_options_of(const Json& options) {
-  BatchOptions batch{.pictures = {size_of(options, "resize"), flag_member(options, "pad"), size_of(options, "crop"),
-                                  flag_member(options, "crop_centre"), flag_member(options, "channels_first")},
-                     .positions = flag_member(options, "positions"),
-                     .is_mixture = !member(options, "weights").is_null(),
-                     .skip_damage = flag_member(options, "skip_damage")};
-  if (const Json& features = member(options, "features"); !features.is_null()) {
-    batch.features = features.get<std::vector<std::string>>();
-  }
-  for (const auto& [name, offsets] : as_object(member(options, "windows"), "windows").items()) {
-    batch.windows[name] = offsets.get<std::vector<int64_t>>();
-  }
-  return batch;
-}
-
-Shuffle shuffle_of(const Json& shuffle) {
-  if (shuffle.is_boolean()) return shuffle.get<bool>() ? Shuffle::Uniform : Shuffle::None;
-  if (shuffle == "block") return Shuffle::Block;
-  if (shuffle == "stream") return Shuffle::Stream;
-  throw Error(ErrorKind::Usage, R"(shuffle must be False, True, "block" or "stream", not {})", dump_json(shuffle));
-}
-
-OrderOptions order_options_of(const Json& options) {
-  return {.batch_size = options.at("batch_size"),
-          .shuffle = shuffle_of(options.at("shuffle")),
-          .seed = options.at("seed"),
-          .drop_last = options.at("drop_last"),
-          .rank = options.at("rank"),
-          .world_size = options.at("world_size"),
-          .weights = as_array(options.at("weights"), "weights").get<std::vector<double>>(),
-          .epoch_steps = integer_member(options, "epoch_steps"),
-          .block_steps = integer_member(options, "block_steps"),
-          .shuffle_memory = size_member(options, "shuffle_memory")};
-}
-
 /// By default the processes on one machine share what one would take.
-Resources shared_resources(const Json& options) {
-  Resources resources = resources_of(options);
-  const int64_t processes = options.at("processes_here");
-  if (options.at("threads").is_null()) resources.threads = std::max<int64_t>(resources.threads / processes, 1);
-  if (options.at("memory").is_null()) resources.memory /= processes;
-  return resources;
+LoaderOptions loader_options_of(const std::string& keywords, int64_t processes_here) {
+  LoaderOptions options;
+  options.resources.threads = std::max<int64_t>(options.resources.threads / processes_here, 1);
+  options.resources.memory /= processes_here;
+  assign_all(options_of(options), parse_json(keywords));
+  options.resources.validate();
+  options.batch.pictures.pad &= options.batch.pictures.resize.has_value();
+  return options;
 }
 
-std::vector<Source> sources_of(const std::vector<OpenDataset>& datasets, const Json& options) {
+/// `scalings` has, for each dataset, {name: [centre, spread]}.
+std::vector<Source> sources_of(const std::vector<OpenDataset>& datasets, const Json& scalings) {
   std::vector<Source> sources;
   for (const OpenDataset& opened : datasets) {
     Source source{opened.dataset};
-    for (const auto& [name, scaling] : options.at("scalings").at(sources.size()).items()) {
+    for (const auto& [name, scaling] : scalings.at(sources.size()).items()) {
       source.scalings[name] = {scaling.at(0), scaling.at(1)};
     }
     sources.push_back(std::move(source));
@@ -111,11 +73,12 @@ class Unpacker {
 
 class BoundGatherer {
  public:
-  BoundGatherer(const OpenDataset& opened, const std::string& text)
+  BoundGatherer(const OpenDataset& opened, const std::string& keywords)
       : gatherer_(result_of_stoppable([&] {
-          const Json options = parse_json(text);
-          return std::make_unique<const Gatherer>(std::vector<Source>{{opened.dataset}}, batch_options_of(options),
-                                                  resources_of(options).memory);
+          LoaderOptions options = loader_options_of(keywords, 1);
+          options.batch.positions = false;
+          return std::make_unique<const Gatherer>(std::vector<Source>{{opened.dataset}}, options.batch,
+                                                  options.resources.memory);
         })),
         unpack_(gatherer_->layout()) {}
 
@@ -165,12 +128,15 @@ class BoundPass {
 
 class BoundLoader {
  public:
-  BoundLoader(const std::vector<OpenDataset>& datasets, const std::string& text)
+  /// There are no weights unless it is a mixture.
+  BoundLoader(const std::vector<OpenDataset>& datasets, const std::vector<double>& weights, int64_t batch_size,
+              const std::string& scalings, const std::string& keywords, int64_t processes_here)
       : loader_(result_of_stoppable([&] {
-          const Json options = parse_json(text);
-          return std::make_shared<const Loader>(
-              sources_of(datasets, options),
-              LoaderOptions{batch_options_of(options), order_options_of(options), shared_resources(options)});
+          LoaderOptions options = loader_options_of(keywords, processes_here);
+          options.order.batch_size = batch_size;
+          options.order.weights = weights;
+          options.batch.is_mixture = !weights.empty();
+          return std::make_shared<const Loader>(sources_of(datasets, parse_json(scalings)), options);
         })) {}
 
   std::optional<int64_t> batch_count() const { return loader_->schedule().batch_count(); }
@@ -197,11 +163,11 @@ class BoundLoader {
 };
 
 nb::object measure_for_loader(const OpenDataset& opened, const std::vector<std::string>& features,
-                              const std::string& options) {
-  const Json json = parse_json(options);
-  const StatsOptions how{.features = features, .skips_damage = flag_member(json, "skip_damage")};
+                              const std::string& keywords, int64_t processes_here) {
+  const LoaderOptions options = loader_options_of(keywords, processes_here);
+  const StatsOptions how{.features = features, .skips_damage = options.batch.skip_damage};
   return to_python(
-      result_of_stoppable([&] { return to_json(measure_dataset(*opened.dataset, how, shared_resources(json))); }));
+      result_of_stoppable([&] { return to_json(measure_dataset(*opened.dataset, how, options.resources)); }));
 }
 
 }  // namespace
@@ -217,7 +183,8 @@ void add_loader(nb::module_& module) {
       .def("epoch", &BoundPass::epoch)
       .def("state", &BoundPass::state);
   nb::class_<BoundLoader>(module, "Loader")
-      .def(nb::init<const std::vector<OpenDataset>&, const std::string&>())
+      .def(nb::init<const std::vector<OpenDataset>&, const std::vector<double>&, int64_t, const std::string&,
+                    const std::string&, int64_t>())
       .def("batch_count", &BoundLoader::batch_count)
       .def("left_out", &BoundLoader::left_out)
       .def("lost_episodes", &BoundLoader::lost_episodes)

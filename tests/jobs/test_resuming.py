@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import h5py
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -35,11 +36,13 @@ def test_a_repair_refuses_another_episode_column(tmp_path):
 
 def test_a_repair_refuses_another_recipe(tmp_path):
     source, recipe, out = write_robomimic(tmp_path / "a.hdf5", 2), tmp_path / "recipe.toml", tmp_path / "out"
+    with h5py.File(source, "a") as file:
+        file["mask/first"], file["mask/last"] = [b"demo_0"], [b"demo_1"]
     repair = ("repair", source, "-o", out, "--to", "hf", "--recipe", recipe)
-    recipe.write_text("[source]\nsplits = []\n")
+    recipe.write_text('[source]\nsplits = ["first"]\n')
     leave_unfinished(out, *repair)
     assert "--recipe" in run(*repair[:-2], status=2).stderr
-    recipe.write_text('[source]\nsplits = ["train"]\n')
+    recipe.write_text('[source]\nsplits = ["last"]\n')
     assert "--recipe" in run(*repair, status=2).stderr
-    recipe.write_text("[source]\nsplits = []\n")
+    recipe.write_text('[source]\nsplits = ["first"]\n')
     assert json.loads(run(*repair, "--json").stdout)["episodes"] == 2

@@ -110,7 +110,7 @@ def test_view_options_are_keywords(toto):
     assert len(view) == 2 and view[0]["r"].tolist() == whole[2]["reward"].tolist()
     assert view[0]["task"] == [whole[2].task] * 5 and whole[2].task
     assert len(robospool.open(toto, episodes=range(3))) == len(robospool.open(toto, episodes=slice(-3, None))) == 3
-    with pytest.raises(robospool.UsageError, match="no view option 'spilt'"):
+    with pytest.raises(robospool.UsageError, match="no option 'spilt'"):
         robospool.open(toto, spilt="train")
 
 
