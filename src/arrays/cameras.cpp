@@ -1,6 +1,8 @@
 #include "arrays/cameras.h"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <numeric>
 
 #include <arrow/filesystem/mockfs.h>
@@ -9,12 +11,15 @@
 #include "media/mp4_table.h"
 #include "media/pixels.h"
 #include "media/still.h"
+#include "model/customary_names.h"
 #include "model/schema.h"
 
 namespace robospool::arrays {
 namespace {
 
 constexpr int64_t kSmallestFile = 32;
+constexpr std::array kCameraWords = {"image", "img",    "rgb",  "bgr",   "cam",   "pixels",   "video",   "frame",
+                                     "color", "colour", "view", "wrist", "front", "overhead", "picture", "photo"};
 
 template <typename Float>
 Bytes narrowed(const Bytes& floats) {
@@ -135,6 +140,15 @@ std::optional<CameraForm> find_camera(const Locator& locator, const Array& array
     if (error.kind() != ErrorKind::Unsupported) throw;
     return std::nullopt;
   }
+}
+
+bool must_stay_exact(const CameraForm& form, std::string_view path) {
+  if (is_named_as_label_picture(path)) return true;
+  if (form.coding != Coding::Raw || form.is_depth) return false;
+  std::string name(path);
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  const auto has = [&](std::string_view word) { return name.find(word) != std::string::npos; };
+  return has("taxel") || std::ranges::none_of(kCameraWords, has);
 }
 
 int64_t count_frames(const CameraForm& form, const Array& array) {

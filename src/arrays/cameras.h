@@ -28,6 +28,10 @@ struct CameraForm {
 /// Empty unless the array holds pictures, which it may read a few rows to tell.
 std::optional<CameraForm> find_camera(const Locator& locator, const Array& array, const Shelf& shelf);
 
+/// Whether the array at `path` must not be coded with loss. Nothing in these files declares a camera, so bare pixels
+/// are taken for a tensor unless the path names one. Pictures that are named as labels are exact in any form.
+bool must_stay_exact(const CameraForm& form, std::string_view path);
+
 /// Only a video has more or fewer frames than its array has rows.
 int64_t count_frames(const CameraForm& form, const Array& array);
 

@@ -64,6 +64,33 @@ std::vector<Split> sort_into_splits(std::vector<Stretch>& episodes, std::vector<
   return splits;
 }
 
+/// A subfolder may hold other files of the same format, such as a calibration. They must not pass for episodes.
+void require_one_layout(const Container& container, const Shelf& shelf, const Path& root, const std::string& layout) {
+  for (size_t i = 1; i < shelf.files().size(); ++i) {
+    const Path& file = shelf.files()[i];
+    if (file.parent() == root) continue;
+    within({.file = file.str()}, [&] {
+      const std::optional<Convention> own = container.find_convention(*shelf.tree(i));
+      if (own && own->name == layout) return;
+      throw Error(ErrorKind::Unsupported, "this file in a subfolder does not have the {} layout of the others", layout)
+          .advise("Move it out of the dataset, or name the files to read as sources.");
+    });
+  }
+}
+
+/// The attributes of a Zarr group are in files whose names start with a dot, which listing leaves out.
+void add_folder_contents(const Path& folder, std::vector<Path>& files) {
+  std::vector<Path> folders = {folder};
+  for (const Entry& entry : folder.list(kFolderDepth)) {
+    (entry.type == Entry::Type::Folder ? folders : files).push_back(entry.path);
+  }
+  for (const Path& one : folders) {
+    for (const char* name : {".zgroup", ".zarray", ".zattrs"}) {
+      if ((one / name).is_file()) files.push_back(one / name);
+    }
+  }
+}
+
 int64_t size_of(const Path& file) {
   int64_t bytes = file.stat().size;
   for (const Entry& entry : file.list(kFolderDepth)) bytes += entry.size;
@@ -79,6 +106,7 @@ class ArrayDataset : public Dataset {
     const Convention convention = within({.file = shelf_->files().front().str()}, [&] {
       return convention_of(container, *shelf_->tree(0), options.layout.get());
     });
+    if (!options.layout || !options.layout->episodes) require_one_layout(container, *shelf_, root, convention.name);
     uneven_ = convention.layout.uneven;
     Survey survey = survey_files(*shelf_, convention, *options.findings);
     if (survey.episodes.empty()) throw Error(ErrorKind::Corrupt, "it has no steps").at({.file = root.str()});
@@ -176,9 +204,19 @@ class ArrayDataset : public Dataset {
       const char is_in = std::ranges::count(stretch.masks, origin.address.path) > 0 ? 1 : 0;
       return numbers_from_bytes(DType::Bool, bytes_of({is_in}));
     }
-    if (origin.kind == Kind::EpisodeName) return one_text(joined(shelf_->files()[stretch.file].name(), stretch.group));
+    if (origin.kind == Kind::EpisodeName) {
+      const Path& file = shelf_->files()[stretch.file];
+      return one_text(joined(file == info_.root ? file.name() : file.relative_to(info_.root), stretch.group));
+    }
     const Locator locator = origin.locate(stretch);
-    const ArrayHandle array = shelf_->array(locator);
+    ArrayHandle array;
+    try {
+      array = shelf_->array(locator);
+    } catch (Error& error) {
+      if (error.kind() != ErrorKind::Unsupported) throw;
+      throw error.classify("attribute-left-out")
+          .advise(fmt::format("Leave it out with --drop {}.", shell_quoted(feature.name)));
+    }
     const int64_t row = origin.kind == Kind::FieldRows ? stretch.position : 0;
     if (!array || row >= array->rows()) return ok(arrow::MakeArrayOfNull(feature.type(), 1));
     if (origin.kind == Kind::FieldRows) return read_rows(locator, *array, row, 1);
@@ -195,6 +233,18 @@ class ArrayDataset : public Dataset {
 
 DatasetPtr open(const Container& container, const Path& root, const ReadOptions& options) {
   return std::make_shared<ArrayDataset>(container, root, options);
+}
+
+std::vector<Path> files(const Container& container, const Path& root) {
+  std::vector<Path> all;
+  for (const Path& file : container.list_files(root)) {
+    if (file.is_folder()) {
+      add_folder_contents(file, all);
+    } else {
+      all.push_back(file);
+    }
+  }
+  return all;
 }
 
 }  // namespace robospool::arrays

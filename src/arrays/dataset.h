@@ -8,12 +8,18 @@ namespace robospool::arrays {
 /// As Format::open. The layout is the files' convention, as far as ReadOptions::layout does not say otherwise.
 DatasetPtr open(const Container& container, const Path& root, const ReadOptions& options);
 
+/// As Format::files.
+std::vector<Path> files(const Container& container, const Path& root);
+
 /// A format that is only read.
 template <const Container& kContainer>
 Format format(decltype(Format::recognise) recognise) {
-  return {kContainer.name, recognise,
-          [](const Path& root, const ReadOptions& options) { return open(kContainer, root, options)->info(); },
-          [](const Path& root, const ReadOptions& options) { return open(kContainer, root, options); }};
+  return {
+      .name = kContainer.name,
+      .recognise = recognise,
+      .describe = [](const Path& root, const ReadOptions& options) { return open(kContainer, root, options)->info(); },
+      .open = [](const Path& root, const ReadOptions& options) { return open(kContainer, root, options); },
+      .files = [](const Path& root) { return files(kContainer, root); }};
 }
 
 }  // namespace robospool::arrays

@@ -98,7 +98,8 @@ class Surveyor {
     Feature feature{.name = name, .stored_name = stored_name, .scope = scope, .dtype = dtype, .shape = shape};
     feature.any_bytes = dtype == DType::String;
     if (const auto& form = origin.camera) {
-      feature.camera = {form->coding, form->is_depth};
+      feature.camera = {
+          .coding = form->coding, .is_depth = form->is_depth, .is_exact = must_stay_exact(*form, stored_name)};
       feature.any_bytes = false;
       feature.dtype = form->shape.dtype;
       feature.shape = {form->shape.height, form->shape.width, form->shape.channels};
@@ -115,14 +116,17 @@ class Surveyor {
     for (const std::string& attribute : tree_->attributes(owner)) {
       const std::string name = joined(path, attribute);
       if (matches_any(layout_.skip, name)) continue;
+      const auto declare_as = [&](DType dtype, const Shape& shape) {
+        declare({Kind::Field, {path, attribute}, levels_up}, dotted_name(own_part_of(name)), dtype, shape,
+                levels_up == 0 ? name : joined(owner, attribute));
+      };
       try {
         const ArrayHandle value = tree_->open({owner, attribute});
-        if (!value || std::ranges::count(value->shape, 0) > 0) continue;
-        declare({Kind::Field, {path, attribute}, levels_up}, dotted_name(own_part_of(name)), value->dtype, value->shape,
-                levels_up == 0 ? name : joined(owner, attribute));
+        if (value && std::ranges::count(value->shape, 0) == 0) declare_as(value->dtype, value->shape);
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::Unsupported) throw;
-        findings_.warn("attribute-left-out", {.file = place().file, .feature = name}, "{}", error.cause());
+        // Reading this field throws the error again, so that it is left out only if the user drops it.
+        declare_as(DType::Binary, {});
       }
     }
   }

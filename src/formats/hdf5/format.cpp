@@ -1,10 +1,17 @@
 #include "formats/hdf5/format.h"
 
 #include <algorithm>
+#include <cctype>
+#include <deque>
+#include <filesystem>
+#include <set>
 
 #include <dlfcn.h>
 
 #include "arrays/dataset.h"
+#include "base/interrupt.h"
+#include "base/limits.h"
+#include "base/links.h"
 #include "formats/hdf5/conventions.h"
 #include "formats/hdf5/library/tree.h"
 
@@ -12,23 +19,50 @@ namespace robospool::hdf5 {
 namespace {
 
 bool is_hdf5(const Entry& entry) {
-  const std::string name = entry.path.name();
+  std::string name = entry.path.name();
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
   return (entry.type == Entry::Type::File || (entry.type == Entry::Type::Absent && entry.path.is_link())) &&
          (name.ends_with(".hdf5") || name.ends_with(".h5"));
 }
 
+std::optional<Path> recognise(const Path& path) {
+  return is_hdf5(path.stat()) || std::ranges::any_of(path.list(), is_hdf5) ? std::optional(path) : std::nullopt;
+}
+
+/// The same text for every path that leads to one folder.
+std::string real_path(const Path& folder) {
+  std::error_code failure;
+  const std::string real = folder.is_local() ? std::filesystem::canonical(folder.key(), failure).string() : "";
+  return real.empty() ? folder.str() : real;
+}
+
+/// A folder's own files come first, then those of each subfolder, all in counting order. Links to folders are followed
+/// last, unless they lead above `root` or to a folder that is read already, as `latest -> tuesday` does.
 std::vector<Path> list_files(const Path& root) {
   if (is_hdf5(root.stat())) return {root};
   std::vector<Path> files;
-  for (const Entry& entry : root.list()) {
-    if (is_hdf5(entry)) files.push_back(entry.path);
-  }
-  std::ranges::sort(files, arrays::counts_before, &Path::name);
+  std::set<std::string> visited;
+  std::deque<Path> starts = {root};
+  const auto add_folder = [&](const auto& self, const Path& folder, int64_t depth) -> void {
+    if (!visited.insert(real_path(folder)).second) return;
+    check_interrupt();
+    limits::check(depth, limits::kNesting, "the nesting of folders");
+    std::vector<Entry> entries = folder.list();
+    std::ranges::sort(entries, arrays::counts_before, [](const Entry& entry) { return entry.path.name(); });
+    for (const Entry& entry : entries) {
+      if (is_hdf5(entry)) files.push_back(entry.path);
+    }
+    for (const Entry& entry : entries) {
+      if (entry.type != Entry::Type::Folder) continue;
+      if (!entry.path.is_link()) {
+        self(self, entry.path, depth + 1);
+      } else if (!is_within(real_path(root), real_path(entry.path))) {
+        starts.push_back(entry.path);
+      }
+    }
+  };
+  for (; !starts.empty(); starts.pop_front()) add_folder(add_folder, starts.front(), 0);
   return files;
-}
-
-std::optional<Path> recognise(const Path& path) {
-  return list_files(path).empty() ? std::nullopt : std::optional(path);
 }
 
 /// libhdf5 brings curl and TLS along, which would slow the start of every command. So library/ is a module of its own.

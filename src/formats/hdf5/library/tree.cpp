@@ -56,6 +56,8 @@ class Hdf5Tree : public arrays::Tree {
     if (const auto owner = find(path)) {
       checked(H5Aiterate2(*owner, H5_INDEX_NAME, H5_ITER_INC, nullptr, add_name<H5A_info_t>, &names));
     }
+    // The library's own links between an array and its dimension scales, which are read as arrays.
+    std::erase_if(names, [](const std::string& name) { return name == "DIMENSION_LIST" || name == "REFERENCE_LIST"; });
     return names;
   }
 
