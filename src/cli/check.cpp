@@ -15,14 +15,19 @@ struct CheckArguments {
   ReadArguments read;
 };
 
-void print_report(const CheckReport& report, bool was_deep) {
+void print_report(const CheckReport& report) {
   print_findings(report.findings, report.root);
   const std::string verdict = report.findings.empty() ? "Nothing is wrong"
                                                       : counted(report.count(Severity::Error), "error") + " and " +
                                                             counted(report.count(Severity::Warning), "warning");
   if (report.format.empty()) return fmt::print("{}. The data could not be checked.\n", verdict);
-  fmt::print("{} in {}, {} ({}).{}\n", verdict, counted(report.episodes, "episode"), counted(report.steps, "step"),
-             printable(report.format), was_deep ? "" : " No picture was decoded; --deep decodes them all.");
+  fmt::print("{} in {}, {} ({}).\n", verdict, counted(report.episodes, "episode"), counted(report.steps, "step"),
+             printable(report.format));
+  if (!report.unverified.empty()) {
+    fmt::print(
+        "Left unverified: the pictures, and the checksums of data that was indexed earlier or not read. "
+        "--deep verifies them.\n");
+  }
   if (!report.repair.empty()) fmt::print("To mend the errors: {}\n", printable(report.repair));
 }
 
@@ -33,7 +38,7 @@ Status run_check(const CheckArguments& arguments) {
   if (arguments.as_json) {
     fmt::print("{}", dump_json(to_json(report), 2));
   } else {
-    print_report(report, arguments.options.deep);
+    print_report(report);
   }
   return report.count(Severity::Error) > 0 ? Status::FoundFaults : Status::Done;
 }

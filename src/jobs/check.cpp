@@ -27,6 +27,7 @@ int64_t CheckReport::count(Severity severity) const {
 CheckReport check(const Path& path, const CheckOptions& options, const ReadOptions& reading) {
   std::ranges::for_each(options.ignore, require_known_code);
   CheckReport report{.root = root_of_dataset(path)};
+  if (!options.deep) report.unverified = {"pictures", "checksums"};
   Findings& findings = *reading.findings;
   DatasetPtr dataset;
   try {
@@ -69,6 +70,7 @@ Json to_json(const CheckReport& report) {
           {"steps", report.steps},
           {"errors", report.count(Severity::Error)},
           {"warnings", report.count(Severity::Warning)},
+          {"unverified", report.unverified},
           {"repair", text_or_null(report.repair)},
           {"findings", findings}};
 }

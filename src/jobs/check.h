@@ -26,6 +26,8 @@ struct CheckReport {
   int64_t steps = 0;
   /// Each cause once, worst first, with its remedy and its repair filled in.
   std::vector<Finding> findings;
+  /// What was not looked at, and so may still be damaged: "pictures" and "checksums", unless the check was deep.
+  std::vector<std::string> unverified;
   /// The one command that mends all that `repair` can mend of the errors, or empty.
   std::string repair;
 

@@ -24,19 +24,22 @@ constexpr auto kRates = std::to_array<Rate>({
     {3.75, "dobbe"},
     {5,
      "berkeley_autolab_ur5 berkeley_gnm_cory_hall berkeley_mvp bridge bridge_data_v2 bridge_dataset bridge_orig "
-     "bridge_oxe cmu_play_fusion dlr_edan_shared_control robo_set stanford_robocook"},
+     "bridge_oxe cmu_play_fusion dlr_edan_shared_control robo_set roboset stanford_robocook"},
     {10,
      "bc_z berkeley_cable_routing berkeley_fanuc_manipulation berkeley_gnm_sac_son "
      "cmu_franka_exploration_dataset cmu_playing_with_food cmu_stretch columbia_cairlab_pusht_real "
-     "dlr_sara_grid_clamp dlr_sara_pour fmb furniture_bench_dataset imperialcollege_sawyer_wrist_cam jaco_play "
-     "kaist_nonprehensile kuka language_table robot_vqa roboturk spoc stanford_hydra_dataset tokyo_u_lsmo "
+     "dlr_sara_grid_clamp dlr_sara_pour fmb fmb_dataset furniture_bench_dataset imperialcollege_sawyer_wrist_cam "
+     "jaco_play "
+     "kaist_nonprehensile kuka language_table rh20t robot_vqa roboturk spoc stanford_hydra_dataset tokyo_u_lsmo "
      "usc_cloth_sim utokyo_pr2_opening_fridge utokyo_pr2_tabletop_manipulation utokyo_xarm_bimanual "
      "utokyo_xarm_pick_and_place"},
     {12.5, "asu_table_top"},
-    {15, "droid droid_100 mimic_play r2d2_faceblur taco_play"},
+    {15, "droid droid_100 droid_101 mimic_play r2d2_faceblur taco_play"},
     {20,
      "austin_buds_dataset austin_sailor_dataset austin_sirius_dataset iamlab_cmu_pickup_insert "
      "maniskill_dataset plex_robosuite stanford_kuka_multimodal_dataset utaustin_mutex viola"},
+    // LIBERO's simulator. OpenVLA's copy of libero_10 calls itself liber_o10.
+    {20, "liber_o10 libero_10 libero_90 libero_goal libero_object libero_spatial"},
     {30, "berkeley_rpt conq_hose_manipulation io_ai_tech qut_dexterous_manipulation toto"},
     {50, "aloha_mobile utokyo_saytap"},
     {66.6, "eth_agent_affordances"},
@@ -45,7 +48,7 @@ constexpr auto kRates = std::to_array<Rate>({
 }  // namespace
 
 std::optional<double> control_rate_of(std::string_view dataset_name) {
-  const std::string name = replaced(dataset_name, "_converted_externally_to_rlds", "");
+  const std::string name = replaced(replaced(dataset_name, "_converted_externally_to_rlds", ""), "_no_noops", "");
   for (const Rate& rate : kRates) {
     if (std::ranges::count(split(rate.datasets, ' '), name) > 0) return rate.hertz;
   }

@@ -5,7 +5,8 @@
 
 namespace robospool {
 
-/// The steps per second of DROID or an Open X-Embodiment dataset, by its TFDS name. RLDS has no place for a rate.
+/// The steps per second of DROID, LIBERO or an Open X-Embodiment dataset, by its TFDS name. RLDS has no place for a
+/// rate.
 std::optional<double> control_rate_of(std::string_view dataset_name);
 
 }  // namespace robospool

@@ -61,7 +61,8 @@ ArrayPtr unpack(const Placement& placement, const ArrayPtr& stored) {
   if (placement.packing == Packing::EscapedText) return map_texts(conform(stored, type), unescape_text);
   std::vector<ArrayPtr> rows;
   for (const std::string_view text : texts_of(stored)) {
-    rows.push_back(column_from_json(Json::array({parse_json(text)}), type));
+    // There is no text in the episodes that were written before the feature was added.
+    rows.push_back(column_from_json(Json::array({text.empty() ? Json() : parse_json(text)}), type));
   }
   return concatenate(rows, type);
 }

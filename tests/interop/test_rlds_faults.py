@@ -266,7 +266,7 @@ def test_episode_length_mismatch(patient):
 
 def test_feature_undeclared(blank):
     patient = blank.write(make=lambda i: toy.episode(i, force=np.ones(3)))
-    assert patient.has("feature-undeclared", "none", status=0)["feature"] == "steps/force"
+    assert patient.has("feature-undeclared", "lossless", status=0)["feature"] == "steps/force"
 
 
 def test_float64_narrowed(blank):

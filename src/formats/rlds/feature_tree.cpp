@@ -37,7 +37,7 @@ DType parse_type(const Json& content, std::string_view otherwise) {
 void parse_tensor(const Json& content, Leaf& leaf, std::string_view default_dtype = {}) {
   leaf.shape = parse_shape(content);
   leaf.dtype = parse_type(content, default_dtype);
-  leaf.is_optional = flag_member(content, "optional");
+  leaf.is_optional |= flag_member(content, "optional");
   std::string encoding = text_member(content, "encoding");
   for (char& letter : encoding) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   if (encoding.empty() || encoding == "none") return;
@@ -53,6 +53,7 @@ void parse_image(const Json& content, Leaf& leaf) {
     return;
   }
   leaf.storage = Storage::Picture;
+  leaf.holds_labels = content.contains("label") || flag_member(content, "useColormap");
   leaf.shape = parse_shape(content);
   leaf.dtype = parse_type(content, "uint8");
   leaf.coding = parse_coding(text_member(content, "encodingFormat"));
@@ -124,7 +125,12 @@ void collect(const Json& node, Leaf above, const std::string& file_stem, std::ve
               (file_stem.empty() ? "" : file_stem + "-") + replaced(name, "/", "."), leaves);
     }
   } else if (node.contains("sequence")) {
-    above.sequences.push_back(parse_size(member(node["sequence"], "length")));
+    const Json& description = member(node, "description");
+    if (above.scope == Scope::Episode && above.sequences.empty() && description == Json(kOptionalDescription)) {
+      above.is_optional = true;
+    } else {
+      above.sequences.push_back(parse_size(member(node["sequence"], "length")));
+    }
     collect(member(node["sequence"], "feature"), std::move(above), file_stem, leaves);
   } else {
     leaves.push_back(parse_leaf_or_refuse(node, std::move(above), file_stem));

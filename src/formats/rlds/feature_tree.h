@@ -8,6 +8,9 @@
 /// What a features.json means, once it is modernised().
 namespace robospool::rlds {
 
+/// The description that marks an episode's Sequence as one value that may be absent. Appending adds such fields.
+inline constexpr std::string_view kOptionalDescription = "Optional: one value, or none where the episode lacks it.";
+
 /// The content of the sequence named `steps`, or null.
 const Json& steps_sequence(const Json& tree);
 /// Whether that is a sequence of dictionaries.

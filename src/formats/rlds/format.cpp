@@ -3,6 +3,7 @@
 #include "formats/rlds/check/examine.h"
 #include "formats/rlds/metadata.h"
 #include "formats/rlds/reader.h"
+#include "formats/rlds/undeclared_keys.h"
 #include "formats/rlds/write/writer.h"
 
 namespace robospool::rlds {
@@ -16,7 +17,8 @@ Format format() {
       .open = open,
       .targets = {{.name = name, .format = name, .supported_codings = supported_codings, .make_writer = make_writer}},
       .examine = examine,
-      .files = files};
+      .files = files,
+      .options = {undeclared_keys_option()}};
 }
 
 }  // namespace robospool::rlds

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/customary_names.h"
+
 namespace robospool::rlds {
 namespace {
 
@@ -54,6 +56,8 @@ Feature feature_of(const Leaf& leaf) {
   if (leaf.is_camera()) {
     declaration.coding = leaf.storage == Storage::Picture ? leaf.coding : Coding::Raw;
     feature.camera = Camera{.coding = declaration.coding, .is_depth = leaf.dtype != DType::UInt8 && leaf.shape[2] == 1};
+    feature.camera->is_exact =
+        leaf.storage != Storage::Picture || leaf.holds_labels || is_named_as_label_picture(feature.name);
   }
   return feature;
 }

@@ -11,6 +11,7 @@ namespace robospool::rlds {
 
 inline constexpr std::string_view kFormatName = "rlds";
 inline constexpr std::string_view kSteps = "steps";
+inline constexpr std::string_view kExactPrefix = "robospool/exact/";
 
 /// How one tensor is stored.
 enum class Storage {
@@ -35,6 +36,10 @@ struct Leaf {
   std::optional<Coding> coding;
   /// Whether a record may leave it out.
   bool is_optional = false;
+  /// False for a key that the records hold and features.json lacks.
+  bool is_declared = true;
+  /// Whether it is an Image of class numbers: a LabeledImage, or one with a colour map.
+  bool holds_labels = false;
   /// For a ClassLabel or a LabeledImage, the file that may hold its names, and how many are declared.
   std::string labels_file;
   int64_t label_count = 0;
@@ -58,7 +63,7 @@ struct Leaf {
   /// Where shapes are stored, the lengths are too, a second time.
   std::string lengths_key(size_t list, bool of_shapes = false) const;
   /// Our own addition, which TFDS ignores: the column as JSON, where the other lists cannot hold it exactly.
-  std::string exact_key() const { return "robospool/exact/" + key; }
+  std::string exact_key() const { return std::string(kExactPrefix) + key; }
 };
 
 Feature feature_of(const Leaf& leaf);

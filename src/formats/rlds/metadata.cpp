@@ -9,12 +9,14 @@
 #include "base/text.h"
 #include "formats/rlds/feature_tree.h"
 #include "model/carried_files.h"
+#include "model/control_rates.h"
+#include "model/published_name.h"
 #include "model/side_file.h"
 
 namespace robospool::rlds {
 namespace {
 
-/// Those that every version of TFDS knows, for it refuses a file with any that it does not.
+/// The fields that are carried to a new dataset. Every release of TFDS knows them; it refuses a file with any other.
 constexpr std::array kLastingFields = {"name",           "version",          "citation",     "moduleName",
                                        "releaseNotes",   "configName",       "location",     "configDescription",
                                        "supervisedKeys", "disableShuffling", "downloadSize", "redistributionInfo"};
@@ -24,6 +26,7 @@ constexpr std::string_view kInfoFields =
     "disableShuffling fileFormat alternativeFileFormats dataSourceAccesses isBlocked nondeterministicOrder";
 constexpr std::string_view kSplitFields = "name numShards shardLengths numBytes statistics filepathTemplate";
 constexpr int64_t kMostSplitBytes = int64_t{1} << 56;
+constexpr int64_t kSmallDatasetBytes = 256'000'000;
 
 /// Hugging Face has a dataset_info.json too, with its splits in an object.
 bool is_tfds_info(const Path& file) {
@@ -45,6 +48,7 @@ bool is_dataset_folder(const Path& folder) {
          read_text(folder / kFeaturesFile).find("tensorflow_datasets") != std::string::npos;
 }
 
+/// Records the first reason why the episodes cannot be read.
 void block(Metadata& metadata, const Error& obstacle) {
   if (!metadata.obstacle) metadata.obstacle = obstacle;
 }
@@ -189,6 +193,14 @@ void narrow_to_shard(Metadata& metadata, const Path& path) {
   metadata.info.bytes = file.size();
 }
 
+/// The name in dataset_info.json tells which dataset this is, and so its rate, unless we made it of a folder's name.
+void identify_by_name(DatasetInfo& info, Json& declaration) {
+  if (info.name.empty() || member(info.side_file, kMadeUpNameKey) == Json(info.name)) return;
+  declaration[kPublishedNameKey] = info.name;
+  info.fps = control_rate_of(info.name);
+  info.fps_is_inferred = info.fps.has_value();
+}
+
 }  // namespace
 
 bool is_valid_version(std::string_view version) {
@@ -200,9 +212,7 @@ bool is_valid_version(std::string_view version) {
 
 std::string ShardNaming::name(int64_t shard) const {
   const size_t width = std::max<size_t>(5, std::to_string(count).size());
-  std::string name = replaced(pattern, "{SHARD_X_OF_Y}", "{SHARD_INDEX}-of-{NUM_SHARDS}");
-  name = replaced(name, "{SHARD_INDEX}", fmt::format("{:0{}}", shard, width));
-  name = replaced(name, "{NUM_SHARDS}", fmt::format("{:0{}}", count, width));
+  std::string name = replaced(pattern_with_fixed_count(), "{SHARD_INDEX}", fmt::format("{:0{}}", shard, width));
   for (const auto& [variable, value] :
        {std::pair{"{FILEFORMAT}", &file_format}, std::pair{"{SPLIT}", &split}, std::pair{"{DATASET}", &dataset}}) {
     limits::check(std::ssize(name), 4096, "the length of a shard's name");
@@ -212,6 +222,11 @@ std::string ShardNaming::name(int64_t shard) const {
   return name;
 }
 
+std::string ShardNaming::pattern_with_fixed_count() const {
+  const std::string spelled_out = replaced(pattern, "{SHARD_X_OF_Y}", "{SHARD_INDEX}-of-{NUM_SHARDS}");
+  return replaced(spelled_out, "{NUM_SHARDS}", fmt::format("{:05}", count));
+}
+
 ShardNaming naming_of(const Json& split, const std::string& dataset, const std::string& file_format) {
   const std::string pattern = text_member(split, "filepathTemplate");
   return {pattern.empty() ? std::string(kUsualTemplate) : pattern, dataset, text_member(split, "name"), file_format,
@@ -219,6 +234,27 @@ ShardNaming naming_of(const Json& split, const std::string& dataset, const std::
 }
 
 bool is_shard_name(std::string_view name) { return name.find(".tfrecord") != std::string_view::npos; }
+
+bool is_trainers_statistics(std::string_view name) {
+  return name.starts_with("dataset_statistics") && name.ends_with(".json");
+}
+
+std::optional<int64_t> local_bytes(const std::vector<Shard>& shards) {
+  int64_t bytes = 0;
+  for (const Shard& shard : shards) {
+    const Entry entry = shard.path.is_local() ? shard.path.stat() : Entry();
+    if (entry.type != Entry::Type::File) return {};
+    bytes += entry.size;
+  }
+  return bytes;
+}
+
+bool is_small_and_local(const std::vector<Shard>& shards) {
+  int64_t bytes = 0;
+  return std::ranges::all_of(shards, [&](const Shard& shard) {
+    return shard.path.is_local() && (bytes += shard.path.stat().size) < kSmallDatasetBytes;
+  });
+}
 
 Error miscounted(const Shard& shard, int64_t records) {
   return damaged({ErrorKind::Corrupt, "the shard holds {}, but dataset_info.json says {}", counted(records, "record"),
@@ -267,6 +303,7 @@ Metadata read_metadata(const Path& root, Findings& findings, Json stored_info) {
   if (is_lone_shard) narrow_to_shard(metadata, root);
   if (metadata.obstacle) metadata.obstacle->at({.file = root.str()});
   metadata.info.side_file = read_side_file(folder);
+  identify_by_name(metadata.info, declaration);
   return metadata;
 }
 

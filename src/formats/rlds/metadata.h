@@ -19,6 +19,8 @@ inline constexpr std::string_view kFeaturesFile = "features.json";
 inline constexpr std::string_view kFreeMetadataFile = "metadata.json";
 inline constexpr std::string_view kTfrecord = "tfrecord";
 inline constexpr std::string_view kUsualTemplate = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}";
+/// In the side file: the name in dataset_info.json, if the writer took it from a folder. It identifies nothing.
+inline constexpr const char* kMadeUpNameKey = "made_up_name";
 
 struct Shard {
   Path path;
@@ -70,11 +72,20 @@ struct ShardNaming {
   int64_t count = 0;
 
   std::string name(int64_t shard) const;
+  /// A pattern that gives the same names, and goes on giving them when there are more shards.
+  std::string pattern_with_fixed_count() const;
 };
 
 /// From a split's entry in dataset_info.json.
 ShardNaming naming_of(const Json& split, const std::string& dataset, const std::string& file_format);
 bool is_shard_name(std::string_view name);
+/// Octo and OpenVLA keep the statistics that they normalise with beside the shards.
+bool is_trainers_statistics(std::string_view name);
+
+/// The size of the shards, if all are on this machine.
+std::optional<int64_t> local_bytes(const std::vector<Shard>& shards);
+/// Whether going through every record is quick enough to do unasked.
+bool is_small_and_local(const std::vector<Shard>& shards);
 
 /// The Error for a shard that has another number of records than it should.
 Error miscounted(const Shard& shard, int64_t records);

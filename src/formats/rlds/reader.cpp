@@ -6,12 +6,12 @@
 #include "base/parallel.h"
 #include "formats/rlds/decode.h"
 #include "formats/rlds/record.h"
+#include "formats/rlds/undeclared_keys.h"
 #include "media/still.h"
 
 namespace robospool::rlds {
 namespace {
 
-constexpr int64_t kScannedBytes = 256'000'000;
 constexpr int64_t kSniffedEpisodes = 16;
 
 Clip read_clip(const std::shared_ptr<const Record>& record, size_t position, const Feature& feature, Place place) {
@@ -36,7 +36,8 @@ Clip read_clip(const std::shared_ptr<const Record>& record, size_t position, con
 
 class RldsDataset : public Dataset {
  public:
-  RldsDataset(DatasetInfo info, std::shared_ptr<const ShardSet> shards) : shards_(std::move(shards)) {
+  RldsDataset(DatasetInfo info, std::shared_ptr<const ShardSet> shards, bool ignores_undeclared_keys)
+      : shards_(std::move(shards)), ignores_undeclared_keys_(ignores_undeclared_keys) {
     info_ = std::move(info);
   }
 
@@ -45,6 +46,7 @@ class RldsDataset : public Dataset {
     const Feature* current = nullptr;
     try {
       const auto record = std::make_shared<const Record>(Record::load(shards_, episode, request));
+      if (record->payload && !ignores_undeclared_keys_) require_known_keys(*record);
       Episode result{record->steps(), std::vector<Column>(schema().features.size())};
       for (size_t i = 0; i < result.columns.size(); ++i) {
         if (!request.wants(i)) continue;
@@ -58,6 +60,7 @@ class RldsDataset : public Dataset {
       }
       return result;
     } catch (Error& error) {
+      // The record was sound when it was indexed. If it no longer is, that is the cause to report.
       if (request.access == Access::Sparse && error.kind() == ErrorKind::Corrupt) {
         within({.episode = episode}, [&] { shards_->require_intact(episode); });
       }
@@ -74,10 +77,11 @@ class RldsDataset : public Dataset {
   int64_t length(int64_t episode) const override { return shards_->map_record(episode).map.steps(); }
 
  private:
-  std::shared_ptr<const ShardSet> shards_;
+  const std::shared_ptr<const ShardSet> shards_;
+  const bool ignores_undeclared_keys_;
 };
 
-/// Each camera's coding by its first picture in this shard. Returns whether there was one to go by.
+/// Sets each camera's coding from its first picture in this shard. Returns false if the shard has none.
 bool sniff_shard(const std::shared_ptr<const ShardSet>& shards, size_t shard, std::vector<Leaf>& leaves) {
   ReadRequest pictures;
   for (const Leaf& leaf : leaves) pictures.features.push_back(leaf.storage == Storage::Picture);
@@ -121,17 +125,6 @@ Schema schema_of(const std::vector<Leaf>& leaves) {
   return schema;
 }
 
-/// The size of the shards, if all are on this machine.
-std::optional<int64_t> local_bytes(const std::vector<Shard>& shards) {
-  int64_t bytes = 0;
-  for (const Shard& shard : shards) {
-    const Entry entry = shard.path.is_local() ? shard.path.stat() : Entry();
-    if (entry.type != Entry::Type::File) return {};
-    bytes += entry.size;
-  }
-  return bytes;
-}
-
 bool is_fully_indexed(const ShardSet& shards) {
   for (size_t shard = 0; shard < shards.shards().size(); ++shard) {
     if (!shards.is_indexed(shard)) return false;
@@ -166,11 +159,13 @@ DatasetInfo describe(const Path& root, const ReadOptions& options) {
   Metadata metadata = read_metadata(root, *options.findings);
   DatasetInfo& info = metadata.info;
   if (!metadata.obstacle) {
+    if (root.is_local()) add_undeclared_leaves(metadata, options);
     const auto shards = shards_of(metadata, options);
     if (root.is_local()) sniff_codings(shards, metadata.leaves);
     const std::optional<int64_t> bytes = local_bytes(shards->shards());
     if (bytes) info.bytes = bytes;
-    if ((bytes && *bytes < kScannedBytes) || is_fully_indexed(*shards)) count_steps(*shards, info, options);
+    if ((bytes && is_small_and_local(shards->shards())) || is_fully_indexed(*shards))
+      count_steps(*shards, info, options);
   } else if (metadata.obstacle->kind() == ErrorKind::Unsupported) {
     options.findings->warn("format-unsupported", metadata.obstacle->place(), "{}", metadata.obstacle->cause());
   }
@@ -179,7 +174,9 @@ DatasetInfo describe(const Path& root, const ReadOptions& options) {
 }
 
 DatasetPtr open(const Path& root, const ReadOptions& options) {
-  return dataset_of(read_metadata(root, *options.findings), options);
+  Metadata metadata = read_metadata(root, *options.findings);
+  if (!metadata.obstacle) add_undeclared_leaves(metadata, options);
+  return dataset_of(std::move(metadata), options);
 }
 
 DatasetPtr dataset_of(Metadata metadata, const ReadOptions& options) {
@@ -190,7 +187,8 @@ DatasetPtr dataset_of(Metadata metadata, const ReadOptions& options) {
     if (leaf.storage == Storage::Picture && !leaf.coding) leaf.coding = Coding::Png;  // As TFDS writes by default.
   }
   metadata.info.schema = schema_of(metadata.leaves);
-  return std::make_shared<const RldsDataset>(std::move(metadata.info), std::move(shards));
+  return std::make_shared<const RldsDataset>(std::move(metadata.info), std::move(shards),
+                                             options.format.text(kUndeclaredKeysFlag) == "ignore");
 }
 
 }  // namespace robospool::rlds

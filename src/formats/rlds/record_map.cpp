@@ -18,7 +18,7 @@ constexpr int64_t kRemoteWindow = 4 << 20;
 
 /// The list elements that one step takes, or 0 if that cannot be told.
 int64_t elements_per_step(const Leaf& leaf) {
-  if (leaf.refusal) return 0;
+  if (leaf.refusal || !leaf.is_declared) return 0;
   if (leaf.length_list_count() > 0 || leaf.storage != Storage::Values) return 1;
   return is_fixed(leaf.shape) ? value_count(leaf.shape) : 0;
 }
@@ -65,26 +65,30 @@ class Fields {
   uint64_t number_ = 0;
 };
 
-void locate_entry(Fields entry, const KeyTable& keys, std::vector<Region>& regions) {
-  auto found = keys.numbers().end();
+/// Where the list of one entry of the Example's map lies. Its key goes to `key`.
+Region parse_entry(Fields entry, std::string& key) {
+  key.clear();
   Region region{.kind = ListKind::Untyped};
   while (entry.next()) {
-    if (entry.number() == 1) found = keys.numbers().find(entry.body());
+    if (entry.number() == 1) key = entry.body();
     if (entry.number() != 2) continue;
     for (Fields list = entry.inner(); list.next();) {
       if (list.number() < 1 || list.number() > 3) continue;
       region = {static_cast<ListKind>(list.number()), list.offset(), list.size()};
     }
   }
-  if (found != keys.numbers().end()) regions[found->second] = region;
+  return region;
 }
 
 template <typename Take>
 void for_each_entry(Payload& payload, const Take& take) {
+  std::string key;
   for (Fields example(payload, 0, payload.size()); example.next();) {
     if (example.number() != 1) continue;
     for (Fields entries = example.inner(); entries.next();) {
-      if (entries.number() == 1) take(entries.inner());
+      if (entries.number() != 1) continue;
+      const Region region = parse_entry(entries.inner(), key);
+      take(key, region);
     }
   }
 }
@@ -179,6 +183,15 @@ size_t KeyTable::add(const std::string& key) {
   return entry->second;
 }
 
+bool KeyTable::accounts_for(std::string_view key) const {
+  if (numbers_.contains(key) || key.starts_with(kExactPrefix)) return true;
+  return std::ranges::any_of(leaves_, [&](const Leaf& leaf) {
+    // A custom class may use any keys below its own, and a tensor that stores its shapes repeats its lengths there.
+    const bool has_more_keys = leaf.refusal || leaf.stores_shapes();
+    return key == leaf.key || (has_more_keys && key.starts_with(leaf.key + "/"));
+  });
+}
+
 std::string KeyTable::fingerprint() const {
   Hasher hasher;
   for (const Leaf& leaf : leaves_) {
@@ -197,22 +210,22 @@ std::string_view Payload::peek(int64_t offset, int64_t length) {
   return view_of(window_).substr(offset - window_offset_, length);
 }
 
-std::vector<std::string> keys_in(Payload& payload) {
-  std::vector<std::string> keys;
+std::map<std::string, Region> unknown_lists(Payload& payload, const KeyTable& keys) {
+  std::map<std::string, Region> lists;
   parsing([&] {
-    for_each_entry(payload, [&](Fields entry) {
-      while (entry.next()) {
-        if (entry.number() == 1) keys.emplace_back(entry.body());
-      }
+    for_each_entry(payload, [&](const std::string& key, const Region& region) {
+      if (region.size > 0 && !keys.accounts_for(key)) lists[key] = region;
     });
   });
-  return keys;
+  return lists;
 }
 
 RecordMap RecordMap::scan(Payload& payload, const KeyTable& keys, const ReadRequest& request) {
   return parsing([&] {
     std::vector<Region> regions(keys.numbers().size());
-    for_each_entry(payload, [&](Fields entry) { locate_entry(entry, keys, regions); });
+    for_each_entry(payload, [&](const std::string& key, const Region& region) {
+      if (const auto slot = keys.numbers().find(key); slot != keys.numbers().end()) regions[slot->second] = region;
+    });
     std::vector<uint32_t> bounds;
     for (size_t i = 0; i < keys.leaves().size(); ++i) {
       const Leaf& leaf = keys.leaves()[i];

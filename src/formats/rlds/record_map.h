@@ -28,6 +28,8 @@ class KeyTable {
   const std::vector<Leaf>& leaves() const { return leaves_; }
   const Slots& slots(size_t leaf) const { return slots_[leaf]; }
   const std::map<std::string, size_t, std::less<>>& numbers() const { return numbers_; }
+  /// Whether a key belongs to one of the leaves, even if it is never read.
+  bool accounts_for(std::string_view key) const;
   /// The leaves from which an episode's length can be told, cheapest first.
   const std::vector<size_t>& step_counters() const { return step_counters_; }
   /// Differs between tables that would map a record differently.
@@ -59,9 +61,6 @@ class Payload {
   Bytes window_;
   int64_t window_offset_ = 0;
 };
-
-/// Every key of an Example, declared or not.
-std::vector<std::string> keys_in(Payload& payload);
 
 /// Where each list and each picture lies in one payload, at four bytes a picture. It is stored as it is in the index.
 class RecordMap {
@@ -100,5 +99,8 @@ class RecordMap {
 
   Bytes bytes_;
 };
+
+/// The lists that have values and that no leaf accounts for, by key.
+std::map<std::string, RecordMap::Region> unknown_lists(Payload& payload, const KeyTable& keys);
 
 }  // namespace robospool::rlds

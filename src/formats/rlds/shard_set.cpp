@@ -11,8 +11,8 @@ namespace {
 constexpr int64_t kOpenFiles = 64;
 constexpr int64_t kRememberedShards = 8192;  // Each index is a mapping, and a process may have 65,530.
 
-/// A shard's index has one of these for each record, and then their maps. A record that cannot be mapped has an empty
-/// map, and is scanned again for the error if it is ever wanted.
+/// A shard's index has one of these for each record, and then their maps. A record that fails its checksum or
+/// cannot be mapped has an empty map, and is scanned again for the error if it is ever wanted.
 struct IndexRow {
   RecordSpan record;
   int64_t map_offset;
@@ -121,14 +121,18 @@ MappedRecord ShardSet::map_record(int64_t episode) const {
   return {row.record, RecordMap(arrow::SliceBuffer(owner, row.map_offset, row.map_size))};
 }
 
-void ShardSet::require_intact(int64_t episode) const { read_payload(*file(shard_of(episode)), find_record(episode)); }
+void ShardSet::require_intact(int64_t episode) const { verify_payload(*file(shard_of(episode)), find_record(episode)); }
 
 MappedRecord ShardSet::scan_record(int64_t episode) const {
   const RecordSpan span = find_record(episode);
   const auto source = file(shard_of(episode));
-  Payload payload(*source, span);
-  return {span,
-          within({.file = source->path().str(), .episode = episode}, [&] { return RecordMap::scan(payload, keys_); })};
+  return within({.file = source->path().str(), .episode = episode}, [&]() -> MappedRecord {
+    // A local record is verified in small pieces and then scanned in place. A remote one is fetched once for both.
+    const bool is_local = source->path().is_local();
+    if (is_local) verify_payload(*source, span);
+    Payload payload = is_local ? Payload(*source, span) : Payload(read_payload(*source, span));
+    return {span, RecordMap::scan(payload, keys_)};
+  });
 }
 
 bool ShardSet::is_indexed(size_t shard) const {
@@ -136,7 +140,8 @@ bool ShardSet::is_indexed(size_t shard) const {
 }
 
 std::string ShardSet::index_kind(size_t shard) const {
-  return fmt::format("rlds-2 {} {}", fingerprint_, shards_[shard].episodes);
+  // Entries of "rlds-2" were made without verifying the records, and are never found under this name.
+  return fmt::format("rlds-3 {} {}", fingerprint_, shards_[shard].episodes);
 }
 
 std::string ShardSet::make_index(size_t shard) const {

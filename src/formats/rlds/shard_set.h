@@ -32,7 +32,8 @@ class ShardSet {
   /// From the shard's headers alone. The records before any damage can be found.
   RecordSpan find_record(int64_t episode) const;
 
-  /// From the index, which is made for the whole shard if it is not stored. Damage harms only its own episodes.
+  /// From the index, which is made for the whole shard if it is not stored. Indexing verifies each record's checksum,
+  /// so this throws for a damaged record, and for that one only.
   MappedRecord map_record(int64_t episode) const;
   /// Throws if the record fails its checksum, which is then the cause of whatever else is wrong with it.
   void require_intact(int64_t episode) const;

@@ -51,6 +51,11 @@ bool read_checked(const File& file, const RecordSpan& record, const RoomFor& roo
   return masked(running) == stated;
 }
 
+Error checksum_failure(const File& file, const RecordSpan& record) {
+  return damaged({ErrorKind::Corrupt, "the record fails its checksum"})
+      .at({.file = file.path().str(), .offset = record.offset - kHeaderBytes});
+}
+
 }  // namespace
 
 uint32_t masked_crc(std::string_view bytes) { return masked(extend_crc(kCrcStart, bytes)); }
@@ -97,10 +102,13 @@ RecordList list_records(const File& file, int64_t offset) {
 Bytes read_payload(const File& file, const RecordSpan& record) {
   const Bytes bytes = allocate_bytes(record.size);
   if (!read_checked(file, record, [&](int64_t offset) { return bytes->mutable_data_as<char>() + offset; })) {
-    throw damaged({ErrorKind::Corrupt, "the record fails its checksum"})
-        .at({.file = file.path().str(), .offset = record.offset - kHeaderBytes});
+    throw checksum_failure(file, record);
   }
   return bytes;
+}
+
+void verify_payload(const File& file, const RecordSpan& record) {
+  if (!is_intact(file, record)) throw checksum_failure(file, record);
 }
 
 bool is_intact(const File& file, const RecordSpan& record) {

@@ -45,6 +45,9 @@ RecordList list_records(const File& file, int64_t offset = 0);
 /// Throws unless the checksum holds.
 Bytes read_payload(const File& file, const RecordSpan& record);
 
+/// The same check, without holding a local payload in memory.
+void verify_payload(const File& file, const RecordSpan& record);
+
 /// Whether the payload's checksum holds.
 bool is_intact(const File& file, const RecordSpan& record);
 

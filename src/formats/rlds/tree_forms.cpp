@@ -120,17 +120,19 @@ Json modernised(const Json& stored, std::string_view name, int64_t depth, Flaws&
 
 Json modernised(const Json& tree, Flaws& flaws) { return modernised(tree, "", 0, flaws); }
 
+std::string camel_case(std::string_view key) {
+  std::string camel;
+  for (const std::string_view word : split(key, '_')) {
+    const size_t start = camel.size();
+    camel += word;
+    if (start > 0 && !word.empty()) camel[start] = static_cast<char>(std::toupper(static_cast<uint8_t>(word[0])));
+  }
+  return camel;
+}
+
 Json with_camel_case_keys(const Json& object) {
   Json result = Json::object();
-  for (const auto& [key, value] : as_object(object, "a description").items()) {
-    std::string camel;
-    for (const std::string_view word : split(key, '_')) {
-      const size_t start = camel.size();
-      camel += word;
-      if (start > 0 && !word.empty()) camel[start] = static_cast<char>(std::toupper(static_cast<uint8_t>(word[0])));
-    }
-    result[camel] = value;
-  }
+  for (const auto& [key, value] : as_object(object, "a description").items()) result[camel_case(key)] = value;
   return result;
 }
 

@@ -19,7 +19,9 @@ using Flaws = std::vector<std::string>;
 /// dictionary of texts that it is stored as.
 Json modernised(const Json& tree, Flaws& flaws);
 
-/// An object's own keys as protobuf's JSON writes them; it also reads them in snake_case.
+/// Protobuf's JSON writes keys in camelCase, and also reads them in snake_case.
+std::string camel_case(std::string_view key);
+/// It leaves the keys of inner objects alone.
 Json with_camel_case_keys(const Json& object);
 
 /// Removes the keys that are not among `known`, which has a space between each two.

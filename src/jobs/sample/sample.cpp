@@ -127,7 +127,7 @@ class Sample : public Dataset {
     }
     Json tree = rlds::lay_out(as_written).tree;
     store_tensors_as_lists(tree);
-    info_.declarations[info_.format] = {{"features", std::move(tree)}};
+    info_.declarations[info_.format]["features"] = std::move(tree);
   }
 
   Clip filmed(size_t field, const Take& take) const {

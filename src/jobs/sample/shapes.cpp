@@ -1,6 +1,7 @@
 #include "jobs/sample/shapes.h"
 
 #include "base/error.h"
+#include "model/published_name.h"
 
 namespace robospool::sample {
 namespace {
@@ -60,7 +61,9 @@ class Builder {
     feature.declarations[shape_.info.format].coding = coding;
   }
 
-  void rlds_flags() {
+  /// What every RLDS dataset has: a name of its own, and the three flags.
+  void rlds_basics() {
+    shape_.info.declarations[shape_.info.format][kPublishedNameKey] = shape_.info.name;
     numbers("is_first", Bool, {}, is_first);
     numbers("is_last", Bool, {}, is_last);
     numbers("is_terminal", Bool, {}, is_last);
@@ -81,7 +84,7 @@ class Builder {
 
 DatasetShape droid() {
   Builder b("rlds", "droid_sample", kDroidRate, 300);
-  b.rlds_flags();
+  b.rlds_basics();
   b.numbers("discount", Float32, {}, [](const Cue&, int64_t) { return 1.0; });
   b.numbers("action", Float64, {7}, next_pose);
   b.numbers("action_dict/cartesian_position", Float64, {6}, next_pose);
@@ -112,7 +115,7 @@ DatasetShape droid() {
 DatasetShape toto() {
   Builder b("rlds", "toto_sample", 30, 325);
   b.shape().has_test_split = true;
-  b.rlds_flags();
+  b.rlds_basics();
   b.numbers("action/world_vector", Float32, {3}, pose_change);
   b.numbers("action/rotation_delta", Float32, {3}, [](const Cue& cue, int64_t i) { return pose_change(cue, i + 3); });
   b.numbers("action/open_gripper", Bool, {}, [](const Cue& cue, int64_t) { return cue.next.grip < 0.5 ? 1.0 : 0.0; });

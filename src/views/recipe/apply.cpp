@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "model/published_name.h"
 #include "views/derived.h"
 #include "views/features.h"
 #include "views/recipe/built_in.h"
@@ -109,7 +110,7 @@ DatasetPtr with_facts(DatasetPtr source, const Recipe& recipe, Findings& finding
 }
 
 bool knows(const Recipe& recipe, const DatasetInfo& info) {
-  const auto matches_name = [&](const std::string& glob) { return matches_glob(glob, info.name); };
+  const auto matches_name = [&](const std::string& glob) { return matches_glob(glob, published_name(info)); };
   const auto is_there = [&](const std::string& name) { return info.schema.find(name).has_value(); };
   return (recipe.name_globs.empty() || std::ranges::any_of(recipe.name_globs, matches_name)) &&
          std::ranges::all_of(recipe.telltale_features, is_there);

@@ -218,6 +218,10 @@ def test_no_payload_crashes_the_reader(tmp_path):
     ("name", "rate"),
     [
         ("droid_100", 15),
+        ("droid_101", 15),
+        ("libero_spatial", 20),
+        ("libero_goal_no_noops", 20),
+        ("liber_o10", 20),
         ("bridge_dataset", 5),
         ("fractal20220817_data", 3),
         ("asu_table_top_converted_externally_to_rlds", 12.5),

@@ -62,6 +62,11 @@ def info(path):
     }
 
 
+def credits_of(path):
+    found = tfds.builder_from_directory(str(path)).info
+    return {"license": found.redistribution_info.license, "citation": found.citation, "homepage": found.homepage}
+
+
 def _leaves(feature, names, lengths):
     if isinstance(feature, tfds.features.FeaturesDict):
         for name, child in feature.items():

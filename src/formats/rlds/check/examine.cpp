@@ -30,8 +30,8 @@ void report_flaws(Metadata& metadata, Findings& findings) {
   findings.error("tfds-metadata-invalid", {.file = metadata.folder.str()}, "{}", shortened(message, 500));
 }
 
-/// Octo and OpenVLA keep what they normalise with beside the shards, and believe it for as long as it is there. Their
-/// values are of steps that the trainer's own code has changed, so only the count can be judged.
+/// Octo and OpenVLA trust this file for as long as it exists. Its values are of steps that the trainer's own code has
+/// transformed and filtered, so only a count that is too high can be judged.
 void report_stale_statistics(const Path& file, int64_t episodes, Findings& findings) {
   const auto counted_then = unless_damaged([&] { return integer_member(read_json(file), "num_trajectories"); });
   if (!counted_then || *counted_then <= episodes) return;
@@ -48,7 +48,7 @@ void report_other_files(const Metadata& metadata, Findings& findings) {
   for (const Shard& shard : metadata.shards) listed.insert(shard.path.str());
   for (const Entry& entry : metadata.folder.list()) {
     const std::string name = entry.path.name();
-    if (name.starts_with("dataset_statistics") && name.ends_with(".json")) {
+    if (is_trainers_statistics(name)) {
       report_stale_statistics(entry.path, metadata.info.episodes().value(), findings);
     } else if (is_shard_name(name) && !listed.contains(entry.path.str())) {
       findings.add(

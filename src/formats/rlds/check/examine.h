@@ -26,7 +26,7 @@ Json examine_listing(const Path& folder, Findings& findings);
 /// Gives each shard the episodes that its headers tell of, and a Salvage if it is damaged.
 void examine_shards(Metadata& metadata, const Examination& examination);
 
-/// Corrects each leaf that all records contradict in the same way.
+/// Adds the leaves that features.json lacks, and corrects each leaf that all records contradict in the same way.
 void examine_leaves(Metadata& metadata, const Examination& examination);
 
 }  // namespace robospool::rlds

@@ -6,6 +6,7 @@
 #include "formats/rlds/check/examine.h"
 #include "formats/rlds/reader.h"
 #include "formats/rlds/record.h"
+#include "formats/rlds/undeclared_keys.h"
 #include "media/still.h"
 
 namespace robospool::rlds {
@@ -74,16 +75,9 @@ std::optional<Record> first_intact_record(const ShardsPtr& shards) {
   return std::nullopt;
 }
 
-void report_keys(const Record& record, Findings& findings) {
+void report_absent_keys(const Record& record, Findings& findings) {
   const std::vector<Leaf>& leaves = record.shards->keys().leaves();
   const std::string& file = record.shards->shards()[record.shard].path.str();
-  Payload payload(record.payload);
-  for (const std::string& key : keys_in(payload)) {
-    const auto owns_key = [&](const Leaf& leaf) { return key == leaf.key || key.starts_with(leaf.key + "/"); };
-    if (record.shards->keys().numbers().contains(key) || std::ranges::any_of(leaves, owns_key)) continue;
-    findings.warn("feature-undeclared", {.file = file, .feature = key},
-                  "the records hold it, but features.json does not declare it, so it is neither read nor copied");
-  }
   for (size_t i = 0; i < leaves.size(); ++i) {
     const Leaf& leaf = leaves[i];
     const bool reads_as_empty = leaf.scope == Scope::Episode && !is_fixed(leaf.whole_shape()) && !leaf.is_optional &&
@@ -99,10 +93,19 @@ void report_keys(const Record& record, Findings& findings) {
 }  // namespace
 
 void examine_leaves(Metadata& metadata, const Examination& examination) {
+  add_undeclared_leaves(metadata, examination.reading, /*scans_all=*/true);
+  for (const Leaf& leaf : metadata.leaves) {
+    if (leaf.is_declared) continue;
+    examination.findings().add(
+        {.code = "feature-undeclared",
+         .message = "records hold it, but features.json does not declare it, so its type and shape are inferred",
+         .place = {.file = (metadata.folder / kFeaturesFile).str(), .feature = leaf.key},
+         .remedy = Remedy::Lossless});
+  }
   const ShardsPtr shards = shards_of(metadata, examination.reading);
   const std::optional<Record> first = first_intact_record(shards);
   if (!first) return;
-  report_keys(*first, examination.findings());
+  report_absent_keys(*first, examination.findings());
 
   const int64_t episodes = metadata.info.episodes().value();
   const auto report = [&](std::string code, std::string feature, std::string message) {

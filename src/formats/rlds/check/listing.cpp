@@ -11,6 +11,7 @@ constexpr std::string_view kShardInfix = ".tfrecord-";
 constexpr int64_t kMostShards = 100'000;
 
 /// The shards in a folder that are named alike: NAME-SPLIT.tfrecord-00000, with or without -of-00003.
+/// Appended shards have numbers past that count.
 std::vector<ShardNaming> find_series(const Path& folder) {
   std::map<std::pair<std::string, int64_t>, ShardNaming> series;
   for (const Entry& entry : folder.list()) {
@@ -23,11 +24,13 @@ std::vector<ShardNaming> find_series(const Path& folder) {
     const int64_t index = parse_integer(words[0]).value_or(kMostShards);
     if (index >= kMostShards || (!has_count && words.size() != 1)) continue;
     const int64_t count = has_count ? parse_integer(words[2]).value_or(0) : index + 1;
-    if (index >= count || count > kMostShards) continue;
+    if (index < 0 || count <= 0 || count > kMostShards) continue;
     const std::string stem = name.substr(0, infix + kShardInfix.size());
     ShardNaming& naming = series[{stem, has_count ? count : 0}];
     naming = {stem + (has_count ? "{SHARD_X_OF_Y}" : "{SHARD_INDEX}"), name.substr(0, dash),
-              name.substr(dash + 1, infix - dash - 1), std::string(kTfrecord), std::max(count, naming.count)};
+              name.substr(dash + 1, infix - dash - 1), std::string(kTfrecord),
+              std::max({count, index + 1, naming.count})};
+    if (has_count && naming.count > count) naming.pattern = fmt::format("{}{{SHARD_INDEX}}-of-{}", stem, words[2]);
   }
   std::vector<ShardNaming> found;
   found.reserve(series.size());

@@ -9,7 +9,7 @@ namespace robospool::rlds {
 namespace {
 
 /// What the headers of one shard tell.
-struct Survey {
+struct ShardScan {
   /// Reading the episodes of a shard that cannot be opened will report it.
   bool is_present = false;
   int64_t bytes = 0;
@@ -23,9 +23,9 @@ struct Survey {
   }
 };
 
-Survey survey_of(const Shard& shard) {
+ShardScan scan_shard(const Shard& shard) {
   const auto file = unless_damaged([&] { return File(shard.path, /*may_be_empty=*/shard.episodes == 0); });
-  return file ? Survey{true, file->size(), find_stretches(*file)} : Survey();
+  return file ? ShardScan{true, file->size(), find_stretches(*file)} : ShardScan();
 }
 
 void report_lossless(Findings& findings, Place place, std::string message) {
@@ -47,35 +47,36 @@ void place_lost_episodes(std::vector<Stretch>& stretches, int64_t lost) {
   if (last != nullptr && lost > 0) last->episodes += lost;
 }
 
+/// Corrects the shard's count of episodes, and gives it a Salvage, where its headers contradict dataset_info.json.
 /// `is_split_whole` says that a shard with too few records was miscounted, and not cut at the end of one.
-void settle(Shard& shard, Survey survey, bool is_split_whole, Findings& findings) {
-  const int64_t lost = shard.episodes - survey.records();
-  if (!survey.is_present || (lost == 0 && !survey.is_damaged())) return;
-  const Error miscount = miscounted(shard, survey.records());
+void reconcile(Shard& shard, ShardScan scan, bool is_split_whole, Findings& findings) {
+  const int64_t lost = shard.episodes - scan.records();
+  if (!scan.is_present || (lost == 0 && !scan.is_damaged())) return;
+  const Error miscount = miscounted(shard, scan.records());
   if (lost < 0 || (lost > 0 && is_split_whole)) {
     report_lossless(findings, miscount.place(), miscount.cause());
-  } else if (lost > 0 && std::ssize(survey.stretches) == survey.records()) {
-    survey.stretches.push_back({.damage = miscount});
+  } else if (lost > 0 && std::ssize(scan.stretches) == scan.records()) {
+    scan.stretches.push_back({.damage = miscount});
   }
-  place_lost_episodes(survey.stretches, lost);
-  for (const Stretch& stretch : survey.stretches) {
+  place_lost_episodes(scan.stretches, lost);
+  for (const Stretch& stretch : scan.stretches) {
     if (!stretch.damage || (!stretch.record && stretch.episodes > 0)) continue;
     report_lossless(findings, stretch.damage->place(),
                     stretch.damage->cause() + (stretch.record ? ", but the rest of it is whole"
                                                               : ", but every listed episode lies elsewhere"));
   }
-  shard.salvage = std::make_shared<const Salvage>(std::move(survey.stretches));
+  shard.salvage = std::make_shared<const Salvage>(std::move(scan.stretches));
   shard.episodes = shard.salvage->episodes();
 }
 
 /// Whether a split's shards are sound, and hold all of its episodes or all of its bytes.
-bool is_whole(const Split& split, std::optional<int64_t> stated_bytes, std::span<const Survey> surveys) {
+bool is_whole(const Split& split, std::optional<int64_t> stated_bytes, std::span<const ShardScan> scans) {
   int64_t records = 0;
   int64_t bytes = 0;
-  for (const Survey& survey : surveys) {
-    if (survey.is_damaged()) return false;
-    records += survey.records();
-    bytes += survey.bytes - kFramingBytes * survey.records();
+  for (const ShardScan& scan : scans) {
+    if (scan.is_damaged()) return false;
+    records += scan.records();
+    bytes += scan.bytes - kFramingBytes * scan.records();
   }
   return records >= split.episodes || bytes == stated_bytes;
 }
@@ -84,19 +85,19 @@ bool is_whole(const Split& split, std::optional<int64_t> stated_bytes, std::span
 
 void examine_shards(Metadata& metadata, const Examination& examination) {
   std::vector<Shard>& shards = metadata.shards;
-  std::vector<Survey> surveys(shards.size());
+  std::vector<ShardScan> scans(shards.size());
   parallel_for(std::ssize(shards), examination.reading.resources.threads,
-               [&](int64_t i) { surveys[i] = survey_of(shards[i]); });
+               [&](int64_t i) { scans[i] = scan_shard(shards[i]); });
   size_t next = 0;
   int64_t episodes = 0;
   for (size_t position = 0; position < metadata.info.splits.size(); ++position) {
     Split& split = metadata.info.splits[position];
-    const bool is_split_whole = is_whole(split, metadata.payload_bytes[position],
-                                         std::span(surveys).subspan(next, split.shard_episodes.size()));
+    const bool is_split_whole =
+        is_whole(split, metadata.payload_bytes[position], std::span(scans).subspan(next, split.shard_episodes.size()));
     split.episodes = 0;
     for (int64_t& length : split.shard_episodes) {
       Shard& shard = shards[next];
-      settle(shard, std::move(surveys[next++]), is_split_whole, examination.findings());
+      reconcile(shard, std::move(scans[next++]), is_split_whole, examination.findings());
       shard.first_episode = episodes;
       length = shard.episodes;
       episodes += length;

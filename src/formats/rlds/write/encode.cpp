@@ -133,9 +133,6 @@ std::string_view stored_frame(const Leaf& leaf, Bytes frame, ExampleBuilder& exa
 }  // namespace
 
 bool encode_column(const Leaf& leaf, const ArrayPtr& column, ExampleBuilder& example) {
-  const bool is_left_out = leaf.is_optional && leaf.scope == Scope::Episode && column->IsNull(0);
-  if (is_left_out) return true;
-
   const Lengths lengths = lengths_of(column, is_fixed(leaf.shape) ? leaf.sequences : leaf.whole_shape());
   for (size_t list = 0; list < leaf.length_list_count(); ++list) {
     const std::vector<int64_t>& on_axis = lengths[leaf.axis_of_length_list(list)];

@@ -222,6 +222,47 @@ void add_flags(Layout& layout, const Schema& schema, const LeavesByKey& declared
   }
 }
 
+/// TFDS has an `optional` flag, but older releases refuse a file with it, and newer ones read an absent value as false
+/// or as the lowest number. Every release reads an absent Sequence as empty.
+Json optional_node(Json node) {
+  Json sequence = sequence_node(std::move(node), -1);
+  sequence["description"] = kOptionalDescription;
+  return sequence;
+}
+
+Placement placement_of_new_field(const Feature& feature) {
+  if (feature.scope == Scope::Step) {
+    throw Error(ErrorKind::Unsupported, "the episodes that the dataset has lack this step feature")
+        .at({.feature = feature.name})
+        .advise(fmt::format("Leave it out with --drop {}.", shell_quoted(feature.name)));
+  }
+  // optional_node() must not be around another Sequence, since that changes how the values are stored.
+  const bool is_plain = feature.dtype != DType::Other && !values_node(feature).contains("sequence");
+  return {feature, "", is_plain ? Packing::Plain : pack_as_json(feature)};
+}
+
+/// The leaf that the reader inferred for a key which features.json lacks.
+Leaf undeclared_leaf(const Feature& feature) {
+  return {.key = feature.stored_name,
+          .scope = feature.scope,
+          .shape = feature.shape,
+          .dtype = feature.dtype,
+          .is_optional = true,
+          .is_declared = false};
+}
+
+Placement placement_in(const Leaf& leaf, const Feature& feature) {
+  if (leaf.refusal) throw Error(*leaf.refusal);
+  if (feature.camera && (feature.camera->coding == Coding::Raw) == (leaf.storage == Storage::Picture)) {
+    throw Error(ErrorKind::Usage, "the dataset holds this camera as {}, and so must the new episodes",
+                leaf.storage == Storage::Picture ? "picture files" : "bare pixels")
+        .at({.feature = feature.name});
+  }
+  const bool holds_one_text = leaf.dtype == DType::String && leaf.whole_shape().empty();
+  const bool is_one_text = (feature.dtype == DType::String || feature.dtype == DType::Binary) && feature.shape.empty();
+  return {feature, leaf.key, holds_one_text && !is_one_text ? Packing::JsonText : Packing::Plain};
+}
+
 }  // namespace
 
 const Json& declaration_of(const DatasetInfo& info) {
@@ -230,9 +271,43 @@ const Json& declaration_of(const DatasetInfo& info) {
   return found == info.declarations.end() ? kNone : found->second;
 }
 
-bool is_made_up_flag(const Feature& feature) {
-  return feature.added_for == kFormatName && (feature.name == "is_first" || feature.name == "is_last") &&
-         feature.scope == Scope::Step && feature.dtype == DType::Bool && feature.shape.empty();
+bool is_boundary_flag(const Feature& feature) {
+  return (feature.name == "is_first" || feature.name == "is_last") && feature.scope == Scope::Step &&
+         is_number(feature.dtype) && (feature.shape.empty() || feature.shape == Shape{1});
+}
+
+Layout extend_layout(Json tree, const Schema& existing, const Schema& schema) {
+  Layout layout{.tree = std::move(tree)};
+  const auto current_leaves = [&] {
+    Flaws ignored;
+    return leaves_by_key(modernised(layout.tree, ignored));
+  };
+  LeavesByKey unfilled = current_leaves();
+  std::set<std::string> keys;
+  for (const Feature& feature : existing.features) keys.insert(feature.stored_name);
+  Grafter grafter(layout.tree, keys, keys);
+
+  for (const Feature& feature : schema.features) {
+    if (const auto position = existing.find(feature.name, feature.scope)) {
+      const Feature& old = existing.features[*position];
+      const auto declared = unfilled.extract(old.stored_name);
+      layout.leaves.push_back(declared ? declared.mapped() : undeclared_leaf(old));
+      layout.placements.push_back(placement_in(layout.leaves.back(), feature));
+    } else {
+      Placement& placement = layout.placements.emplace_back(placement_of_new_field(feature));
+      placement.stored_name =
+          grafter.graft(Scope::Episode, natural_key(feature, schema), optional_node(node_for(placement)));
+      layout.leaves.push_back(current_leaves().at(placement.stored_name));
+    }
+  }
+  for (const auto& [key, leaf] : unfilled) {
+    if (!is_boundary_flag(feature_of(leaf))) {
+      throw Error(ErrorKind::Unsupported, "the new episodes lack '{}', which features.json declares", key);
+    }
+    layout.leaves.push_back(leaf);
+    layout.placements.push_back({feature_of(leaf), key});
+  }
+  return layout;
 }
 
 Layout lay_out(const DatasetInfo& info) {

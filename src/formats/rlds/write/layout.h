@@ -21,10 +21,14 @@ struct Layout {
 /// other nodes go, and new features are grafted on. Throws Unsupported for a feature that RLDS cannot hold.
 Layout lay_out(const DatasetInfo& info);
 
+/// For appending to a dataset with this tree, which reads as `existing`. Its leaves stay as they are, and new episode
+/// fields are added as optional ones. Throws Unsupported unless `schema` fills every other leaf but the two flags.
+Layout extend_layout(Json tree, const Schema& existing, const Schema& schema);
+
 /// What the dataset declared when it was last RLDS (see Metadata::info), or null.
 const Json& declaration_of(const DatasetInfo& info);
 
-/// Whether a feature is `is_first` or `is_last`, and is computed in writing rather than copied.
-bool is_made_up_flag(const Feature& feature);
+/// Whether it is `is_first` or `is_last`, which the writer can compute.
+bool is_boundary_flag(const Feature& feature);
 
 }  // namespace robospool::rlds

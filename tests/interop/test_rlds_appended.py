@@ -1,0 +1,51 @@
+"""TFDS reads what was appended to, whoever wrote it."""
+
+import pytest
+from test_rlds import bits
+
+import robospool
+from support import tfrecord as toy
+from support.command import convert
+
+pytestmark = pytest.mark.filterwarnings("ignore::robospool.DataWarning")
+
+
+def test_a_dataset_that_tfds_wrote_takes_more_of_its_own(tfds_judge, tfds, tmp_path):
+    master = tmp_path / "rare"
+    tfds_judge.call("tfds_writer.write_rare_features", master)
+    before = bits(tfds("read", master, encoded=True))
+    declaration = tfds("declaration", master)
+    convert(convert(master, tmp_path / "copy"), master, "--append")
+    assert bits(tfds("read", master, encoded=True)) == {split: episodes * 2 for split, episodes in before.items()}
+    assert tfds("declaration", master) == declaration
+
+
+def test_new_fields_are_absent_from_the_old_episodes(tfds, tmp_path):
+    master = toy.write_dataset(tmp_path / "master", {"train": [1]})
+    old = robospool.open(master)[0]
+    columns = {name: old[name] for name in ("action", "count", "observation.images.image")}
+    fields = {"success": True, "score": 0.1, "operator": "Ada"}
+    with robospool.Writer(master, append=True) as writer:
+        writer.add_episode(columns, fields | {"number": 1}, task="new")
+
+    first, second = tfds("read", master)["train"]
+    assert [first[name].tolist() for name in fields] == [[], [], []]
+    assert [second[name].tolist() for name in fields] == [[True], [0.1], [b"Ada"]]
+    assert [step["is_last"] for step in second["steps"]] == [False, False, True]
+    ours = robospool.open(master)
+    assert [[episode.metadata[name] for name in fields] for episode in ours] == [[None] * 3, list(fields.values())]
+
+
+def test_credits_reach_dataset_info_through_another_format(tfds, tmp_path):
+    source = toy.write_dataset(tmp_path / "source", {"train": [1]})
+    stated = {
+        "citation": "@misc{toy}",
+        "redistributionInfo": {"license": "CC BY 4.0"},
+        "location": {"urls": ["https://example.org"]},
+    }
+    toy.edit_json(source / "dataset_info.json", lambda info: info.update(stated))
+    there = convert(source, tmp_path / "hf", "--to", "hf")
+    # Only the model's credits are left, as in a dataset that never was RLDS.
+    toy.edit_json(next(there.rglob("robospool.json")), lambda side: side.pop("declarations"))
+    found = tfds("credits_of", convert(there, tmp_path / "back", "--to", "rlds"))
+    assert found == {"license": "CC BY 4.0", "citation": "@misc{toy}", "homepage": "https://example.org"}
