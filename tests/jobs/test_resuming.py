@@ -14,14 +14,13 @@ from support.faults import count_changes, run_with_fault
 
 
 def leave_unfinished(out, *arguments):
-    """Kills the job at the first change after it has stored its plan."""
-    changes = count_changes(*arguments)
-    for point in range(1, changes):
-        shutil.rmtree(out, ignore_errors=True)
+    """Kills the job after it has written its episodes, and before it has made a dataset of them."""
+    for point in range(count_changes(*arguments), 0, -2):
+        shutil.rmtree(out)
         run_with_fault("kill", point, *arguments)
-        if (out / ".robospool/plan.json").exists():
+        if "differs from it" in run(*arguments, "--part-episodes", 9, status=(0, 2, 3)).stderr:
             return
-    raise AssertionError("the job never stored a plan")
+    raise AssertionError("the job was never left unfinished")
 
 
 def test_a_repair_refuses_another_episode_column(tmp_path):
