@@ -56,13 +56,17 @@ class Written:
 
     format: str
     episodes: int
-    steps: int
+    """After appending, with those that were there before."""
+    steps: int | None
+    """Likewise, or None if the metadata of the dataset that was added to does not tell them."""
     resumed_episodes: int
     """Those that an earlier run had written."""
     is_whole: bool
     """False after one shard's run, whose counts are of its own share."""
     cameras: dict[str, dict[str, Any]]
     """Each camera's "coding", its "recoded_episodes" (the others were copied) and whether that "is_lossy"."""
+    earlier_episodes: int = 0
+    """Those of the dataset that was added to."""
     _parts_to_share: int = field(default=0, repr=False, compare=False)
 
 
@@ -95,9 +99,22 @@ def run_conversion(
     return Written(**_core.convert(paths, os.fsencode(destination), to_json(options), only_plans))
 
 
-def finish(destination: PathLike, *, threads: int | None = None, memory: Size | None = None) -> Written:
-    """Makes a dataset of what the shards of a conversion have written, or of what a `Writer` had saved."""
-    return Written(**_core.finish(os.fsencode(destination), to_json({"threads": threads, "memory": memory})))
+def finish(
+    destination: PathLike,
+    *,
+    output: PathLike | None = None,
+    overwrite: bool = False,
+    threads: int | None = None,
+    memory: Size | None = None,
+) -> Written:
+    """Makes a dataset of what the shards of a conversion have written, or of what a `Writer` had saved.
+
+    Args:
+        output: Where a recording's episodes go instead, as a dataset of their own. `destination` is left as it is.
+        overwrite: Lets them replace the dataset that is there.
+    """
+    options = to_json({"overwrite": bool(overwrite), "threads": threads, "memory": memory})
+    return Written(**_core.finish(os.fsencode(destination), os.fsencode(output or ""), options))
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,6 @@ def _declare(name: str, spec: FeatureSpec, per_episode: bool) -> dict[str, Any]:
             feature=name,
         ) from None
     declared = {"name": name, "dtype": dtype, "shape": shape, "per_episode": per_episode}
-    if kind is None and not per_episode and _core.looks_like_picture(dtype, shape):
-        kind = "camera"
     if kind not in ("camera", "depth"):
         return declared | {"element_names": given.get("names")}
     shape += [1] * (len(shape) == 2)
@@ -126,8 +124,8 @@ class Writer:
             ("depth", (H, W)), a dict as in LeRobot's info.json, or one of `Dataset.features`.
         episode_features: What each episode has once, such as {"success": "bool"}.
         append: Adds to what `path` holds, if anything. Format, rate, features and codecs are then its own, and may be
-            left out.
-        overwrite: Replaces what `path` holds. A dataset stays until `close`.
+            left out. New `episode_features` are None in the earlier episodes.
+        overwrite: Replaces the dataset in `path`, but only on a clean `close`.
         split: The split to write, or to add to.
         codec: As for `robospool.convert`, like `crf`, `gop`, `preset`, `jpeg_quality` and `lossless`.
         threads: The most threads that code pictures.
@@ -185,6 +183,9 @@ class Writer:
         self._core = _core.record(os.fsencode(path), to_json(options))
         self._lock = threading.RLock()
         self._process = os.getpid()
+        self._describe()
+
+    def _describe(self) -> None:
         described = self._core.describe()
         self.features = features_of(described["features"])
         self.episode_features = features_of(described["episode_features"])
@@ -245,12 +246,16 @@ class Writer:
 
         Args:
             values: For each feature, an array or a list with an entry for every step. One text stands for every step.
-            metadata: A value for each of the `episode_features`.
-            task: The instruction, unless it is among the values.
+                Or another dataset's `Episode`, whose pictures are copied if they have this dataset's coding.
+            metadata: A value for each of the `episode_features`. Those given replace an `Episode`'s own.
+            task: The instruction, unless it is among the values. It replaces an `Episode`'s own.
         """
+        packed = _pack(_with_task(metadata, task), self.episode_features)
         if isinstance(values, Episode):
-            metadata = metadata or {name: values.metadata[name] for name in self.episode_features}
-            values = {name: values[name] for name in self.features}
+            with self._open() as recorder:
+                recorder.copy_episode(values.dataset._core, values.index, packed)
+                self._describe()
+            return
         try:
             lengths = {name: len(series) for name, series in values.items() if not isinstance(series, str)}
         except TypeError as error:
@@ -261,7 +266,6 @@ class Writer:
             _pack({name: series[step] if name in lengths else series for name, series in values.items()}, self.features)
             for step in range(max(lengths.values(), default=0))
         ]
-        packed = _pack(_with_task(metadata, task), self.episode_features)
         with self._open() as recorder:
             recorder.add_episode(steps, packed)
 
@@ -286,10 +290,17 @@ class Writer:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
-        """After an exception, Ctrl-C included, the dataset is made without the episode in progress."""
-        if kind is not None and not self._core.is_closed():
-            self.discard_episode()
-        self.close()
+        """After an exception, Ctrl-C included, the dataset is made without the episode in progress.
+
+        If it would replace another, it is not made: the saved episodes then wait for `robospool finish`.
+        """
+        with self._lock:
+            if kind is not None and not self._core.is_closed():
+                self.discard_episode()
+                if self._core.replaces_dataset():
+                    self._core.abandon()
+                    warn(f"{self.path}: the dataset is as it was; `robospool finish` deals with the saved episodes")
+            self.close()
 
     def __repr__(self) -> str:
         state = "closed" if self._core.is_closed() else f"{self.episodes} saved, {self.steps} steps in progress"

@@ -8,6 +8,7 @@
 #include "cli/write_report.h"
 #include "jobs/dry_run.h"
 #include "jobs/record/recording_folder.h"
+#include "model/recording.h"
 
 namespace robospool::cli {
 namespace {
@@ -81,15 +82,26 @@ void add_convert(Program& program) {
 
 void add_finish(Program& program) {
   static std::string destination;
-  static Resources resources;
+  static std::string elsewhere;
+  static FinishOptions options;
   Command command =
       program.add("finish", "Make a dataset of the work of `convert --shard`, or of a recording that was cut short",
-                  {"robospool finish droid-lerobot"});
+                  {"robospool finish droid-lerobot", "robospool finish pick -o /other/disk/pick"});
   command.positional("DST", destination, "The folder that the shards or the recording wrote to");
-  add_resource_options(command, resources);
+  command.option("-o,--output", "DIR", elsewhere, "Write a recording's episodes here instead, and leave DST as it is");
+  command.flag("--overwrite", options.overwrite, "Let a recording replace the dataset that is there");
+  add_resource_options(command, options.resources);
   command.on_run([] {
-    resources.validate();
-    return report_writing(destination, [] { return finish_folder(destination, resources, printed_findings()); });
+    options.resources.validate();
+    options.elsewhere = elsewhere;
+    options.findings = printed_findings();
+    const Status status =
+        report_writing(elsewhere.empty() ? destination : elsewhere, [] { return finish_folder(destination, options); });
+    if (!elsewhere.empty()) {
+      fmt::print("The recording is still in {}. Delete that folder to take back its room.\n",
+                 printable((LocalPath(destination) / kRecordingFolderName).string()));
+    }
+    return status;
   });
 }
 

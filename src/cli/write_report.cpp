@@ -36,7 +36,13 @@ Status report_writing(const std::string& destination, const std::function<WriteS
                                : fmt::format("{} steps/s", format_count(std::llround(summary.steps / seconds)));
   const std::string what =
       summary.is_whole ? summary.target + ", " + format_bytes(bytes_below(destination)) : "one shard";
-  fmt::print("Wrote {} to {} ({}) in {} ({}).\n", amount, printable(destination), what, format_duration(seconds), pace);
+  if (summary.is_whole && summary.earlier_episodes > 0) {
+    fmt::print("Added {} to {} (now {}, {}) in {} ({}).\n", amount, printable(destination),
+               counted(summary.earlier_episodes + summary.episodes, "episode"), what, format_duration(seconds), pace);
+  } else {
+    fmt::print("Wrote {} to {} ({}) in {} ({}).\n", amount, printable(destination), what, format_duration(seconds),
+               pace);
+  }
 
   std::vector<TextRow> cameras;
   cameras.reserve(summary.cameras.size());

@@ -82,8 +82,6 @@ std::vector<Location> search_below(const Path& path) {
   return found;
 }
 
-bool has_recording(const Path& path) { return path.is_local() && (path / kRecordingFolderName).is_folder(); }
-
 std::string finish_command(const Path& folder) { return "robospool finish " + shell_quoted(folder.str()); }
 
 Error unfinished(const Path& folder) {
@@ -98,7 +96,7 @@ Location locate(const Path& path) {
   }
   if (is_half_published(path)) throw unfinished(path);
   if (auto location = recognise(path)) return *location;
-  if (has_recording(path)) {
+  if (holds_recording(path)) {
     throw Error(ErrorKind::Missing, "this is a recording that has not been closed, and so not yet a dataset")
         .at({.file = path.str()})
         .advise("If it has ended, this makes a dataset of the episodes saved: " + finish_command(path));
@@ -128,7 +126,7 @@ Location locate(const Path& path, Findings& findings) {
                   "it is read as a plain table, without the cameras and tasks of the {} dataset in {}",
                   owner->format->name, owner->root.str());
   }
-  if (has_recording(location.root)) {
+  if (holds_recording(location.root)) {
     findings.warn(std::string(kUnfinishedRecordingCode), {.file = location.root.str()},
                   "the episodes of a recording that has not been closed are left out; once it has ended, run: {}",
                   finish_command(location.root));
@@ -182,6 +180,13 @@ Path root_of_dataset(const Path& path) { return locate(path).root; }
 bool is_dataset(const Path& folder) {
   const auto location = recognise(folder);
   return location && location->root == folder && folder.is_folder();
+}
+
+const Format& format_at(const Path& folder) { return *recognise(folder).value().format; }
+
+std::vector<Path> files_of_dataset(const Path& folder) {
+  const auto files = is_dataset(folder) ? format_at(folder).files : nullptr;
+  return files != nullptr ? files(folder) : std::vector<Path>();
 }
 
 const Target& find_target(std::string_view name) {

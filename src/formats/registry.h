@@ -19,6 +19,10 @@ DatasetPtr examine_dataset(const Path& path, const Examination& examination);
 
 /// Whether this very folder is a dataset.
 bool is_dataset(const Path& folder);
+/// The format of a folder that is one.
+const Format& format_at(const Path& folder);
+/// As Format::files for the dataset in this very folder. Empty if there is none, or if its format does not tell.
+std::vector<Path> files_of_dataset(const Path& folder);
 
 const std::vector<Format>& all_formats();
 /// Throws Usage for an unknown name.

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "formats/registry.h"
-#include "jobs/write/destination.h"
+#include "jobs/write/plan.h"
 #include "model/feature_roles.h"
 #include "views/episodes.h"
 #include "views/recipe/reading.h"
@@ -54,6 +54,19 @@ struct Trial {
   /// The share of the source's bytes that its episodes have.
   double share = 0;
 };
+
+/// A trial writes a new dataset. For an append, that is one in the format and the codings of the existing one.
+WriteOptions options_for_trial(WriteOptions options, const Plan& plan, const Schema& source) {
+  options.target = plan.target;
+  options.append = false;
+  if (!plan.spec.existing) return options;
+  for (const Feature& feature : plan.spec.info.schema.features) {
+    const auto position = source.find(feature.name, feature.scope);
+    if (!feature.camera || !position || source.features[*position].camera->coding == feature.camera->coding) continue;
+    options.coding.codecs.push_back(fmt::format("{}={}", feature.name, to_string(feature.camera->coding.value())));
+  }
+  return options;
+}
 
 /// Converts `count` episodes, spread evenly over the dataset.
 Trial run_trial(const DatasetPtr& dataset, int64_t count, WriteOptions options, const ReadOptions& reading) {
@@ -159,15 +172,16 @@ Forecast forecast_conversion(const std::vector<Path>& sources, const ViewOptions
                              const WriteOptions& writing) {
   const Conversion conversion = open_conversion(sources, view, reading, writing);
   const DatasetPtr& dataset = conversion.dataset;
-  approve_destination(writing.destination, conversion.provenance.sources, writing.overwrite);
+  const WriteOptions trying =
+      options_for_trial(writing, plan_job(dataset, conversion.provenance, writing), dataset->schema());
 
   // Starting at a few episodes keeps a lone empty one from failing a trial that the whole job would pass.
   int64_t count = std::min(kTrialGrowth / 2, dataset->size());
-  Trial large = run_trial(dataset, count, writing, reading);
+  Trial large = run_trial(dataset, count, trying, reading);
   Trial small;
   while (count < dataset->size()) {
     count = std::min(count * kTrialGrowth, dataset->size());
-    small = std::exchange(large, run_trial(dataset, count, writing, reading));
+    small = std::exchange(large, run_trial(dataset, count, trying, reading));
     // With fewer episodes than threads, more of them take no longer, and the line would be flat.
     const bool fills_threads = small.summary.episodes >= writing.resources.threads || large.seconds >= kMostSeconds;
     if (fills_threads && (large.seconds >= kEnoughSeconds || large.bytes >= kEnoughBytes)) break;

@@ -11,7 +11,6 @@
 #include "jobs/check/mending.h"
 #include "jobs/check/survey.h"
 #include "jobs/read_options.h"
-#include "jobs/write/destination.h"
 #include "views/episodes.h"
 #include "views/features.h"
 
@@ -114,11 +113,10 @@ OptionTable repair_options(RepairOptions& repair, ReadOptions& reading) {
 RepairReport repair(const Path& source, const RepairOptions& options, const ReadOptions& reading,
                     const WriteOptions& writing) {
   const Path root = root_of_dataset(source);
-  approve_destination(writing.destination, {root}, writing.overwrite);
-
   ReadOptions quietly = reading;
   quietly.findings = std::make_shared<Findings>();
   DatasetPtr dataset = examine_dataset(source, {quietly, /*is_thorough=*/true, /*is_for_repair=*/true});
+  approve_job(dataset->info(), {{root}}, writing);
   dataset = keep_and_drop(dataset, {}, options.drop);
   const Survey surveyed =
       survey(*dataset, options.deep ? Depth::Pictures : Depth::Checksums, reading.resources, *quietly.findings);

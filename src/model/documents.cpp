@@ -126,10 +126,12 @@ void add_file(const LocalPath& name, std::string content, Documents& documents) 
 
 }  // namespace
 
+bool is_document(const std::string& name) { return is_card(name) || is_legal_text(name); }
+
 void collect_documents(const Path& folder, const DatasetInfo& info, Documents& documents, Findings& findings) {
   for (const Entry& entry : folder.list()) {
     const std::string name = entry.path.name();
-    if (entry.type != Entry::Type::File || !(is_card(name) || is_legal_text(name))) continue;
+    if (entry.type != Entry::Type::File || !is_document(name)) continue;
     if (!may_carry(entry.path, folder, findings)) continue;
     if (is_card(name)) {
       add_card(parse_card_text(read_text(entry.path), info), documents);
@@ -140,12 +142,36 @@ void collect_documents(const Path& folder, const DatasetInfo& info, Documents& d
 }
 
 bool is_redundant_document(const Path& file, const DatasetInfo& info, const Documents& kept) {
-  if (!is_card(file.name()) && !is_legal_text(file.name())) return false;
+  if (!is_document(file.name())) return false;
   const std::string text = read_text(file);
   if (!is_card(file.name())) return holds_text(kept, text);
   Documents both = kept;
   add_card(parse_card_text(text, info), both);
   return both.card_header == kept.card_header && both.card_text == kept.card_text;
+}
+
+Documents documents_to_add(const Path& folder, const DatasetInfo& there, const DatasetInfo& incoming,
+                           const Documents& theirs) {
+  Documents all;
+  Findings ignored;
+  collect_documents(folder, there, all, ignored);
+  std::string notice;
+  for (const std::string& entry : header_entries(theirs.card_header)) {
+    if (std::ranges::count(header_entries(all.card_header), entry) == 0) notice += entry;
+  }
+  notice = plain_section("Card", notice);
+  if (incoming.credits.license != there.credits.license) notice += plain_section("Licence", incoming.credits.license);
+  if (incoming.credits.homepage != there.credits.homepage)
+    notice += plain_section("Homepage", incoming.credits.homepage);
+  if (incoming.credits.citation != there.credits.citation)
+    notice += plain_section("Citation", incoming.credits.citation);
+  if (all.card_text.find(theirs.card_text) == std::string::npos) notice += "\n" + theirs.card_text;
+
+  for (const Entry& entry : folder.list()) all.files.push_back({entry.path.name()});
+  const auto earlier = std::ssize(all.files);
+  for (const auto& [name, content] : theirs.files) add_file(name, content, all);
+  if (!notice.empty()) add_file("NOTICE.md", "# From a dataset whose episodes were appended\n" + notice, all);
+  return {.files = {all.files.begin() + earlier, all.files.end()}};
 }
 
 std::string card_summary(std::string_view format_title, int64_t episodes, int64_t steps, std::optional<double> fps) {

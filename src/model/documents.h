@@ -32,12 +32,20 @@ struct Documents {
   std::vector<Text> files;
 };
 
+/// Whether a file of this name is a card, a licence or the like.
+bool is_document(const std::string& name);
+
 /// Adds those in `folder`, which belong to the dataset that `info` describes. Nothing is added twice, and a second file
 /// of one name gets a number.
 void collect_documents(const Path& folder, const DatasetInfo& info, Documents& documents, Findings& findings);
 
 /// Whether `file` is a card or a licence that says nothing which `info`'s metadata or `kept` does not.
 bool is_redundant_document(const Path& file, const DatasetInfo& info, const Documents& kept);
+
+/// What must be added to `folder`, which holds the dataset `there`, when the episodes of `incoming` join it: the files
+/// that it lacks, under free names, and as a notice whatever their card and credits say that its own do not.
+Documents documents_to_add(const Path& folder, const DatasetInfo& there, const DatasetInfo& incoming,
+                           const Documents& theirs);
 
 /// What a format puts on its card.
 struct GeneratedCard {

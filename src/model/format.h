@@ -71,6 +71,8 @@ struct Format {
   bool is_default = false;
   /// The step features without which its library opens a dataset but cannot train on it.
   std::vector<std::string> policy_features;
+  /// The step features that its writer makes up where the episodes lack them.
+  std::vector<std::string> made_up_features;
 };
 
 }  // namespace robospool

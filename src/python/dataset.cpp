@@ -10,7 +10,7 @@
 #include "base/progress.h"
 #include "formats/registry.h"
 #include "jobs/inspect.h"
-#include "jobs/write/plan.h"
+#include "jobs/write/sources.h"
 #include "media/pixels.h"
 #include "model/columns.h"
 #include "model/sweep.h"

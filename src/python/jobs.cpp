@@ -34,10 +34,12 @@ nb::object convert_paths(const nb::list& paths, const nb::bytes& destination, co
   return run_job([&] { return summary_json(convert(sources, given.view, given.reading, given.writing)); });
 }
 
-nb::object finish(const nb::bytes& path, const std::string& options) {
+nb::object finish(const nb::bytes& path, const nb::bytes& elsewhere, const std::string& options) {
   const LocalPath destination = view_of_bytes(path);
-  return run_job(
-      [&] { return summary_json(finish_folder(destination, resources_of(parse_json(options)), warned_findings())); });
+  const Json json = parse_json(options);
+  const FinishOptions how = {view_of_bytes(elsewhere), flag_member(json, "overwrite"), resources_of(json),
+                             warned_findings()};
+  return run_job([&] { return summary_json(finish_folder(destination, how)); });
 }
 
 nb::object compare(const OpenDataset& left, const OpenDataset& right, const std::string& options) {

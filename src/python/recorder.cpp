@@ -65,6 +65,11 @@ void add_episode(Recorder& self, const nb::list& given, const nb::dict& fields) 
   run_stoppable([&] { self.add_episode(steps, values); });
 }
 
+void copy_episode(Recorder& self, const OpenDataset& source, int64_t episode, const nb::dict& fields) {
+  const Values values = values_of(fields);
+  run_stoppable([&] { self.copy_episode(source.dataset, episode, values); });
+}
+
 nb::object close(Recorder& self) {
   const std::optional<WriteSummary> summary = result_of_stoppable([&] { return self.close(); });
   return summary ? to_python(summary_json(*summary)) : nb::none();
@@ -82,11 +87,11 @@ void add_recorder(nb::module_& module) {
       .def("save_episode", &save_episode)
       .def("discard_episode", &Recorder::discard_episode)
       .def("add_episode", &add_episode)
+      .def("copy_episode", &copy_episode)
+      .def("replaces_dataset", &Recorder::replaces_dataset)
+      .def("abandon", &Recorder::abandon)
       .def("close", &close);
   module.def("record", &start);
-  module.def("looks_like_picture", [](const std::string& dtype, const Shape& shape) {
-    return looks_like_picture(parse_dtype(dtype).value_or(DType::Other), shape);
-  });
 }
 
 }  // namespace robospool::python

@@ -23,8 +23,11 @@ inline Json summary_json(const WriteSummary& summary) {
         {"coding", to_string(camera.coding)}, {"recoded_episodes", camera.recoded}, {"is_lossy", camera.is_lossy}};
   }
   return {{"format", summary.target},
-          {"episodes", summary.episodes},
-          {"steps", summary.steps},
+          {"episodes", summary.episodes + (summary.is_whole ? summary.earlier_episodes : 0)},
+          {"steps", !summary.is_whole       ? Json(summary.steps)
+                    : summary.earlier_steps ? Json(summary.steps + *summary.earlier_steps)
+                                            : Json()},
+          {"earlier_episodes", summary.earlier_episodes},
           {"resumed_episodes", summary.resumed_episodes},
           {"is_whole", summary.is_whole},
           {"cameras", std::move(cameras)},

@@ -112,7 +112,8 @@ Format format() {
           .files = own_files,
           .options = repair_options(),
           .is_default = true,
-          .policy_features = {"action", "observation.state"}};
+          .policy_features = {"action", "observation.state"},
+          .made_up_features = {"timestamp", "frame_index", "episode_index", "index", "task_index"}};
 }
 
 }  // namespace robospool::lerobot

@@ -18,7 +18,8 @@ Format format() {
       .targets = {{.name = name, .format = name, .supported_codings = supported_codings, .make_writer = make_writer}},
       .examine = examine,
       .files = files,
-      .options = {undeclared_keys_option()}};
+      .options = {undeclared_keys_option()},
+      .made_up_features = {"is_first", "is_last"}};
 }
 
 }  // namespace robospool::rlds

@@ -1,72 +1,96 @@
 #include "jobs/record/recorder.h"
 
+#include <arrow/array/array_base.h>
+
 #include "base/interrupt.h"
 #include "base/on_disk.h"
 #include "base/text.h"
 #include "formats/registry.h"
+#include "jobs/record/episode_copy.h"
 #include "jobs/record/outline.h"
 #include "jobs/record/recording_folder.h"
 #include "jobs/record/take.h"
+#include "jobs/write/append.h"
 #include "jobs/write/destination.h"
 #include "jobs/write/work_folder.h"
+#include "model/recording.h"
 
 namespace robospool {
 namespace {
 
-/// To append, as to read, it is enough to name a folder that plainly leads to the dataset.
-Path find_destination(const RecordOptions& options) {
-  Path path = Path::parse(options.destination.string());
-  if (!options.append || !path.is_local() || WorkFolder::exists_in(path.key())) return path;
-  try {
-    return root_of_dataset(path);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::Missing) throw;
-    return path;
-  }
-}
-
 LocalPath prepare_destination(const RecordOptions& options) {
-  if (options.append && options.overwrite) throw Error(ErrorKind::Usage, "choose append or overwrite, not both");
   options.resources.validate();
-  const Path path = find_destination(options);
+  const WriteOptions writing = {
+      .destination = options.destination, .overwrite = options.overwrite, .append = options.append};
+  LocalPath folder = find_destination(writing);
+  const Path path = Path::parse(folder.string());
   const Place place = {.file = path.str()};
-  if (path.is_local() && WorkFolder::is_publishing_in(path.key())) {
-    finish_job(path.key(), options.resources, options.findings);
-  }
-  if (path.is_local() && !options.overwrite && WorkFolder::exists_in(path.key()) &&
-      !RecordingFolder::exists_in(path.key())) {
-    throw Error(ErrorKind::Io, "the destination holds an unfinished conversion").at(place);
+  if (WorkFolder::is_publishing_in(folder)) finish_job(folder, options.resources, options.findings);
+  if (!options.overwrite && WorkFolder::exists_in(folder) && !holds_recording(path)) {
+    throw Error(ErrorKind::Io, "the destination holds an unfinished conversion")
+        .at(place)
+        .advise("Complete it, or give it up by deleting " + shell_quoted((folder / kWorkFolderName).string()));
   }
   if (!options.append && !options.overwrite && is_dataset(path)) {
     throw Error(ErrorKind::Io, "the destination exists, and holds a dataset")
         .at(place)
         .advise("Choose another folder, or append to it, or overwrite it.");
   }
-  const bool keeps_files = options.append && path.is_local() && path.is_folder();
-  return approve_destination(path.str(), {}, /*overwrite=*/true,
-                             keeps_files ? spared_entries(path.key()) : std::vector<std::string>());
+  approve_destination(folder, writing, {});
+  return folder;
 }
 
 }  // namespace
 
 struct Recorder::State {
-  State(const RecordOptions& options, const LocalPath& destination)
-      : folder(destination, options.resources, options.findings), coder(options.resources) {
-    const bool resumes = folder.episode_count() > 0 && !options.overwrite;
-    if (resumes && !options.append) {
-      throw Error(ErrorKind::Io, "an unfinished recording is here, with {} saved",
-                  counted(folder.episode_count(), "episode"))
-          .advise("Append to go on with it, or make a dataset of it: robospool finish " +
-                  shell_quoted(destination.string()));
+  State(const RecordOptions& given, const LocalPath& destination)
+      : options(given), folder(destination, given.resources, given.findings), coder(given.resources) {
+    options.destination = destination;
+    const bool resumes = folder.episode_count() > 0;
+    if (resumes && !options.append) throw unfinished_recording(destination, folder.episode_count());
+    folder.refuse_to_replace();
+    if (options.append && is_dataset(Path::parse(destination.string()))) {
+      existing = open_for_append(destination, options.target, options.resources, options.findings);
     }
-    const bool appends =
-        resumes ? folder.terms().appends : options.append && is_dataset(Path::parse(destination.string()));
-    DatasetPtr earlier = appends ? folder.open_earlier() : nullptr;
-    earlier_episodes = earlier ? earlier->size() : 0;
-    if (resumes) earlier = folder.open_episode(0);
-    outline = make_outline(options, earlier ? &earlier->info() : nullptr);
-    if (!resumes) folder.start({outline.info.target, outline.info.splits.front().name, appends});
+    const DatasetPtr saved = resumes ? folder.open_episodes() : nullptr;
+    outline = make_outline(options, existing, saved ? &saved->info() : nullptr);
+    if (!resumes) folder.start({outline.info.target, outline.info.splits.front().name, options.append});
     prepare_room();
+    start_take();
+  }
+
+  void require_no_steps() const {
+    if (take->length() > 0)
+      throw Error(ErrorKind::Usage, "an episode is in progress").advise("Save or discard it first.");
+  }
+
+  /// While nothing is stored, the cameras may still take the codings that let this source's pictures be copied.
+  void adopt_codings(const Schema& source) {
+    if (existing || folder.episode_count() > 0) return;
+    RecordOptions adopted = options;
+    for (Feature& feature : adopted.features) {
+      const auto position = source.find(feature.name, feature.scope);
+      if (!feature.camera || !position || !source.features[*position].camera) continue;
+      const Camera& theirs = *source.features[*position].camera;
+      feature.camera->is_exact |= theirs.is_exact;
+      if (!theirs.is_edited && !(theirs.is_depth && theirs.coding && is_video(*theirs.coding)))
+        feature.camera->coding = theirs.coding;
+    }
+    Outline fitting = make_outline(adopted, nullptr, nullptr);
+    take.reset();
+    outline = std::move(fitting);
+    start_take();
+  }
+
+  /// An episode field without a value is left out, and reads as null once the episodes are joined.
+  void save(DatasetInfo info, Episode episode) {
+    for (size_t i = episode.columns.size(); i-- > 0;) {
+      const ArrayPtr& values = episode.columns[i].values;
+      if (info.schema.features[i].scope == Scope::Step || (values && values->IsValid(0))) continue;
+      info.schema.features.erase(info.schema.features.begin() + static_cast<int64_t>(i));
+      episode.columns.erase(episode.columns.begin() + static_cast<int64_t>(i));
+    }
+    on_disk([&] { folder.save(info, episode); });
     start_take();
   }
 
@@ -82,13 +106,15 @@ struct Recorder::State {
 
   void start_take() {
     coder.drop_waiting();
-    take = std::make_unique<Take>(outline.info.schema, outline.cameras, coder);
+    take = std::make_unique<Take>(outline, coder);
   }
 
+  RecordOptions options;
   RecordingFolder folder;
   BackgroundCoder coder;
   Outline outline;
-  int64_t earlier_episodes = 0;
+  /// The dataset that the episodes will be added to, or null.
+  DatasetPtr existing;
   std::unique_ptr<Take> take;
 };
 
@@ -102,7 +128,9 @@ Recorder::~Recorder() = default;
 
 const DatasetInfo& Recorder::info() const { return state_->outline.info; }
 
-int64_t Recorder::episode_count() const { return state_->earlier_episodes + state_->folder.episode_count(); }
+int64_t Recorder::episode_count() const {
+  return (state_->existing ? state_->existing->size() : 0) + state_->folder.episode_count();
+}
 
 int64_t Recorder::step_count() const { return state_->take->length(); }
 
@@ -110,14 +138,13 @@ void Recorder::add_step(const Values& step) { state_->take->add_step(step); }
 
 void Recorder::save_episode(const Values& fields) {
   if (step_count() == 0) throw Error(ErrorKind::Usage, "the episode has no step to save");
-  on_disk([&] { state_->folder.save(info(), state_->take->episode(fields)); });
-  state_->start_take();
+  state_->save(info(), state_->take->episode(fields));
 }
 
 void Recorder::discard_episode() { state_->start_take(); }
 
 void Recorder::add_episode(std::span<const Values> steps, const Values& fields) {
-  if (step_count() > 0) throw Error(ErrorKind::Usage, "an episode is in progress").advise("Save or discard it first.");
+  state_->require_no_steps();
   try {
     for (const Values& step : steps) {
       check_interrupt();
@@ -130,10 +157,31 @@ void Recorder::add_episode(std::span<const Values> steps, const Values& fields) 
   }
 }
 
+void Recorder::copy_episode(const DatasetPtr& source, int64_t episode, const Values& fields) {
+  state_->require_no_steps();
+  state_->adopt_codings(source->schema());
+  const Schema* existing = state_->existing ? &state_->existing->schema() : nullptr;
+  auto [info, copy] = within({.episode = episode}, [&] {
+    return copy_for(state_->outline, existing, source, episode, state_->take->given_fields(fields));
+  });
+  if (copy.length == 0) throw Error(ErrorKind::Usage, "the episode has no step to save");
+  state_->save(std::move(info), std::move(copy));
+}
+
+bool Recorder::replaces_dataset() const {
+  return state_->folder.episode_count() > 0 && state_->folder.replaces_dataset();
+}
+
+void Recorder::abandon() { state_.reset(); }
+
 std::optional<WriteSummary> Recorder::close() {
   discard_episode();
   std::optional<WriteSummary> summary;
-  if (state_->folder.episode_count() > 0) summary = on_disk([&] { return state_->folder.publish(); });
+  if (state_->folder.episode_count() > 0) {
+    // Somebody else may have put a dataset there meanwhile.
+    if (!state_->options.overwrite) state_->folder.refuse_to_replace();
+    summary = on_disk([&] { return state_->folder.publish(); });
+  }
   state_.reset();
   return summary;
 }

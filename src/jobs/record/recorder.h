@@ -26,7 +26,7 @@ struct RecordOptions {
   CodingOptions coding;
   /// Adds to the dataset or the unfinished recording in the destination, if there is one.
   bool append = false;
-  /// Replaces them: the recording at once, the dataset on close().
+  /// Replaces the dataset on close(). An unfinished recording with episodes is refused.
   bool overwrite = false;
   /// `memory` bounds the pictures that wait to be coded.
   Resources resources = {.memory = 500'000'000};
@@ -53,15 +53,24 @@ class Recorder {
   /// It needs every step feature but the task.
   void add_step(const Values& step);
   /// Ends the episode in progress, which is on the disk once this has returned. After a failure it is still in
-  /// progress. `fields` has every episode feature, and may have a task for the steps that had none.
+  /// progress. `fields` has every episode feature that was declared, and may have the dataset's others, and a task
+  /// for the steps that had none.
   void save_episode(const Values& fields = {});
   void discard_episode();
   /// Saves a whole episode, or nothing. None may be in progress.
   void add_episode(std::span<const Values> steps, const Values& fields = {});
+  /// The same for an episode of another dataset, whose features are matched by name. `fields`, and a task among them,
+  /// replace its own. Pictures are copied if they have this dataset's coding, which the first episode of a new dataset
+  /// decides unless the options do.
+  void copy_episode(const DatasetPtr& source, int64_t episode, const Values& fields = {});
 
   /// Makes the dataset, without the episode in progress. Empty if no episode was saved, and nothing therefore written.
   /// If it throws, it may be called again.
   std::optional<WriteSummary> close();
+  /// Whether close() would replace a dataset with the saved episodes.
+  bool replaces_dataset() const;
+  /// Ends without making the dataset, as a kill would.
+  void abandon();
   /// If so, nothing else may be called.
   bool is_closed() const { return state_ == nullptr; }
 

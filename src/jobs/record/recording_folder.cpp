@@ -1,16 +1,12 @@
 #include "jobs/record/recording_folder.h"
 
-#include <algorithm>
 #include <array>
-#include <chrono>
-
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "base/on_disk.h"
 #include "base/text.h"
 #include "formats/registry.h"
-#include "jobs/record/appended.h"
+#include "jobs/record/saved_episodes.h"
+#include "jobs/write/destination.h"
 #include "jobs/write/work_folder.h"
 #include "model/recording.h"
 
@@ -19,13 +15,10 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr int64_t kTermsVersion = 1;
-constexpr std::string_view kTermsFile = "recording.json";
 constexpr std::string_view kSavingFolder = ".saving";
 constexpr std::string_view kIndexFolder = ".index";
-
-/// What a dataset may have beside its folders, and not under the same name once it is written again.
-constexpr std::array kShardPatterns = {"*.tfrecord*", "*.array_record*", "*.arrow",
-                                       "*.parquet",   "state.json",      "dataset_info.json"};
+/// All that is ours in the folder, beside the episodes.
+constexpr std::array kOwnEntries = {kSavingFolder, kIndexFolder, kRecordingTermsName, kRecordingLockName};
 
 Path as_path(const LocalPath& path) { return Path::parse(path.string()); }
 
@@ -40,17 +33,43 @@ class OneEpisode final : public Dataset {
   const Episode episode_;
 };
 
-}  // namespace
-
-std::vector<std::string> spared_entries(const LocalPath& destination) {
-  std::vector<std::string> names;
-  for (const Entry& entry : as_path(destination).list()) {
-    const std::string name = entry.path.name();
-    const auto matches = [&](const char* pattern) { return matches_glob(pattern, name); };
-    if (name != kRecordingFolderName && std::ranges::none_of(kShardPatterns, matches)) names.push_back(name);
-  }
-  return names;
+LocalPath lock_file_of(const LocalPath& folder) {
+  fs::create_directories(folder);
+  return folder / kRecordingLockName;
 }
+
+/// Without the file, the terms are those under which nothing is lost.
+RecordingFolder::Terms read_terms(const LocalPath& folder) try {
+  const Json json = read_json(as_path(folder / kRecordingTermsName));
+  if (integer_member(json, "version").value_or(kTermsVersion) != kTermsVersion) {
+    throw Error(ErrorKind::Usage, "another version of robospool began this recording").at({.file = folder});
+  }
+  return {text_member(json, "to"), text_member(json, "split"), member(json, "appends") != false};
+} catch (const Error& error) {
+  if (!is_about_the_data(error)) throw;
+  return {};
+}
+
+Error still_recording(const LocalPath& destination) {
+  return Error(ErrorKind::Io, "another writer is recording here")
+      .at({.file = destination})
+      .advise("Close it, or end the process that opened it and any that it started.");
+}
+
+/// It writes nothing in the destination, whose disk may be full.
+WriteSummary copy_recording(const LocalPath& destination, const FinishOptions& options) {
+  const LocalPath folder = destination / kRecordingFolderName;
+  if (FileLock::is_held(folder / kRecordingLockName)) throw still_recording(destination);
+  const DatasetPtr episodes = open_saved_episodes(as_path(destination), read_terms(folder).split,
+                                                  {.findings = options.findings, .resources = options.resources});
+  return write_dataset(episodes, {.sources = {as_path(folder)}},
+                       {.destination = options.elsewhere,
+                        .overwrite = options.overwrite,
+                        .resources = options.resources,
+                        .findings = options.findings});
+}
+
+}  // namespace
 
 RecordingFolder::RecordingFolder(const LocalPath& destination, const Resources& resources,
                                  std::shared_ptr<Findings> findings)
@@ -58,52 +77,36 @@ RecordingFolder::RecordingFolder(const LocalPath& destination, const Resources& 
       folder_(destination / kRecordingFolderName),
       made_destination_(!fs::exists(destination)),
       resources_(resources),
-      findings_(std::move(findings)) {
-  fs::create_directories(folder_);
-  lock_file_ = ::open((folder_ / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (lock_file_ < 0) throw system_error(errno, "cannot write here").at({.file = destination_});
-  try {
-    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    if (fcntl(lock_file_, F_OFD_SETLK, &whole) != 0) {
-      throw Error(ErrorKind::Io, "another writer is recording here")
-          .advise("Close it, or end the process that opened it and any that it started.");
-    }
-    if (!fs::exists(folder_ / kTermsFile)) return;
-    const Json json = read_json(as_path(folder_ / kTermsFile));
-    if (integer_member(json, "version") != kTermsVersion) {
-      throw Error(ErrorKind::Unsupported, "another version of robospool began this recording");
-    }
-    terms_ = {text_member(json, "to"), text_member(json, "split"), flag_member(json, "appends")};
-    for (const Entry& entry : as_path(folder_).list()) episode_count_ += entry.type == Entry::Type::Folder ? 1 : 0;
-  } catch (Error& error) {
-    close(lock_file_);
-    throw error.at({.file = destination_});
-  }
+      findings_(std::move(findings)),
+      lock_(lock_file_of(folder_)) {
+  if (!lock_.try_lock({})) throw still_recording(destination_);
+  const auto saved = saved_episodes(as_path(destination_));
+  if (saved.empty()) return;
+  terms_ = read_terms(folder_);
+  episode_count_ = std::ssize(saved);
+  next_number_ = saved.rbegin()->first + 1;
 }
 
 RecordingFolder::~RecordingFolder() {
+  if (episode_count_ > 0) return;
   std::error_code ignored;
-  if (episode_count_ == 0) {
-    fs::remove_all(folder_, ignored);
-    if (made_destination_) fs::remove(destination_, ignored);
-  }
-  close(lock_file_);
+  for (const std::string_view name : kOwnEntries) fs::remove_all(folder_ / name, ignored);
+  fs::remove(folder_, ignored);
+  if (made_destination_) fs::remove(destination_, ignored);
 }
 
-bool RecordingFolder::exists_in(const LocalPath& destination) {
-  return fs::is_directory(destination / kRecordingFolderName);
-}
+bool RecordingFolder::replaces_dataset() const { return !terms_.appends && is_dataset(as_path(destination_)); }
 
-LocalPath RecordingFolder::episode_folder(int64_t number) const {
-  return folder_ / fmt::format("episode-{:06}", number);
+void RecordingFolder::refuse_to_replace() const {
+  if (!replaces_dataset()) return;
+  const std::string command = "robospool finish " + shell_quoted(destination_.string());
+  throw Error(ErrorKind::Usage, "an unfinished recording of {} was to replace the dataset here",
+              counted(episode_count_, "episode"))
+      .at({.file = destination_})
+      .advise(fmt::format("To replace it: {0} --overwrite\nTo keep both: {0} -o FOLDER", command));
 }
 
 void RecordingFolder::start(const Terms& terms) {
-  // Each goes in one move, from the last, so that what a kill leaves is still a recording.
-  while (episode_count_ > 0) {
-    fs::remove_all(folder_ / kSavingFolder);
-    fs::rename(episode_folder(--episode_count_), folder_ / kSavingFolder);
-  }
   terms_ = terms;
   const Json json = {
       {"version", kTermsVersion},
@@ -111,58 +114,86 @@ void RecordingFolder::start(const Terms& terms) {
       {"to", terms.target},
       {"split", terms.split},
       {"appends", terms.appends}};
-  replace_file(folder_ / kTermsFile, dump_json(json, 2));
+  replace_file(folder_ / kRecordingTermsName, dump_json(json, 2));
   sync_to_disk(destination_);
 }
 
-DatasetPtr RecordingFolder::open(const LocalPath& folder) const {
-  const auto all_but_this_recording = std::make_shared<Findings>([findings = findings_](const Finding& finding) {
-    if (finding.code != kUnfinishedRecordingCode) findings->add(finding);
-  });
-  return open_dataset(as_path(folder), {all_but_this_recording, {}, IndexStore(folder_ / kIndexFolder), resources_});
+DatasetPtr RecordingFolder::open_episodes() const {
+  return open_saved_episodes(
+      as_path(destination_), terms_.split,
+      {.findings = findings_, .index = IndexStore(folder_ / kIndexFolder), .resources = resources_});
 }
-
-DatasetPtr RecordingFolder::open_episode(int64_t number) const { return open(episode_folder(number)); }
-
-DatasetPtr RecordingFolder::open_earlier() const { return open(destination_); }
 
 void RecordingFolder::save(const DatasetInfo& info, const Episode& episode) {
   // A format may name its files after their folder.
   const LocalPath saving = folder_ / kSavingFolder / destination_.filename();
   fs::remove_all(saving.parent_path());
   write_dataset(std::make_shared<OneEpisode>(info, episode), {},
-                {.destination = saving, .target = terms_.target, .resources = resources_, .findings = findings_});
-  fs::rename(saving, episode_folder(episode_count_));
+                {.destination = saving, .target = info.target, .resources = resources_, .findings = findings_});
+  fs::rename(saving, folder_ / fmt::format("{}{:06}", kSavedEpisodePrefix, next_number_));
+  ++next_number_;
   ++episode_count_;
   sync_to_disk(folder_);
 }
 
-WriteSummary RecordingFolder::publish() {
-  std::vector<DatasetPtr> episodes(episode_count_);
-  for (int64_t number = 0; number < episode_count_; ++number) episodes[number] = open_episode(number);
-  const DatasetPtr whole = appended(terms_.appends ? open_earlier() : nullptr, terms_.split, std::move(episodes));
-  const bool replaces = !terms_.appends && is_dataset(as_path(destination_));
-  // Parts of an earlier try may be of other episodes, for all that the plan can tell.
-  const Json this_try = {{"the time", std::chrono::system_clock::now().time_since_epoch().count()}};
-  return write_dataset(whole, {.options = this_try},
-                       {.destination = destination_,
-                        .target = terms_.target,
-                        .overwrite = true,
-                        .spared = replaces ? std::vector<std::string>() : spared_entries(destination_),
-                        .resources = resources_,
-                        .findings = findings_});
+/// An episode's folder to which somebody has added a file stays, under a name that is no longer an episode's.
+void RecordingFolder::remove_in(Journal& journal) const {
+  for (const auto& [number, episode] : saved_episodes(as_path(destination_))) {
+    const FolderContent content = sort_out(episode.key(), {});
+    if (content.foreign.empty() && !content.has_hidden) {
+      journal.remove(episode.key());
+      continue;
+    }
+    LocalPath kept = folder_ / ("finished-" + episode.name());
+    while (fs::exists(fs::symlink_status(kept))) kept += "-again";
+    journal.move(episode.key(), kept);
+  }
+  for (const std::string_view name : kOwnEntries) journal.remove(folder_ / name);
 }
 
-WriteSummary finish_folder(const LocalPath& destination, const Resources& resources,
-                           const std::shared_ptr<Findings>& findings) {
+WriteSummary RecordingFolder::publish() {
+  const bool replaces = replaces_dataset();
+  const DatasetPtr episodes = open_episodes();
+  const auto consume = [&](Journal& journal) {
+    if (std::ssize(saved_episodes(as_path(destination_))) != episodes->size()) {
+      throw Error(ErrorKind::Io, "episodes were added or removed while they were being joined").at({.file = folder_});
+    }
+    remove_in(journal);
+  };
+  try {
+    return write_dataset(episodes, {.consume = consume},
+                         {.destination = destination_,
+                          .target = episodes->info().target,
+                          .overwrite = replaces,
+                          .append = !replaces && is_dataset(as_path(destination_)),
+                          .resources = resources_,
+                          .findings = findings_});
+  } catch (Error& error) {
+    if (WorkFolder::is_publishing_in(destination_)) throw;
+    throw error.advise(fmt::format(
+        "The saved episodes are kept. To make a dataset of them in another place: robospool finish {} -o FOLDER",
+        shell_quoted(destination_.string())));
+  }
+}
+
+WriteSummary finish_folder(const LocalPath& destination, const FinishOptions& options) {
   return on_disk([&] {
     const LocalPath folder = as_path(destination).key();
-    if (!RecordingFolder::exists_in(folder) || WorkFolder::is_publishing_in(folder)) {
-      return finish_job(folder, resources, findings);
+    const bool has_episodes = !WorkFolder::is_publishing_in(folder) && !saved_episodes(as_path(folder)).empty();
+    if (!options.elsewhere.empty()) {
+      if (has_episodes) return copy_recording(folder, options);
+      throw Error(ErrorKind::Usage, "only a recording can be finished elsewhere, and none has saved an episode here")
+          .at({.file = folder});
     }
-    RecordingFolder recording(folder, resources, findings);
-    if (recording.episode_count() > 0) return recording.publish();
-    throw Error(ErrorKind::Missing, "the recording here stopped before it had saved an episode").at({.file = folder});
+    if (!has_episodes && (WorkFolder::exists_in(folder) || !holds_recording(as_path(folder)))) {
+      return finish_job(folder, options.resources, options.findings);
+    }
+    RecordingFolder recording(folder, options.resources, options.findings);
+    if (recording.episode_count() == 0) {
+      throw Error(ErrorKind::Missing, "the recording here stopped before it had saved an episode").at({.file = folder});
+    }
+    if (!options.overwrite) recording.refuse_to_replace();
+    return recording.publish();
   });
 }
 

@@ -70,20 +70,24 @@ ArrayPtr column_of(const Feature& feature, std::string_view bytes, std::vector<i
 
 }  // namespace
 
-void require_recordable(const Feature& feature) {
+bool is_recordable(const Feature& feature) {
   const Shape& shape = feature.shape;
   const bool is_regular = is_fixed(shape) || (!feature.camera && is_fixed(inner_shape(shape)));
   const bool has_size = std::ranges::count(shape, 0) == 0;
-  if (is_number(feature.dtype) ? is_regular && has_size : feature.dtype != DType::Other && shape.empty()) return;
+  return is_number(feature.dtype) ? is_regular && has_size : feature.dtype != DType::Other && shape.empty();
+}
+
+void require_recordable(const Feature& feature) {
+  if (is_recordable(feature)) return;
   throw Error(ErrorKind::Unsupported, "{} values of shape {} cannot be recorded", to_string(feature.dtype),
-              to_string(shape))
+              to_string(feature.shape))
       .at({.feature = feature.name})
       .advise("A feature is text, bytes, pictures of one size, or numbers of which only the first size may vary.");
 }
 
-Take::Take(const Schema& schema, const std::vector<CameraPlan>& cameras, BackgroundCoder& coder) : schema_(schema) {
-  for (const CameraPlan& plan : cameras) {
-    tracks_.try_emplace(plan.feature, schema.features[plan.feature].picture_shape(), plan.encoder, coder);
+Take::Take(const Outline& outline, BackgroundCoder& coder) : outline_(outline), schema_(outline.info.schema) {
+  for (const CameraPlan& plan : outline.cameras) {
+    tracks_.try_emplace(plan.feature, schema_.features[plan.feature].picture_shape(), plan.encoder, coder);
   }
 }
 
@@ -99,8 +103,16 @@ std::vector<const Value*> Take::arrange(const Values& values, Scope scope) const
     within({.feature = name}, [&] { check_value(schema_.features[*position], given); });
     arranged[*position] = &value;
   }
+  return arranged;
+}
+
+std::vector<const Value*> Take::arrange_all(const Values& values, Scope scope) const {
+  const std::optional<size_t> task = schema_.task_position();
+  const std::string_view noun = scope == Scope::Step ? "step" : "episode";
+  std::vector<const Value*> arranged = arrange(values, scope);
   for (size_t i = 0; i < arranged.size(); ++i) {
     if (arranged[i] != nullptr || schema_.features[i].scope != scope || i == task) continue;
+    if (scope == Scope::Episode && outline_.optional_fields.contains(schema_.features[i].name)) continue;
     throw Error(ErrorKind::Usage, "the {} has no value for it", noun).at({.feature = schema_.features[i].name});
   }
   return arranged;
@@ -108,7 +120,7 @@ std::vector<const Value*> Take::arrange(const Values& values, Scope scope) const
 
 void Take::add_step(const Values& step) {
   limits::check(length_ + 1, limits::kEpisodeSteps, "an episode's number of steps");
-  const std::vector<const Value*> values = within({.step = length_}, [&] { return arrange(step, Scope::Step); });
+  const std::vector<const Value*> values = within({.step = length_}, [&] { return arrange_all(step, Scope::Step); });
   const std::optional<size_t> task = schema_.task_position();
   tasks_.emplace_back();
   for (size_t i = 0; i < values.size(); ++i) {
@@ -127,8 +139,18 @@ void Take::add_step(const Values& step) {
   ++length_;
 }
 
-Episode Take::episode(const Values& fields) {
+Overrides Take::given_fields(const Values& fields) const {
   const std::vector<const Value*> values = arrange(fields, Scope::Episode);
+  Overrides rows;
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i] != nullptr)
+      rows[i] = column_of(schema_.features[i], values[i]->bytes, {std::ssize(values[i]->bytes)});
+  }
+  return rows;
+}
+
+Episode Take::episode(const Values& fields) {
+  const std::vector<const Value*> values = arrange_all(fields, Scope::Episode);
   for (auto& [position, track] : tracks_) track.flush();
   const std::optional<size_t> task = schema_.task_position();
   Episode episode = {length_, std::vector<Column>(values.size())};
@@ -146,7 +168,7 @@ Episode Take::episode(const Values& fields) {
       column.clip = within({.feature = feature.name}, [&] { return tracks_.at(i).clip(); });
     } else if (feature.scope == Scope::Step) {
       column.values = column_of(feature, series_.at(i).bytes, series_.at(i).sizes);
-    } else {
+    } else if (values[i] != nullptr) {
       column.values = column_of(feature, field, {std::ssize(field)});
     }
   }

@@ -7,29 +7,34 @@
 #include <vector>
 
 #include "jobs/record/camera_track.h"
+#include "jobs/record/outline.h"
 #include "jobs/record/value.h"
-#include "jobs/write/camera_plan.h"
 #include "model/episode.h"
 #include "model/schema.h"
+#include "model/segments.h"
 
 namespace robospool {
 
-/// Throws Unsupported unless values of this feature can be given as a Value.
+/// Whether values of this feature can be given as a Value.
+bool is_recordable(const Feature& feature);
+/// Throws Unsupported if not.
 void require_recordable(const Feature& feature);
 
 /// An episode in progress, in memory. A call that throws Usage has changed nothing.
 class Take {
  public:
-  /// All must outlive it.
-  Take(const Schema& schema, const std::vector<CameraPlan>& cameras, BackgroundCoder& coder);
+  /// Both must outlive it.
+  Take(const Outline& outline, BackgroundCoder& coder);
 
   int64_t length() const { return length_; }
 
   /// It needs every step feature but the task.
   void add_step(const Values& step);
-  /// The steps so far, of which there must be one, with a value for every episode feature. A task among `fields` goes
-  /// to the steps that had none.
+  /// The steps so far, of which there must be one, with a value for every episode feature but the optional ones,
+  /// whose columns may stay empty. A task among `fields` goes to the steps that had none.
   Episode episode(const Values& fields);
+  /// Any of the episode features and the task, each as one row.
+  Overrides given_fields(const Values& fields) const;
 
  private:
   /// The values of a feature that is no camera, end to end.
@@ -39,9 +44,12 @@ class Take {
     std::vector<int64_t> sizes;
   };
 
-  /// Checked, and in the schema's order. Null for the features of the other scope, and for a task that was left out.
+  /// Checked, and in the schema's order. Null for those that were not given.
   std::vector<const Value*> arrange(const Values& values, Scope scope) const;
+  /// The same, where only the task and optional fields may be left out.
+  std::vector<const Value*> arrange_all(const Values& values, Scope scope) const;
 
+  const Outline& outline_;
   const Schema& schema_;
   int64_t length_ = 0;
   std::map<size_t, Series> series_;

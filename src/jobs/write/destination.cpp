@@ -1,10 +1,16 @@
 #include "jobs/write/destination.h"
 
 #include <algorithm>
+#include <optional>
+#include <set>
 
+#include <fmt/ranges.h>
+
+#include "base/hash.h"
 #include "base/links.h"
 #include "base/text.h"
 #include "formats/registry.h"
+#include "jobs/write/file_lock.h"
 #include "jobs/write/work_folder.h"
 #include "model/recording.h"
 
@@ -12,69 +18,132 @@ namespace robospool {
 namespace fs = std::filesystem;
 namespace {
 
-/// Whether a format keeps such a file, at this path below a dataset's folder or a split's.
-bool belongs_to_a_dataset(const std::string& path) {
-  static const std::vector<std::string> kPatterns = {
-      "meta/*",        "robospool*",   "videos/*.mp4", "images/*.png",   "*.tfrecord*",        "*.parquet",
-      "*.arrow",       "*.labels.txt", "*.lock",       "*metadata.json", "*dataset_info.json", "dataset_*.json",
-      "features.json", "state.json",   "README.md",    "LICENSE*",       "CITATION.bib"};
-  const std::string in_split = path.substr(path.find('/') + 1);
-  return std::ranges::any_of(
-      kPatterns, [&](const std::string& glob) { return matches_glob(glob, path) || matches_glob(glob, in_split); });
+Path path_of(const LocalPath& path) { return Path::parse(path.string()); }
+
+/// A format that we only read holds raw recordings, which nothing replaces.
+std::set<LocalPath> replaceable_files(const Path& folder) try {
+  std::set<LocalPath> files;
+  if (!is_dataset(folder) || format_at(folder).targets.empty()) return files;
+  for (const Path& file : files_of_dataset(folder)) files.insert(file.key());
+  return files;
+} catch (Error& error) {
+  if (!is_about_the_data(error)) throw;
+  throw error.advise(
+      "Without its metadata, the files of the dataset there cannot be told from others. Delete it yourself, or choose "
+      "another folder.");
 }
 
-/// A project's folder may hold a table or two, and so pass for a dataset. Its other files give it away.
-std::optional<std::string> find_stray_file(const Path& folder, const std::vector<std::string>& spared) {
-  for (const Entry& entry : folder.list(/*depth=*/8)) {
-    std::string name = entry.path.relative_to(folder);
-    const std::string_view top = split(name, '/').front();
-    if (top == kRecordingFolderName || std::ranges::count(spared, top) > 0) continue;
-    if (entry.type == Entry::Type::File && !belongs_to_a_dataset(name)) return name;
-  }
-  return std::nullopt;
+/// What a card may repeat without being an author's.
+DatasetInfo description_in(const Path& folder) try {
+  if (!is_dataset(folder) || format_at(folder).targets.empty()) return {};
+  return describe_dataset(folder, ReadOptions());
+} catch (const Error& error) {
+  if (!is_about_the_data(error)) throw;
+  return {};
+}
+
+Error foreign_files(const LocalPath& folder, const std::vector<LocalPath>& files) {
+  std::vector<std::string> names;
+  names.reserve(files.size());
+  for (const LocalPath& file : files) names.push_back(file.lexically_relative(folder));
+  return Error(ErrorKind::Io, "the destination holds {}, which no dataset here accounts for", first_few(names))
+      .at({.file = folder});
 }
 
 }  // namespace
 
-LocalPath approve_destination(const LocalPath& destination, const std::vector<Path>& sources, bool overwrite,
-                              const std::vector<std::string>& spared) {
-  const Path path = Path::parse(destination.string());
+std::string first_few(const std::vector<std::string>& names) {
+  constexpr size_t kNamed = 10;
+  const std::string list =
+      fmt::to_string(fmt::join(names.begin(), names.begin() + std::min(kNamed, names.size()), ", "));
+  return names.size() <= kNamed ? list : fmt::format("{} and {} more", list, format_count(std::ssize(names) - kNamed));
+}
+
+LocalPath local_folder(const LocalPath& destination) {
+  const Path path = path_of(destination);
   if (!path.is_local()) throw Error(ErrorKind::Usage, "the destination must be a local or mounted folder, not a URL");
-  const LocalPath real = fs::weakly_canonical(path.key());
-  const Place place = {.file = path.str()};
-  for (const Path& source : sources) {
-    if (!source.is_local()) continue;
-    const LocalPath real_source = fs::weakly_canonical(source.key());
-    if (is_within(real, real_source) || is_within(real_source, real)) {
-      throw Error(ErrorKind::Usage, "the destination overlaps the source {}, which is never changed", source.str())
-          .at(place)
-          .advise("Choose a destination outside it.");
-    }
-  }
   if (path.is_file()) {
-    throw Error(ErrorKind::Io, "the destination exists, and is a file").at(place).advise("Choose another.");
-  }
-  if (path.list().empty()) return path.key();
-  const bool has_recording = (path / kRecordingFolderName).is_folder();
-  if (has_recording && !overwrite) {
-    throw Error(ErrorKind::Io, "the destination holds an unfinished recording").at(place).advise("Choose another.");
-  }
-  if (!has_recording && !is_dataset(path) && !WorkFolder::exists_in(real)) {
-    throw Error(ErrorKind::Io, "the destination exists, and holds something other than a dataset")
-        .at(place)
-        .advise("Choose a new or empty folder: --overwrite replaces only a dataset.");
-  }
-  if (!overwrite && !WorkFolder::exists_in(real)) {
-    throw Error(ErrorKind::Io, "the destination exists, and holds a dataset")
-        .at(place)
-        .advise("Choose another folder, or add --overwrite to replace it.");
-  }
-  if (const auto stray = find_stray_file(path, spared)) {
-    throw Error(ErrorKind::Io, "the destination holds {}, which is no part of a dataset", *stray)
-        .at(place)
-        .advise("Move it away, or choose another folder: --overwrite replaces only a dataset.");
+    throw Error(ErrorKind::Io, "the destination exists, and is a file")
+        .at({.file = path.str()})
+        .advise("Choose another.");
   }
   return path.key();
+}
+
+FolderContent sort_out(const LocalPath& folder, const Documents& kept) {
+  FolderContent content;
+  if (!fs::is_directory(folder)) return content;
+  const Path root = path_of(folder);
+  const DatasetInfo info = description_in(root);
+  const std::set<LocalPath> listed = replaceable_files(root);
+  // A card or a licence lies at the top, or in the folder of a split that is a dataset by itself.
+  const auto is_spare_document = [&](const LocalPath& file) {
+    const LocalPath home = file.parent_path();
+    const auto below = listed.upper_bound(home);
+    const bool is_placed =
+        home == folder || (home.parent_path() == folder && below != listed.end() && is_within(*below, home));
+    return is_placed && fs::is_regular_file(file) && is_redundant_document(path_of(file), info, kept);
+  };
+  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
+    const LocalPath& path = entry->path();
+    const bool is_hidden = path.filename().string().starts_with('.');
+    if (is_hidden || path == folder / kRecordingFolderName) {
+      content.has_hidden |= is_hidden;
+      entry.disable_recursion_pending();
+    } else if (entry->is_symlink() || !entry->is_directory()) {
+      const bool is_ours = listed.contains(path) || is_spare_document(path);
+      (is_ours ? content.own : content.foreign).push_back(path);
+    }
+  }
+  std::ranges::sort(content.own);
+  std::ranges::sort(content.foreign);
+  return content;
+}
+
+void approve_destination(const LocalPath& folder, const WriteOptions& options, const Documents& kept) {
+  const bool has_dataset = is_dataset(path_of(folder));
+  if ((has_dataset && options.append) || WorkFolder::is_publishing_in(folder)) return;
+  const bool is_resumed = WorkFolder::exists_in(folder);
+  if (!has_dataset && (is_resumed || holds_recording(path_of(folder)))) return;
+  if (has_dataset && !options.overwrite && !is_resumed) {
+    throw Error(ErrorKind::Io, "the destination exists, and holds a dataset")
+        .at({.file = folder})
+        .advise("Choose another folder, or add to it with --append, or replace it with --overwrite.");
+  }
+  const FolderContent content = sort_out(folder, kept);
+  if (content.foreign.empty()) return;
+  throw foreign_files(folder, content.foreign)
+      .advise(has_dataset ? "Move them away, or choose another folder: only a dataset's own files are ever replaced."
+                          : "Choose a new or empty folder: only a dataset is ever replaced.");
+}
+
+Error unfinished_recording(const LocalPath& folder, int64_t episodes) {
+  return Error(ErrorKind::Io, "an unfinished recording is here, with {} saved", counted(episodes, "episode"))
+      .at({.file = folder})
+      .advise(fmt::format("Go on with it in a Writer that appends, or make a dataset of it: robospool finish {}\n"
+                          "To give it up, delete {}",
+                          shell_quoted(folder.string()), shell_quoted((folder / kRecordingFolderName).string())));
+}
+
+void refuse_recording(const LocalPath& folder) {
+  const LocalPath recording = folder / kRecordingFolderName;
+  if (FileLock::is_held(recording / kRecordingLockName)) {
+    throw Error(ErrorKind::Io, "a Writer is recording here").at({.file = folder}).advise("Wait until it is closed.");
+  }
+  const auto saved = saved_episodes(path_of(folder));
+  if (saved.empty() || WorkFolder::is_publishing_in(folder)) return;
+  throw unfinished_recording(folder, std::ssize(saved));
+}
+
+std::string fingerprint_of_destination(const LocalPath& folder) {
+  const Path root = path_of(folder);
+  if (!is_dataset(root)) return "";
+  Hasher hasher;
+  for (const Path& file : files_of_dataset(root)) {
+    const Entry entry = file.stat();
+    hasher.add(file.relative_to(root)).add(entry.size).add(entry.modified_ns);
+  }
+  return hasher.digest().hex();
 }
 
 }  // namespace robospool

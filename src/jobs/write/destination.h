@@ -3,15 +3,41 @@
 #include <string>
 #include <vector>
 
-#include "base/output.h"
-#include "base/path.h"
+#include "jobs/write/write_options.h"
+#include "model/documents.h"
 
+/// What a job may do to the folder that it writes to. It deletes or replaces only files that a dataset's own metadata
+/// accounts for, and stops at anything else, by name.
 namespace robospool {
 
-/// The absolute form of a destination that a job may write to: one that is new, empty or an unfinished job, or a
-/// dataset or a recording if `overwrite` is set; and that neither is, holds nor lies in a source. Throws for any other.
-/// `spared` is as in WriteOptions.
-LocalPath approve_destination(const LocalPath& destination, const std::vector<Path>& sources, bool overwrite,
-                              const std::vector<std::string>& spared = {});
+/// The absolute form of a destination. Throws unless it is a local folder, or free to become one.
+LocalPath local_folder(const LocalPath& destination);
+
+/// Throws unless `folder` is new, empty or an unfinished job's, or else a dataset that the options replace or add to.
+/// `kept` are the documents that the new dataset will have.
+void approve_destination(const LocalPath& folder, const WriteOptions& options, const Documents& kept);
+
+/// The Error for a job that would disturb these saved episodes.
+Error unfinished_recording(const LocalPath& folder, int64_t episodes);
+/// Throws if a Writer is at work in `folder`, or has left episodes there.
+void refuse_recording(const LocalPath& folder);
+
+struct FolderContent {
+  /// What the metadata of the dataset there accounts for, and any card or licence that says nothing beyond `kept`.
+  std::vector<LocalPath> own;
+  /// All else that is not hidden or a recording. A link to a folder is foreign, since what lies behind it may be
+  /// shared.
+  std::vector<LocalPath> foreign;
+  /// Whether there is anything whose name starts with a dot. It is never touched.
+  bool has_hidden = false;
+};
+
+FolderContent sort_out(const LocalPath& folder, const Documents& kept);
+
+/// Changes when the dataset in `folder` does. Empty if there is none.
+std::string fingerprint_of_destination(const LocalPath& folder);
+
+/// "a, b, c and 12 more"
+std::string first_few(const std::vector<std::string>& names);
 
 }  // namespace robospool

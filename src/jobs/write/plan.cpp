@@ -1,16 +1,15 @@
 #include "jobs/write/plan.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "base/hash.h"
 #include "model/feature_json.h"
 
 namespace robospool {
 namespace {
 
 constexpr int64_t kPlanVersion = 1;
-constexpr int kFingerprintDepth = 8;
 /// Keeps a receipt, and the work that a kill can cost, small when episodes are.
 constexpr int64_t kMostEpisodesInPart = 4096;
 
@@ -19,38 +18,6 @@ double compression_of(Coding coding) {
   if (is_video(coding)) return 0.03;
   if (coding == Coding::Jpeg) return 0.12;
   return coding == Coding::Png ? 0.5 : 1;
-}
-
-/// Adds to each object in `old` the members that only its counterpart in `fresh` has.
-void add_new_members(Json& old, const Json& fresh) {
-  if (old.is_array() && fresh.is_array() && old.size() == fresh.size()) {
-    for (size_t i = 0; i < old.size(); ++i) add_new_members(old[i], fresh[i]);
-  } else if (old.is_object() && fresh.is_object()) {
-    Json joined = fresh;
-    for (const auto& [key, value] : old.items()) {
-      add_new_members(value, member(fresh, key));
-      joined[key] = std::move(value);
-    }
-    old = std::move(joined);
-  }
-}
-
-/// A plan of release 0.2.0, in today's terms. It also listed the options that were left at their defaults, and said
-/// less of the dataset. Any other plan stays as it is.
-Json migrated(Json stored, const Json& fresh) {
-  static const Json defaults = parse_json(R"({
-    "--codec": [], "--crf": null, "--gop": null, "--preset": "", "--jpeg-quality": null, "--lossless": false,
-    "--part-size": 512000000, "--part-episodes": null, "--file-size": 0, "--deep": false, "--drop-damaged": false,
-    "--drop-episodes": "", "--drop": [], "--swap-channels": [], "--not-finite": "", "--trim-to-video": false,
-    "--close-gaps": false, "--tasks-from": "", "--layout": ""})");
-  Json conditions = member(stored, "conditions");
-  for (const auto& [flag, value] : defaults.items()) {
-    if (conditions.contains(flag) && conditions[flag] == value) conditions.erase(flag);
-  }
-  if (conditions == member(stored, "conditions")) return stored;
-  add_new_members(stored, fresh);
-  stored["conditions"] = std::move(conditions);
-  return stored;
 }
 
 }  // namespace
@@ -63,6 +30,8 @@ Json to_json(const Plan& plan) {
           {"folder_name", plan.spec.folder_name},
           {"file_bytes", plan.spec.file_bytes},
           {"conditions", plan.conditions},
+          {"keeps_destination", !plan.may_replace},
+          {"documents", to_json(plan.spec.documents)},
           {"dataset", info_to_json(plan.spec.info)},
           {"parts", std::move(parts)}};
 }
@@ -75,8 +44,10 @@ Plan plan_from_json(const Json& json) {
   Plan plan{.target = text_member(json, "target"),
             .spec = {.info = info_from_json(member(json, "dataset")),
                      .folder_name = text_member(json, "folder_name"),
-                     .file_bytes = integer_member(json, "file_bytes").value_or(0)},
-            .conditions = member(json, "conditions")};
+                     .file_bytes = integer_member(json, "file_bytes").value_or(0),
+                     .documents = documents_from_json(member(json, "documents"))},
+            .conditions = member(json, "conditions"),
+            .may_replace = !flag_member(json, "keeps_destination")};
   int64_t first_episode = 0;
   for (const Json& entry : as_array(member(json, "parts"), "parts")) {
     const auto split = static_cast<size_t>(as_integer(member(entry, "split"), "a part's split"));
@@ -90,27 +61,20 @@ Plan plan_from_json(const Json& json) {
 
 std::vector<std::string> differences(const Json& stored, const Json& fresh) {
   std::vector<std::string> names;
-  Json old = migrated(stored, fresh);
-  const Json& before = member(old, "conditions");
+  const Json& before = member(stored, "conditions");
   const Json& after = member(fresh, "conditions");
   for (const Json* side : {&before, &after}) {
     for (const auto& [name, value] : side->items()) {
       if (member(before, name) != member(after, name) && std::ranges::count(names, name) == 0) names.push_back(name);
     }
   }
-  if (!names.empty()) return names;
-  old["conditions"] = after;  // They may be in another order.
   // As text, in which a NaN of the source's metadata equals itself.
-  if (dump_json(old) != dump_json(fresh)) names.emplace_back("the dataset's description");
-  return names;
-}
-
-std::string fingerprint(const Path& source) {
-  Hasher hasher;
-  for (const Entry& entry : source.is_folder() ? source.list(kFingerprintDepth) : std::vector{source.stat()}) {
-    hasher.add(entry.path.relative_to(source)).add(entry.size).add(entry.modified_ns);
+  const auto differs = [&](const char* key) { return dump_json(member(stored, key)) != dump_json(member(fresh, key)); };
+  if (names.empty() &&
+      std::ranges::any_of(std::array{"version", "folder_name", "documents", "dataset", "parts"}, differs)) {
+    names.emplace_back("the dataset's description");
   }
-  return hasher.digest().hex();
+  return names;
 }
 
 EpisodeWeigher::EpisodeWeigher(const Dataset& dataset, const std::vector<CameraPlan>& cameras) : dataset_(dataset) {

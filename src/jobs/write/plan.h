@@ -9,6 +9,9 @@
 
 namespace robospool {
 
+/// The condition that only an appending job has: a digest of the files of the dataset that it adds to.
+inline constexpr const char* kExistingFiles = "the destination's files";
+
 /// All that decides what a job writes. It follows from the input and the options alone, never from the number of
 /// threads or machines, and it is stored, so that other runs can resume the job, share it or finish it.
 struct Plan {
@@ -17,6 +20,8 @@ struct Plan {
   std::vector<Part> parts;
   /// The inputs, options and codec versions, by the name that a user knows each by.
   Json conditions;
+  /// Whether the user has agreed to the replacing of a dataset in the destination.
+  bool may_replace = false;
 };
 
 Json to_json(const Plan& plan);
@@ -24,9 +29,6 @@ Plan plan_from_json(const Json& json);
 
 /// The names of whatever differs between a stored plan and a new one.
 std::vector<std::string> differences(const Json& stored, const Json& fresh);
-
-/// Changes when any file below `source` is added, removed, resized or touched.
-std::string fingerprint(const Path& source);
 
 /// An estimate of the bytes that an episode has as read, or will have as written, whichever is more.
 class EpisodeWeigher {

@@ -1,11 +1,7 @@
 #include "jobs/write/work_folder.h"
 
-#include <algorithm>
-
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/hash.h"
+#include "base/text.h"
 #include "model/publishing.h"
 
 namespace robospool {
@@ -20,9 +16,8 @@ constexpr std::string_view kStagingFolder = "staging";
 constexpr std::string_view kReplacedFolder = "replaced";
 
 // Locks are bytes of one file: the first guards the making of the plan, and each later one a part.
-constexpr int64_t kPlanByte = 0;
-constexpr int64_t kFirstPartByte = 1;
-constexpr int64_t kToTheEnd = 0;
+constexpr FileLock::Range kPlanByte = {.first = 0, .length = 1};
+constexpr FileLock::Range kPartBytes = {.first = 1};
 
 /// What is read back is believed, so each file of the job carries a digest of its own content.
 void write_sealed(const LocalPath& path, Json object, int indent = -1) {
@@ -54,12 +49,9 @@ Json sizes_below(const LocalPath& folder) {
   return sizes;
 }
 
-/// What a user would see in the folder, with `first` in front if it is there.
-std::vector<std::string> visible_names(const LocalPath& folder, const std::string& first) {
-  std::vector<std::string> names;
-  for (const Entry& entry : Path::parse(folder.string()).list()) names.push_back(entry.path.name());
-  std::ranges::stable_partition(names, [&](const std::string& name) { return name == first; });
-  return names;
+LocalPath lock_file_in(const LocalPath& folder) {
+  fs::create_directories(folder / kPartsFolder);
+  return folder / "lock";
 }
 
 Error busy(const LocalPath& destination) {
@@ -73,48 +65,31 @@ Error busy(const LocalPath& destination) {
 WorkFolder::WorkFolder(LocalPath destination)
     : destination_(std::move(destination)),
       folder_(destination_ / kWorkFolderName),
-      made_destination_(!fs::exists(destination_)) {
-  fs::create_directories(folder_ / kPartsFolder);
-  lock_file_ = open((folder_ / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (lock_file_ < 0) throw system_error(errno, "cannot write here").at({.file = destination_});
-}
-
-WorkFolder::~WorkFolder() { close(lock_file_); }
+      made_destination_(!fs::exists(destination_)),
+      lock_(lock_file_in(folder_)) {}
 
 bool WorkFolder::exists_in(const LocalPath& destination) {
   return fs::exists(destination / kWorkFolderName / kPlanFile) || is_publishing_in(destination);
 }
 
-bool WorkFolder::try_lock(int64_t offset, int64_t length, bool wait) const {
-  struct flock range = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = length};
-  if (fcntl(lock_file_, wait ? F_OFD_SETLKW : F_OFD_SETLK, &range) == 0) return true;
-  if (errno == EAGAIN || errno == EACCES) return false;
-  throw system_error(errno, "cannot lock it").at({.file = destination_});
-}
-
 void WorkFolder::lock_parts(int64_t first, int64_t count) {
-  if (count > 0 && !try_lock(kFirstPartByte + first, count, /*wait=*/false)) throw busy(destination_);
+  if (count > 0 && !lock_.try_lock({kPartBytes.first + first, count})) throw busy(destination_);
 }
 
 void WorkFolder::lock_all() {
-  if (!try_lock(kFirstPartByte, kToTheEnd, /*wait=*/false)) throw busy(destination_);
+  if (!lock_.try_lock(kPartBytes)) throw busy(destination_);
 }
 
-void WorkFolder::lock_plan() { try_lock(kPlanByte, 1, /*wait=*/true); }
+void WorkFolder::unlock_parts() { lock_.unlock(kPartBytes); }
 
-void WorkFolder::unlock(int64_t offset, int64_t length) const {
-  struct flock range = {.l_type = F_UNLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = length};
-  fcntl(lock_file_, F_OFD_SETLK, &range);
-}
+void WorkFolder::lock_plan() { lock_.wait_for(kPlanByte); }
 
-void WorkFolder::unlock_plan() { unlock(kPlanByte, 1); }
-
-void WorkFolder::unlock_parts() { unlock(kFirstPartByte, kToTheEnd); }
+void WorkFolder::unlock_plan() { lock_.unlock(kPlanByte); }
 
 Json WorkFolder::plan() const try {
   return read_sealed(folder_ / (fs::exists(folder_ / kDoneFile) ? kDoneFile : kPlanFile));
 } catch (Error& error) {
-  throw error.advise("Run the convert command again with --overwrite to start anew.");
+  throw error.advise("To start anew, delete " + shell_quoted(folder_.string()) + ", or convert with --overwrite.");
 }
 
 void WorkFolder::store_plan(const Json& plan) { write_sealed(folder_ / kPlanFile, plan, 1); }
@@ -122,6 +97,7 @@ void WorkFolder::store_plan(const Json& plan) { write_sealed(folder_ / kPlanFile
 void WorkFolder::start_again() {
   // The plan goes last, so that no receipt is ever taken for one of the next plan's.
   fs::remove_all(folder_ / kPartsFolder);
+  fs::remove(folder_ / kShardsFile);
   fs::remove(folder_ / kPlanFile);
   fs::create_directories(folder_ / kPartsFolder);
 }
@@ -138,9 +114,13 @@ LocalPath WorkFolder::part_folder(const Part& part) const {
 
 LocalPath WorkFolder::receipt_path(const Part& part) const { return part_folder(part).concat(".json"); }
 
-LocalPath WorkFolder::begin_part(const Part& part) const {
+void WorkFolder::discard_part(const Part& part) const {
   fs::remove(receipt_path(part));
   fs::remove_all(part_folder(part));
+}
+
+LocalPath WorkFolder::begin_part(const Part& part) const {
+  discard_part(part);
   fs::create_directories(part_folder(part));
   return part_folder(part);
 }
@@ -170,30 +150,14 @@ LocalPath WorkFolder::begin_staging() const {
   return folder_ / kStagingFolder;
 }
 
-void WorkFolder::publish(const StagedDataset& staged, const std::vector<std::string>& spared) const {
-  const LocalPath staging = folder_ / kStagingFolder;
-  Json moves = Json::array();
-  const auto add = [&](const LocalPath& from, const LocalPath& to) {
-    moves.push_back({from.lexically_relative(destination_).string(), to.lexically_relative(destination_).string()});
-  };
-  std::vector<std::string> entries;
-  for (const StagedDataset::Move& move : staged.moves) {
-    fs::create_directories(move.to.parent_path());
-    add(move.from, move.to);
-    if (move.to.parent_path() == staging) entries.push_back(move.to.filename());
-  }
-  std::ranges::copy(visible_names(staging, ""), std::back_inserter(entries));
-  std::ranges::stable_partition(entries, [&](const std::string& name) { return name != staged.last_entry; });
-
-  // An old dataset stops being one with the first move, and the new one starts with the last.
+Journal WorkFolder::begin_journal() const {
   fs::create_directories(folder_ / kReplacedFolder);
-  for (const std::string& name : visible_names(destination_, staged.last_entry)) {
-    if (std::ranges::count(spared, name) > 0 && std::ranges::count(entries, name) == 0) continue;
-    add(destination_ / name, folder_ / kReplacedFolder / name);
-  }
-  for (const std::string& name : entries) add(staging / name, destination_ / name);
-  sync_tree(staging);
-  write_sealed(folder_ / kMovesFile, {{"moves", moves}});
+  return {destination_, folder_ / kReplacedFolder};
+}
+
+void WorkFolder::publish(const Journal& journal) const {
+  sync_tree(folder_ / kStagingFolder);
+  write_sealed(folder_ / kMovesFile, journal.to_json());
   resume_publishing();
 }
 
@@ -202,22 +166,12 @@ bool WorkFolder::is_publishing_in(const LocalPath& destination) {
   return fs::exists(folder / kMovesFile) || fs::exists(folder / kDoneFile);
 }
 
-void WorkFolder::make_moves() const {
-  const Path root = Path::parse(destination_.string());
-  const Json moves = member(read_sealed(folder_ / kMovesFile), "moves");
-  for (const Json& move : as_array(moves, "the list of moves")) {
-    if (!move.is_array() || move.size() != 2) throw Error(ErrorKind::Corrupt, "a move must be two paths");
-    const LocalPath from = (root / as_text(move[0], "a path")).key();
-    const LocalPath to = (root / as_text(move[1], "a path")).key();
-    if (fs::exists(fs::symlink_status(from)) && !fs::exists(fs::symlink_status(to))) fs::rename(from, to);
-  }
-  sync_to_disk(destination_);
-  fs::rename(folder_ / kPlanFile, folder_ / kDoneFile);
-  sync_to_disk(folder_);
-}
-
 void WorkFolder::resume_publishing() const {
-  if (!fs::exists(folder_ / kDoneFile)) make_moves();
+  if (!fs::exists(folder_ / kDoneFile)) {
+    Journal::replay(read_sealed(folder_ / kMovesFile), destination_);
+    fs::rename(folder_ / kPlanFile, folder_ / kDoneFile);
+    sync_to_disk(folder_);
+  }
   for (const LocalPath& entry : std::vector<LocalPath>(fs::directory_iterator(folder_), {})) {
     if (entry.filename() != kDoneFile) fs::remove_all(entry);
   }
@@ -230,7 +184,7 @@ bool WorkFolder::tidy(const std::vector<Part>& own_parts) {
   for (const Part& part : own_parts) {
     if (!fs::exists(receipt_path(part), ignored)) fs::remove_all(part_folder(part), ignored);
   }
-  if (!try_lock(kFirstPartByte, kToTheEnd, /*wait=*/false)) return true;
+  if (!lock_.try_lock(kPartBytes)) return true;
   fs::remove_all(folder_ / kStagingFolder, ignored);
   if (!fs::is_empty(folder_ / kPartsFolder, ignored)) return true;
   fs::remove_all(folder_, ignored);

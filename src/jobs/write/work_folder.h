@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "jobs/write/file_lock.h"
+#include "jobs/write/journal.h"
 #include "model/writer.h"
 
 namespace robospool {
@@ -23,9 +25,8 @@ class WorkFolder {
  public:
   /// Makes it, and the destination, if need be.
   explicit WorkFolder(LocalPath destination);
-  ~WorkFolder();
-  WorkFolder(const WorkFolder&) = delete;
 
+  const LocalPath& destination() const { return destination_; }
   static bool exists_in(const LocalPath& destination);
 
   /// Throws if another run holds any of these parts.
@@ -47,6 +48,7 @@ class WorkFolder {
   int64_t shard_count() const;
   void note_shard_count(int64_t count) const;
 
+  void discard_part(const Part& part) const;
   /// An empty folder for a part, in place of whatever an earlier try left.
   LocalPath begin_part(const Part& part) const;
   /// Puts the part's files on disk, and then its receipt.
@@ -56,9 +58,10 @@ class WorkFolder {
 
   /// An empty folder in which the dataset is put together.
   LocalPath begin_staging() const;
-  /// Moves the staged dataset into the destination, in place of what is there, and removes the work folder.
-  /// Needs lock_all(). `spared` is as in WriteOptions.
-  void publish(const StagedDataset& staged, const std::vector<std::string>& spared) const;
+  /// An empty list of moves, for publish().
+  Journal begin_journal() const;
+  /// Stores the moves, makes them, and removes the work folder. Needs lock_all().
+  void publish(const Journal& journal) const;
   /// Whether an earlier publish() was cut short.
   bool is_publishing() const { return is_publishing_in(destination_); }
   static bool is_publishing_in(const LocalPath& destination);
@@ -69,16 +72,13 @@ class WorkFolder {
   bool tidy(const std::vector<Part>& own_parts);
 
  private:
-  bool try_lock(int64_t offset, int64_t length, bool wait) const;
-  void unlock(int64_t offset, int64_t length) const;
-  void make_moves() const;
   LocalPath part_folder(const Part& part) const;
   LocalPath receipt_path(const Part& part) const;
 
   const LocalPath destination_;
   const LocalPath folder_;
   const bool made_destination_;
-  int lock_file_ = -1;
+  FileLock lock_;
 };
 
 }  // namespace robospool

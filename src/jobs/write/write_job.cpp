@@ -8,21 +8,56 @@
 #include "base/text.h"
 #include "base/version.h"
 #include "formats/registry.h"
+#include "jobs/write/append.h"
 #include "jobs/write/destination.h"
+#include "jobs/write/finishing.h"
 #include "jobs/write/part_runner.h"
+#include "jobs/write/sources.h"
 #include "model/feature_roles.h"
 #include "views/features.h"
 
 namespace robospool {
 namespace {
 
-Json conditions_of(const Provenance& provenance, const WriteOptions& options, const Target& target) {
-  Json conditions = provenance.options;
-  Json inputs = Json::array();
-  for (const Path& source : provenance.sources) inputs.push_back(fingerprint(source));
-  conditions.update(shaping_values(options));
-  conditions.update({{"the source's files", inputs},
-                     {"--to", target.name},
+/// A job whose destination has been approved.
+struct Job {
+  const Provenance& provenance;
+  const WriteOptions& options;
+  LocalPath destination;
+  SourceFiles sources;
+  Documents documents;
+  bool has_dataset = false;
+};
+
+struct PlannedJob {
+  /// As the writer takes it.
+  DatasetPtr dataset;
+  std::vector<CameraPlan> cameras;
+  Plan plan;
+  std::unique_ptr<Writer> writer;
+};
+
+Job approve(const DatasetInfo& info, const Provenance& provenance, const WriteOptions& options) {
+  Job job{provenance, options, find_destination(options), SourceFiles(provenance.sources)};
+  const Path destination = Path::parse(job.destination.string());
+  job.has_dataset = is_dataset(destination);
+  job.sources.require_apart_from(job.destination, /*replaces=*/!options.append);
+  job.documents = job.sources.documents(info, *options.findings);
+  if (!provenance.consume) {
+    refuse_recording(job.destination);
+  } else if (!job.has_dataset) {
+    // Whoever recorded may have put a card or a licence there meanwhile.
+    collect_documents(destination, info, job.documents, *options.findings);
+  }
+  approve_destination(job.destination, options, job.documents);
+  return job;
+}
+
+Json conditions_of(const Job& job, const std::string& target) {
+  Json conditions = job.provenance.options;
+  conditions.update(shaping_values(job.options));
+  conditions.update({{"the source's files", job.sources.fingerprints()},
+                     {"--to", target},
                      {"robospool's version", version()},
                      {"the codecs' versions", codec_versions()}});
   return conditions;
@@ -50,124 +85,157 @@ void tell_of_undone_recipes(const Schema& schema, const Target& target, Findings
   }
 }
 
-/// Shards take runs of neighbouring parts, so that each reads its own files of the source.
-std::vector<Part> share_of(const std::vector<Part>& parts, const Shard& shard) {
-  if (shard.index < 0 || shard.index >= shard.count || shard.count > (1 << 24)) {
-    throw Error(ErrorKind::Usage, "there is no shard {} of {}", shard.index, shard.count)
-        .advise("Shards count from 0.");
+PlannedJob make_plan(DatasetPtr dataset, const Job& job) {
+  const WriteOptions& options = job.options;
+  DatasetPtr existing;
+  std::string existing_files;
+  if (options.append && job.has_dataset) {
+    existing_files = fingerprint_of_destination(job.destination);
+    existing = open_for_append(job.destination, options.target, options.resources, options.findings);
   }
-  const auto start = [&](int64_t index) { return parts.begin() + index * std::ssize(parts) / shard.count; };
-  return {start(shard.index), start(shard.index + 1)};
+  const Target& target = find_target(existing                 ? existing->info().target
+                                     : options.target.empty() ? dataset->info().target
+                                                              : options.target);
+  tell_of_undone_recipes(dataset->schema(), target, *options.findings);
+  dataset = bound_for(dataset, target);
+  Plan plan{.target = target.name,
+            .spec = {.folder_name = job.destination.filename(),
+                     .file_bytes = options.file_bytes,
+                     .findings = options.findings,
+                     .documents = job.documents,
+                     .existing = existing},
+            .conditions = conditions_of(job, target.name),
+            .may_replace = job.has_dataset && options.overwrite};
+  plan.spec.format = options.format;
+  if (existing) {
+    plan.conditions[kExistingFiles] = existing_files;
+    plan.spec.documents = documents_to_add(existing->info().root, existing->info(), dataset->info(), job.documents);
+    dataset = within({.file = job.destination}, [&] { return fit_for_append(dataset, *existing, *options.findings); });
+  }
+  require_writable(*dataset, target, options);
+
+  std::vector<CameraPlan> cameras = plan_cameras(dataset->info(), target, options.coding);
+  plan.spec.info = dataset->info();
+  for (const CameraPlan& camera : cameras) {
+    Feature& feature = plan.spec.info.schema.features[camera.feature];
+    feature.camera->coding = written_coding(camera, feature);
+  }
+  plan.parts = cut_into_parts(*dataset, EpisodeWeigher(*dataset, cameras), options.part_bytes, options.part_episodes);
+  auto writer = target.make_writer(plan.spec);
+  return {std::move(dataset), std::move(cameras), std::move(plan), std::move(writer)};
 }
 
-void adopt_plan(WorkFolder& folder, const Plan& plan, const WriteOptions& options) {
+/// Stores the plan, or goes on with the one that an earlier run of the same job stored.
+void adopt_plan(WorkFolder& folder, const Plan& plan, const Job& job) {
+  const WriteOptions& options = job.options;
   const Json fresh = to_json(plan);
+  const bool discards_others = options.overwrite || job.provenance.consume;
   Json stored = Json::object();
   try {
     stored = folder.plan();
   } catch (const Error& error) {
-    if (!options.overwrite || !is_damage(error)) throw;
+    if (!discards_others || !is_damage(error)) throw;
   }
   if (stored.is_null()) return folder.store_plan(fresh);
   const std::vector<std::string> changed = differences(stored, fresh);
-  if (changed.empty()) return;
-  if (!options.overwrite) {
+  if (changed.empty() && !job.provenance.consume) {
+    if (plan.may_replace && !plan_from_json(stored).may_replace) folder.store_plan(fresh);
+    return;
+  }
+  // An append that was given up has changed nothing, and its parts can be made again from its source.
+  const bool is_stale_append =
+      options.append && member(stored, "conditions").contains(kExistingFiles) && folder.shard_count() == 0;
+  if (!discards_others && !is_stale_append) {
     throw Error(ErrorKind::Usage, "an unfinished conversion is here, and this one differs from it in: {}",
                 fmt::join(changed, ", "))
-        .at({.file = options.destination})
-        .advise("Run the first command again to complete it, or add --overwrite to start anew.");
+        .at({.file = job.destination})
+        .advise(options.append ? "Run the first command again to complete it, or give it up by deleting " +
+                                     shell_quoted((job.destination / kWorkFolderName).string())
+                               : "Run the first command again to complete it, or add --overwrite to start anew.");
   }
   folder.lock_all();
-  if (folder.is_publishing()) {
-    throw Error(ErrorKind::Io, "another conversion was stopped while moving its files into place")
-        .at({.file = options.destination})
-        .advise("Complete it first: robospool finish " + shell_quoted(options.destination.string()));
-  }
   folder.start_again();
   folder.store_plan(fresh);
   if (options.shard) folder.unlock_parts();
-}
-
-Error missing_parts(const Plan& plan, const std::vector<int64_t>& missing, int64_t shard_count) {
-  Error error(ErrorKind::Missing, "{} of {} are not written yet", missing.size(),
-              counted(std::ssize(plan.parts), "part"));
-  std::vector<std::string> shards;
-  for (int64_t index = 0; index < shard_count; ++index) {
-    const auto is_missing = [&](const Part& part) { return std::ranges::binary_search(missing, part.number); };
-    if (std::ranges::any_of(share_of(plan.parts, {index, shard_count}), is_missing)) {
-      shards.push_back(fmt::format("{}/{}", index, shard_count));
-    }
-  }
-  if (shards.empty()) return error.advise("Run the convert command again.");
-  return error.advise(fmt::format("Run the convert command again with --shard {}.", fmt::join(shards, ", ")));
-}
-
-std::vector<PartRecord> records_of(const Plan& plan, const std::vector<Part>& parts, const WorkFolder& folder) {
-  std::vector<PartRecord> records;
-  std::vector<int64_t> missing;
-  for (const Part& part : parts) {
-    if (auto record = folder.find(part)) {
-      records.push_back(std::move(*record));
-    } else {
-      missing.push_back(part.number);
-    }
-  }
-  if (!missing.empty()) throw missing_parts(plan, missing, folder.shard_count());
-  return records;
-}
-
-WriteSummary summarise(const Plan& plan, const std::vector<PartRecord>& records) {
-  WriteSummary summary{.target = plan.target};
-  for (const Feature& feature : plan.spec.info.schema.features) {
-    if (!feature.camera) continue;
-    const Coding coding = feature.camera->coding.value();
-    WriteSummary::CameraOutcome outcome{feature.name, coding};
-    for (const PartRecord& record : records) outcome.recoded += record.recoded.at(summary.cameras.size());
-    outcome.is_lossy = outcome.recoded > 0 && is_lossy(coding) && !(feature.camera->is_depth && is_video(coding));
-    summary.cameras.push_back(std::move(outcome));
-  }
-  for (const PartRecord& record : records) {
-    summary.episodes += record.receipt.part.episode_count;
-    for (const int64_t length : record.receipt.lengths) summary.steps += length;
-  }
-  return summary;
 }
 
 WriteSummary outlook_of(const Plan& plan, const WorkFolder& folder) {
   WriteSummary summary{.target = plan.target};
   for (const Part& part : plan.parts) {
     summary.episodes += part.episode_count;
-    if (folder.is_publishing() || folder.find(part)) summary.resumed_episodes += part.episode_count;
+    if (folder.find(part)) summary.resumed_episodes += part.episode_count;
   }
   if (summary.resumed_episodes < summary.episodes) summary.parts_to_share = std::ssize(plan.parts);
   return summary;
 }
 
-WriteSummary finish_parts(const Plan& plan, const Writer& writer, WorkFolder& folder, const Resources& resources,
-                          const std::vector<std::string>& spared = {}) {
-  std::vector<PartRecord> records = records_of(plan, plan.parts, folder);
-  WriteSummary summary = summarise(plan, records);
-  std::vector<Receipt> receipts;
-  receipts.reserve(records.size());
-  for (PartRecord& record : records) receipts.push_back(std::move(record.receipt));
-  try {
-    folder.publish(writer.finish(receipts, folder.begin_staging(), resources), spared);
-  } catch (const Error& error) {
-    // The same job would be refused again, and no other could use its parts.
-    if (error.code() == kEmptySplit) folder.start_again();
-    throw;
+/// The destination is half published, and can only be completed: by `finish`, or by the job that began it.
+WriteSummary complete_publishing(const Job& job, WorkFolder& folder) {
+  Plan plan = plan_from_json(folder.plan());
+  plan.conditions.erase(kExistingFiles);
+  const Json conditions = conditions_of(job, job.options.target.empty() ? plan.target : job.options.target);
+  if (!differences({{"conditions", plan.conditions}}, {{"conditions", conditions}}).empty()) {
+    throw Error(ErrorKind::Io, "another conversion was stopped while moving its files into place")
+        .at({.file = job.destination})
+        .advise("Complete it first: robospool finish " + shell_quoted(job.destination.string()));
   }
-  summary.is_whole = true;
-  return summary;
+  if (!job.options.only_plans) return resume_publishing(folder);
+  const int64_t episodes = plan.spec.info.episodes().value_or(0);
+  return {.target = plan.target, .episodes = episodes, .resumed_episodes = episodes};
 }
 
-/// Completes a job that was killed while its files were being moved into place.
-WriteSummary resume_publishing(WorkFolder& folder, const LocalPath& destination) {
-  folder.lock_all();
-  folder.resume_publishing();
-  const DatasetInfo info = describe_dataset(Path::parse(destination.string()), ReadOptions());
-  const int64_t episodes = info.episodes().value_or(0);
-  return {info.target, episodes, info.steps().value_or(0), episodes, /*is_whole=*/true};
+/// Writes those of `parts` that no earlier run has, and returns their episodes.
+int64_t write_missing_parts(const PlannedJob& planned, std::vector<Part> parts, const WorkFolder& folder,
+                            const Resources& resources) {
+  std::erase_if(parts, [&](const Part& part) { return folder.find(part).has_value(); });
+  int64_t episodes = 0;
+  for (const Part& part : parts) episodes += part.episode_count;
+  const Dataset& dataset = *planned.dataset;
+  const EpisodeWeigher weigher(dataset, planned.cameras);
+  const EpisodeCoder coder(dataset, planned.cameras, find_target(planned.plan.target).wants_pixel_statistics);
+  Progress progress("Writing", episodes);
+  run_parts(parts, {dataset, weigher, coder, *planned.writer, folder}, resources, progress);
+  return episodes;
+}
+
+WriteSummary run(const Job& job, const PlannedJob& planned) {
+  const WriteOptions& options = job.options;
+  const Plan& plan = planned.plan;
+  const std::vector<Part> share = share_of(plan.parts, options.shard.value_or(Shard()));
+  WorkFolder folder(job.destination);
+  folder.lock_plan();
+  if (!options.shard) folder.lock_all();
+  if (folder.is_publishing()) return complete_publishing(job, folder);
+  std::vector<Part> own_parts;
+  try {
+    adopt_plan(folder, plan, job);
+    if (!share.empty()) folder.lock_parts(share.front().number, std::ssize(share));
+    own_parts = share;
+    if (options.shard) folder.note_shard_count(options.shard->count);
+    folder.unlock_plan();
+    if (options.only_plans) return outlook_of(plan, folder);
+
+    const int64_t written = write_missing_parts(planned, own_parts, folder, options.resources);
+    job.sources.require_unchanged();
+    WriteSummary summary = options.shard
+                               ? summarise_parts(plan, own_parts, folder)
+                               : finish_parts(plan, *planned.writer, folder, options.resources, job.provenance);
+    summary.resumed_episodes = summary.episodes - written;
+    return summary;
+  } catch (Error& error) {
+    if (folder.is_publishing()) {
+      throw error.advise("Its files are half in place. To complete it: robospool finish " +
+                         shell_quoted(job.destination.string()));
+    }
+    if (error.code() == kSourceChanged || job.provenance.consume) {
+      for (const Part& part : own_parts) folder.discard_part(part);
+    }
+    if (folder.tidy(own_parts)) error.advise("The finished parts are kept: the same command goes on from them.");
+    throw error.advise(plan.spec.existing ? "The dataset is as it was." : "No dataset was written.");
+  } catch (...) {
+    folder.tidy(own_parts);
+    throw;
+  }
 }
 
 }  // namespace
@@ -180,81 +248,26 @@ DatasetPtr bound_for(DatasetPtr dataset, const Target& target) {
   return select_features(std::move(dataset), kept);
 }
 
-WriteSummary write_dataset(DatasetPtr dataset, const Provenance& provenance, const WriteOptions& options) {
+void approve_job(const DatasetInfo& info, const Provenance& provenance, const WriteOptions& options) {
+  on_disk([&] { approve(info, provenance, options); });
+}
+
+Plan plan_job(DatasetPtr dataset, const Provenance& provenance, const WriteOptions& options) {
   return on_disk([&] {
-    const Target& target = find_target(options.target.empty() ? dataset->info().target : options.target);
-    const LocalPath destination =
-        approve_destination(options.destination, provenance.sources, options.overwrite, options.spared);
-    tell_of_undone_recipes(dataset->schema(), target, *options.findings);
-    dataset = bound_for(dataset, target);
-    require_writable(*dataset, target, options);
-
-    const std::vector<CameraPlan> cameras = plan_cameras(dataset->info(), target, options.coding);
-    const EpisodeWeigher weigher(*dataset, cameras);
-    Plan plan{target.name,
-              {dataset->info(), destination.filename(), options.file_bytes, options.findings},
-              cut_into_parts(*dataset, weigher, options.part_bytes, options.part_episodes),
-              conditions_of(provenance, options, target)};
-    plan.spec.format = options.format;
-    for (const CameraPlan& camera : cameras) {
-      Feature& feature = plan.spec.info.schema.features[camera.feature];
-      feature.camera->coding = written_coding(camera, feature);
-    }
-    const auto writer = target.make_writer(plan.spec);
-    const std::vector<Part> share = share_of(plan.parts, options.shard.value_or(Shard()));
-
-    WorkFolder folder(destination);
-    folder.lock_plan();
-    if (!options.shard) folder.lock_all();
-    std::vector<Part> own_parts;
-    try {
-      adopt_plan(folder, plan, options);
-      if (!share.empty()) folder.lock_parts(share.front().number, std::ssize(share));
-      own_parts = share;
-      folder.unlock_plan();
-      if (options.only_plans) return outlook_of(plan, folder);
-      if (folder.is_publishing()) return resume_publishing(folder, destination);
-      if (options.shard) folder.note_shard_count(options.shard->count);
-
-      std::vector<Part> to_do;
-      std::ranges::copy_if(own_parts, std::back_inserter(to_do), [&](const Part& part) { return !folder.find(part); });
-      int64_t episodes_to_do = 0;
-      for (const Part& part : to_do) episodes_to_do += part.episode_count;
-      {
-        const EpisodeCoder coder(*dataset, cameras, target.wants_pixel_statistics);
-        Progress progress("Writing", episodes_to_do);
-        run_parts(to_do, {*dataset, weigher, coder, *writer, folder}, options.resources, progress);
-      }
-      WriteSummary summary = options.shard ? summarise(plan, records_of(plan, own_parts, folder))
-                                           : finish_parts(plan, *writer, folder, options.resources, options.spared);
-      summary.resumed_episodes = summary.episodes - episodes_to_do;
-      return summary;
-    } catch (Error& error) {
-      if (folder.tidy(own_parts)) error.advise("The finished parts are kept: the same command goes on from them.");
-      throw error.advise("No dataset was written.");
-    } catch (...) {
-      folder.tidy(own_parts);
-      throw;
-    }
+    const Job job = approve(dataset->info(), provenance, options);
+    return make_plan(std::move(dataset), job).plan;
   });
 }
 
-WriteSummary finish_job(const LocalPath& destination, const Resources& resources, std::shared_ptr<Findings> findings) {
+WriteSummary write_dataset(DatasetPtr dataset, const Provenance& provenance, const WriteOptions& options) {
   return on_disk([&] {
-    const Path path = Path::parse(destination.string());
-    return within({.file = path.str()}, [&] {
-      if (!WorkFolder::exists_in(path.key())) {
-        throw Error(ErrorKind::Missing, "{}",
-                    is_dataset(path) ? "this dataset is already finished" : "there is no conversion to finish here");
-      }
-      WorkFolder folder(path.key());
-      folder.lock_all();
-      if (folder.is_publishing()) return resume_publishing(folder, path.key());
-      Plan plan = plan_from_json(folder.plan());
-      plan.spec.findings = std::move(findings);
-      assign_known(format_options(FormatOption::Use::Writing, plan.spec.format), plan.conditions);
-      return finish_parts(plan, *find_target(plan.target).make_writer(plan.spec), folder, resources);
-    });
+    const Job job = approve(dataset->info(), provenance, options);
+    if (WorkFolder::is_publishing_in(job.destination)) {
+      WorkFolder folder(job.destination);
+      return complete_publishing(job, folder);
+    }
+    job.sources.tell_of_links(*options.findings);
+    return run(job, make_plan(std::move(dataset), job));
   });
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,12 +13,19 @@
 /// The one way in which any dataset is written: plan, parts, receipts, finish.
 namespace robospool {
 
+class Journal;
+struct Plan;
+
 /// Where a dataset came from.
 struct Provenance {
   /// They are never written to, and a job does not resume once they have changed.
   std::vector<Path> sources;
   /// Whatever else shaped the dataset, by flag.
   Json options = Json::object();
+  /// Set where the episodes are those of the recording in the destination. It adds the moves that take them out of it,
+  /// so that a kill leaves each episode in exactly one place. Such a job never resumes, as the recording may have
+  /// grown.
+  std::function<void(Journal&)> consume;
 };
 
 struct WriteSummary {
@@ -38,11 +47,19 @@ struct WriteSummary {
   std::vector<CameraOutcome> cameras;
   /// After only_plans: the parts of the plan, or 0 if nothing is left but to finish.
   int64_t parts_to_share = 0;
+  /// What the dataset that was added to held before. Its metadata may not tell the steps.
+  int64_t earlier_episodes = 0;
+  std::optional<int64_t> earlier_steps = 0;
 };
 
 /// Writes `dataset`, going on from where an earlier run of the same job stopped. Until it returns, the destination is
 /// what it was before, to any reader.
 WriteSummary write_dataset(DatasetPtr dataset, const Provenance& provenance, const WriteOptions& options);
+
+/// What write_dataset() would do. It throws whatever that would before reading an episode, and touches no file.
+Plan plan_job(DatasetPtr dataset, const Provenance& provenance, const WriteOptions& options);
+/// The same for the destination alone, for a job that has much to read before it knows what it will write.
+void approve_job(const DatasetInfo& info, const Provenance& provenance, const WriteOptions& options);
 
 /// Joins the parts that shards have written. It needs no access to the source's data.
 WriteSummary finish_job(const LocalPath& destination, const Resources& resources, std::shared_ptr<Findings> findings);

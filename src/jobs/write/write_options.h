@@ -35,8 +35,6 @@ struct WriteOptions {
   bool append = false;
   /// The values of the formats' own options for writing.
   FormatSettings format;
-  /// Entries of the destination that are not replaced, unless the new dataset has one of the same name.
-  std::vector<std::string> spared;
   /// Writes only this share of the parts, and leaves the rest to finish_job().
   std::optional<Shard> shard;
   /// Stores the plan and writes no part, so that shards can start from it. The summary has no steps.

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "model/format.h"
+
+namespace robospool {
+
+/// The episodes that a recording in `destination` has saved, of which there must be one, as a dataset of one split.
+/// With an empty `split`, that is the first episode's. An episode's files are open only while it is being read.
+DatasetPtr open_saved_episodes(const Path& destination, const std::string& split, const ReadOptions& options);
+
+}  // namespace robospool

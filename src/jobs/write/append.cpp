@@ -1,0 +1,56 @@
+#include "jobs/write/append.h"
+
+#include "formats/registry.h"
+#include "jobs/write/destination.h"
+#include "jobs/write/work_folder.h"
+#include "model/recording.h"
+#include "views/merge.h"
+
+namespace robospool {
+
+LocalPath find_destination(const WriteOptions& options) {
+  if (options.append && options.overwrite) throw Error(ErrorKind::Usage, "choose append or overwrite, not both");
+  LocalPath folder = local_folder(options.destination);
+  const Path path = Path::parse(folder.string());
+  if (!options.append || WorkFolder::exists_in(folder)) return folder;
+  try {
+    const Path root = root_of_dataset(path);
+    return root.is_folder() ? LocalPath(root.key()) : folder;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Missing) throw;
+    return folder;
+  }
+}
+
+DatasetPtr open_for_append(const LocalPath& folder, const std::string& target, const Resources& resources,
+                           std::shared_ptr<Findings> findings) {
+  const Path root = Path::parse(folder.string());
+  if (const Format& format = format_at(root); format.targets.empty()) {
+    throw Error(ErrorKind::Unsupported, "episodes cannot be added to {} files, which robospool only reads", format.name)
+        .at({.file = folder})
+        .advise("Give this folder as the first of several sources, to merge them into a new dataset.");
+  }
+  const auto pass_on = [findings = std::move(findings)](const Finding& finding) {
+    if (finding.code != kUnfinishedRecordingCode) findings->add(finding);
+  };
+  DatasetPtr existing = open_dataset(root, {.findings = std::make_shared<Findings>(pass_on), .resources = resources});
+  if (!target.empty() && target != existing->info().target) {
+    throw Error(ErrorKind::Usage, "the format is given as {}, but the episodes already here have {}", target,
+                existing->info().target)
+        .at({.file = folder});
+  }
+  return existing;
+}
+
+DatasetPtr fit_for_append(DatasetPtr source, const Dataset& existing, Findings& findings) {
+  const DatasetPtr fitted = fit_to(std::move(source), existing.info(), findings);
+  DatasetInfo info = fitted->info();
+  // "train" is only what a lone split is called by default. Any other name keeps its episodes apart.
+  const std::vector<Split>& old_splits = existing.info().splits;
+  if (old_splits.size() == 1 && info.splits.size() == 1 && info.splits.front().name == "train") {
+    info.splits.front().name = old_splits.front().name;
+  }
+  return with_info(fitted, std::move(info));
+}
+
+}  // namespace robospool

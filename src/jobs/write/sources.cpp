@@ -1,0 +1,134 @@
+#include "jobs/write/sources.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/hash.h"
+#include "base/links.h"
+#include "formats/registry.h"
+#include "jobs/write/destination.h"
+#include "model/recording.h"
+
+namespace robospool {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr int kSourceDepth = 8;
+
+std::vector<Entry> entries_of(const Path& root) {
+  if (!root.is_folder()) return {root.stat()};
+  std::vector<Entry> entries = root.list(kSourceDepth);
+  const LocalPath recording = (root / kRecordingFolderName).key();
+  std::erase_if(entries, [&](const Entry& entry) { return is_within(entry.path.key(), recording); });
+  return entries;
+}
+
+std::string digest_of_entries(const Path& root, const std::vector<Entry>& entries) {
+  Hasher hasher;
+  for (const Entry& entry : entries) hasher.add(entry.path.relative_to(root)).add(entry.size).add(entry.modified_ns);
+  return hasher.digest().hex();
+}
+
+bool overlap(const LocalPath& left, const LocalPath& right) { return is_within(left, right) || is_within(right, left); }
+
+/// A versioned dataset lies in NAME/1.0.0/, and the card of its repository beside the versions.
+std::vector<Path> folders_with_documents(const Path& root) {
+  const std::string name = root.name();
+  const bool is_version =
+      std::ranges::count(name, '.') == 2 && name.find_first_not_of("0123456789.") == std::string::npos;
+  if (is_version && root.parent().is_folder()) return {root, root.parent()};
+  return {root};
+}
+
+/// Those that its format says it is read from. Empty if the format does not tell, or the metadata is damaged.
+std::set<LocalPath> files_read(const Path& root) try {
+  std::set<LocalPath> files;
+  for (const Path& file : files_of_dataset(root)) files.insert(file.key());
+  return files;
+} catch (const Error& error) {
+  if (!is_about_the_data(error)) throw;
+  return {};
+}
+
+}  // namespace
+
+std::string fingerprint(const Path& source) { return digest_of_entries(source, entries_of(source)); }
+
+SourceFiles::SourceFiles(const std::vector<Path>& roots) {
+  for (const Path& root : roots) {
+    Source& source = sources_.emplace_back(Source{root, entries_of(root)});
+    if (!root.is_local()) continue;
+    source.files = files_read(root);
+    for (const Entry& entry : source.entries) {
+      if (entry.type == Entry::Type::Absent || entry.path == root) continue;
+      if (entry.path.is_link() && !stays_within(entry.path, root)) source.links.push_back(entry.path);
+    }
+  }
+}
+
+Json SourceFiles::fingerprints() const {
+  Json digests = Json::array();
+  for (const Source& source : sources_) digests.push_back(digest_of_entries(source.root, source.entries));
+  return digests;
+}
+
+void SourceFiles::require_apart_from(const LocalPath& destination, bool replaces) const {
+  const LocalPath real = fs::weakly_canonical(destination);
+  const auto refuse = [&](const Path& source, std::string_view how) {
+    throw Error(ErrorKind::Usage, "the destination overlaps the source {}{}, which is never changed", source.str(), how)
+        .at({.file = destination})
+        .advise("Choose a destination outside it.");
+  };
+  for (const Source& source : sources_) {
+    if (!source.root.is_local()) continue;
+    if (overlap(real, fs::weakly_canonical(source.root.key()))) refuse(source.root, "");
+    for (const Path& link : source.links) {
+      const LocalPath target = fs::weakly_canonical(link.key());
+      const bool is_harmed = is_within(target, real) && (replaces || link.is_folder());
+      if (is_harmed || target == real) refuse(source.root, " by way of its link " + link.relative_to(source.root));
+    }
+  }
+}
+
+void SourceFiles::tell_of_links(Findings& findings) const {
+  std::vector<std::string> names;
+  for (const Source& source : sources_) {
+    if (source.links.empty()) continue;
+    const std::set<LocalPath>& files = source.files;
+    for (const Path& link : source.links) {
+      const auto below = files.lower_bound(link.key());
+      if (is_document(link.name()) || !(files.empty() || (below != files.end() && is_within(*below, link.key()))))
+        continue;
+      names.push_back(fmt::format("{} -> {}", link.str(), fs::weakly_canonical(link.key()).string()));
+    }
+  }
+  if (names.empty()) return;
+  findings.warn("link-followed", {}, "data from outside the dataset's folder goes into the output, by these links: {}",
+                first_few(names));
+}
+
+Documents SourceFiles::documents(const DatasetInfo& info, Findings& findings) const {
+  Documents documents;
+  for (const Source& source : sources_) {
+    for (const Path& folder : folders_with_documents(source.root)) collect_documents(folder, info, documents, findings);
+  }
+  return documents;
+}
+
+void SourceFiles::require_unchanged() const {
+  for (const Source& source : sources_) {
+    if (!source.root.is_local()) continue;
+    for (const Entry& before : source.entries) {
+      if (before.type != Entry::Type::File || !(source.files.empty() || source.files.contains(before.path.key())))
+        continue;
+      const Entry now = before.path.stat();
+      if (now.size == before.size && now.modified_ns == before.modified_ns) continue;
+      throw Error(ErrorKind::Io, "it has changed since the job began")
+          .at({.file = before.path.str()})
+          .classify(kSourceChanged)
+          .advise("Run the command again once nothing writes to the source.");
+    }
+  }
+}
+
+}  // namespace robospool

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "model/documents.h"
+
+namespace robospool {
+
+/// The code of the Error for a source that was changed while a job read it.
+inline constexpr const char* kSourceChanged = "source-changed";
+
+/// Changes when any file below `source` is added, removed, resized or touched.
+std::string fingerprint(const Path& source);
+
+/// The files of a job's sources, as they were when it began.
+class SourceFiles {
+ public:
+  /// Each root is a dataset's folder or a lone file.
+  explicit SourceFiles(const std::vector<Path>& roots);
+
+  /// For each source, a digest of its files' names, sizes and times. It is the same on every machine of a cluster.
+  Json fingerprints() const;
+
+  /// Throws Usage if writing to `destination` could change a source, directly or through one of its links.
+  void require_apart_from(const LocalPath& destination, bool replaces) const;
+  /// Names each link by which data from outside a source's folder is about to be read.
+  void tell_of_links(Findings& findings) const;
+  /// The cards and licences beside the sources. `info` describes them together.
+  Documents documents(const DatasetInfo& info, Findings& findings) const;
+
+  /// Throws if any of the files has been changed, replaced or removed since.
+  void require_unchanged() const;
+
+ private:
+  struct Source {
+    Path root;
+    std::vector<Entry> entries;
+    /// Those that the dataset is read from, if its format tells.
+    std::set<LocalPath> files;
+    /// Those that lead out of the root.
+    std::vector<Path> links;
+  };
+
+  std::vector<Source> sources_;
+};
+
+}  // namespace robospool
