@@ -1,4 +1,4 @@
-// What is known of the whole dataset. It grows as the server's survey and check go on, and then fires "change".
+// What is known of the whole dataset. It grows as the server summarises and checks episodes, and then fires "change".
 
 import { getJson } from "./api.js";
 
@@ -6,9 +6,9 @@ export class Catalogue extends EventTarget {
   tasks = [];
   ranges = {};
   findings = [];
-  surveyed = 0;
+  summarised = 0;
   /** Each is "running", "resting" (until readAll) or "done". */
-  surveyState = "running";
+  summaryState = "running";
   checkState = "running";
 
   #byNumber = new Map();
@@ -53,7 +53,7 @@ export class Catalogue extends EventTarget {
     return episode.findings.length ? "warning" : "";
   }
 
-  /** Has the survey take these episodes next. */
+  /** Has the server summarise these episodes next. */
   prefer(episodes) {
     this.#preferred = episodes.filter(({ tasks }) => tasks === null).map(({ position }) => position);
     if (this.#preferred.length) this.#wake();
@@ -68,28 +68,28 @@ export class Catalogue extends EventTarget {
     for (let pause = 100; ; pause = Math.min(1.5 * pause, 2000)) {
       const woken = new Promise((resolve) => (this.#wake = resolve));
       try {
-        await Promise.all([this.#askSurvey(), this.#askCheck()]);
+        await Promise.all([this.#askSummaries(), this.#askCheck()]);
       } catch {
         return; // The server has gone. Whatever the user tries next says so.
       }
       this.dispatchEvent(new Event("change"));
-      if (this.surveyState === "running" || this.checkState === "running") setTimeout(this.#wake, pause);
+      if (this.summaryState === "running" || this.checkState === "running") setTimeout(this.#wake, pause);
       await woken;
     }
   }
 
-  async #askSurvey() {
-    if (this.surveyState === "done") return;
-    const known = { episodes: this.surveyed, tasks: this.tasks.length };
-    const report = await getJson("survey", { ...known, prefer: this.#preferred.splice(0), all: +this.#readsAll });
+  async #askSummaries() {
+    if (this.summaryState === "done") return;
+    const known = { episodes: this.summarised, tasks: this.tasks.length };
+    const report = await getJson("summaries", { ...known, prefer: this.#preferred.splice(0), all: +this.#readsAll });
     this.tasks = this.tasks.concat(report.tasks);
     for (const [position, length, tasks, fault] of report.episodes) {
       const episode = this.episodes[position];
       Object.assign(episode, { length: length ?? episode.length, tasks, fault });
     }
-    this.surveyed += report.episodes.length;
+    this.summarised += report.episodes.length;
     this.ranges = report.ranges;
-    this.surveyState = report.state;
+    this.summaryState = report.state;
   }
 
   async #askCheck() {

@@ -28,15 +28,15 @@ export function findingItem(finding) {
   );
 }
 
-/** Says how far the survey has come, unless it is done. */
-export function surveyNotice(catalogue) {
-  const { surveyState, surveyed, episodes } = catalogue;
-  if (surveyState === "done") return null;
+/** Says how many episodes have been summarised, unless all have. */
+export function summaryNotice(catalogue) {
+  const { summaryState, summarised, episodes } = catalogue;
+  if (summaryState === "done") return null;
   return h(
     "p.notice",
-    h("progress", { value: surveyed, max: episodes.length }),
-    h("span", `Tasks, lengths and ranges are from a sample: ${count(surveyed)} of ${count(episodes.length)} episodes.`),
-    surveyState === "resting" && readAllButton(catalogue),
+    h("progress", { value: summarised, max: episodes.length }),
+    h("span", `Tasks, lengths and ranges are from a sample: ${count(summarised)} of ${count(episodes.length)} episodes.`),
+    summaryState === "resting" && readAllButton(catalogue),
   );
 }
 

@@ -1,6 +1,6 @@
 import { episodeAddress, listAddress, rewriteAddress } from "./address.js";
 import { fill, h, icon, iconButton, select } from "./dom.js";
-import { surveyNotice } from "./findings.js";
+import { summaryNotice } from "./findings.js";
 import * as format from "./format.js";
 import { markButton } from "./marks.js";
 import { thumbnail, thumbnailAspect, thumbnailFeatures } from "./thumbnail.js";
@@ -181,7 +181,7 @@ export function listPage(app, address, signal) {
     const turnTo = (number) => (change({ page: number && number + 1 }), scrollTo(0, 0));
     fill(top, pager(page, chosen.length, turnTo));
     fill(bottom, chosen.length > PAGE_SIZE && pager(page, chosen.length, turnTo));
-    fill(notice, surveyNotice(catalogue));
+    fill(notice, summaryNotice(catalogue));
   };
   const change = (changes) => {
     if ("camera" in changes) closeCards();

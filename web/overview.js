@@ -1,6 +1,6 @@
 import { episodeAddress, listAddress } from "./address.js";
 import { fill, h, panel, percent } from "./dom.js";
-import { findingItem, readAllButton, surveyNotice } from "./findings.js";
+import { findingItem, readAllButton, summaryNotice } from "./findings.js";
 import * as format from "./format.js";
 import { extentOf } from "./plot.js";
 import { thumbnail, thumbnailAspect, thumbnailFeatures } from "./thumbnail.js";
@@ -29,7 +29,7 @@ function heading({ dataset }) {
 }
 
 function counts(catalogue) {
-  const { dataset, episodes, tasks, surveyState } = catalogue;
+  const { dataset, episodes, tasks, summaryState } = catalogue;
   const lengths = knownLengths(catalogue);
   const sum = lengths.reduce((total, length) => total + length, 0);
   const isExact = lengths.length === episodes.length;
@@ -41,7 +41,7 @@ function counts(catalogue) {
     tile("Steps", estimate(format.count(steps))),
     tile("Duration", dataset.fps && estimate(format.duration(steps / dataset.fps))),
     tile(dataset.fps_is_inferred ? "Rate, inferred" : "Rate", dataset.fps && `${format.number(dataset.fps)} Hz`),
-    tile("Tasks", format.count(tasks.length) + (surveyState === "done" ? "" : "+")),
+    tile("Tasks", format.count(tasks.length) + (summaryState === "done" ? "" : "+")),
     tile("Cameras", `${catalogue.shownAs("camera").length}`),
     tile("Size", dataset.size),
   ];
@@ -111,7 +111,7 @@ function taskList(catalogue) {
     tally.length > top.length && `the commonest ${top.length} of ${format.count(tally.length)}`,
     rows.length > 0 && without > 0 && `${format.counted(without, "episode")} without one`,
   ];
-  const none = catalogue.surveyState === "done" ? "No episode states a task." : "None is known yet.";
+  const none = catalogue.summaryState === "done" ? "No episode states a task." : "None is known yet.";
   return panel("Tasks", notes.filter(Boolean).join(", "), rows.length ? h(".tasks", rows) : h("p.empty", none));
 }
 
@@ -175,7 +175,7 @@ function rangeList(catalogue) {
 export function overviewPage({ catalogue }, _address, signal) {
   const [notice, tiles, charts, findings, ranges] = ["", "dl.tiles", ".pair", "", ""].map((selector) => h(selector));
   const update = () => {
-    fill(notice, surveyNotice(catalogue));
+    fill(notice, summaryNotice(catalogue));
     fill(tiles, counts(catalogue));
     fill(charts, lengthHistogram(catalogue), taskList(catalogue));
     fill(findings, findingList(catalogue));

@@ -66,8 +66,7 @@ void add_view(Program& program) {
                                 {"robospool view droid/", "robospool view droid/ --episode 12 --png episode.png"});
   command.positional("PATH", arguments.path, "A dataset in any format");
   command.option("--port", "N", arguments.listen.port, "The port to listen on (default: the first free one from 8420)");
-  command.option("--host", "ADDRESS", arguments.listen.host,
-                 "The address to listen on (default: 127.0.0.1). Whoever can reach it sees the dataset");
+  command.option("--host", "ADDRESS", arguments.listen.host, "The address to listen on (default: 127.0.0.1)");
   command.option("--allow-host", "NAME", arguments.listen.allowed_hosts,
                  "A host name that browsers may use for this machine (may repeat)");
   command.option("--episode", "N", arguments.episode, "The episode to start at, or to draw");

@@ -4,9 +4,13 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
 #include "base/limits.h"
 
 namespace robospool::viewer {
+
+/// An error as the page shows it, where there may be little room: the cause, then the place on a line of its own.
+inline std::string fault_text(const Error& error) { return error.cause() + "\n" + to_string(error.place()); }
 
 /// Several pictures or packets in one reply. Each is a byte for its kind, four for its size, and its content.
 /// web/api.js takes them apart.

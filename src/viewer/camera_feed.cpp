@@ -7,7 +7,6 @@
 #include "media/pixels.h"
 #include "media/still.h"
 #include "media/stream_description.h"
-#include "viewer/fault_text.h"
 
 namespace robospool::viewer {
 namespace {

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include <fmt/ranges.h>
 
+#include "model/customary_names.h"
 #include "model/feature_roles.h"
 
 namespace robospool::viewer {
@@ -14,22 +16,10 @@ constexpr double kPlottedVectorSize = 64;
 constexpr double kPlottedMatrixSize = 16;
 constexpr double kHeatMapSize = 1 << 18;
 
-/// Least first.
-std::pair<int, bool> plot_rank(const Feature& feature) {
-  constexpr auto kPrefixes =
-      std::to_array<std::string_view>({"action.", "actions.", "observation.state", "observation."});
-  const std::string name = feature.name + ".";
-  const auto* prefix = std::ranges::find_if(kPrefixes, [&](std::string_view each) { return name.starts_with(each); });
-  return {prefix - kPrefixes.begin(), value_count(feature.shape) == 1};
-}
-
-void collect_names(const Json& names, std::vector<std::string>& found) {
-  if (names.is_string()) found.push_back(names);
-  if (!names.is_structured()) return;
-  for (const auto& item : names.items()) {
-    // Some writers give {"x": 0, "y": 1}.
-    collect_names(names.is_object() && item.value().is_number() ? Json(item.key()) : item.value(), found);
-  }
+/// Actions come first, then states, then other observations; within each, the one that trainers take, then vectors.
+std::tuple<int, bool, bool> plot_rank(const Feature& feature) {
+  const int kind = is_action(feature) ? 0 : has_role(feature, Role::State) ? 1 : is_observation(feature) ? 2 : 3;
+  return {kind, feature.name != kMainAction && feature.name != kMainState, value_count(feature.shape) == 1};
 }
 
 std::string subscripts(int64_t element, const Shape& shape) {
@@ -68,8 +58,7 @@ std::vector<size_t> features_shown_as(const Schema& schema, Display display) {
 
 std::vector<std::string> element_labels(const Feature& feature) {
   const int64_t count = value_count(feature.shape);
-  std::vector<std::string> labels;
-  collect_names(feature.element_names, labels);
+  std::vector<std::string> labels = element_names_of(feature);
   for (std::string& label : labels) {
     // Some writers put the feature's name before each element's own.
     if (label.starts_with(feature.name + "_")) label.erase(0, feature.name.size() + 1);

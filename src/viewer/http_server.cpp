@@ -1,15 +1,19 @@
 #include "viewer/http_server.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <future>
 
 #include <arpa/inet.h>
+#include <fmt/ranges.h>
 #include <httplib.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/output.h"
 
 namespace robospool::viewer {
 namespace {
@@ -20,6 +24,7 @@ constexpr int kCustomaryPort = 8420;
 constexpr int kPortsToTry = 50;
 /// A connection holds its thread, and a browser opens six.
 constexpr int kConnections = 24;
+constexpr size_t kTokenBytes = 16;
 
 Reply refusal(int status, std::string why) { return {"text/plain; charset=utf-8", std::move(why) + "\n", status}; }
 
@@ -40,13 +45,32 @@ bool is_allowed_host(const std::string& name, const ListenOptions& options) {
          std::ranges::any_of(options.allowed_hosts, is_name);
 }
 
-std::optional<Reply> find_refusal(const httplib::Request& request, const ListenOptions& options) {
+std::string random_token() {
+  std::array<uint8_t, kTokenBytes> bytes;
+  if (getentropy(bytes.data(), bytes.size()) != 0) throw system_error(errno, "get random bytes for the viewer's token");
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
+}
+
+/// Takes the same time wherever the two differ, so that a token cannot be guessed digit by digit.
+bool starts_with_secret(std::string_view text, std::string_view secret) {
+  if (text.size() < secret.size()) return false;
+  volatile int difference = 0;
+  for (size_t i = 0; i < secret.size(); ++i) difference = difference | (text[i] ^ secret[i]);
+  return difference == 0;
+}
+
+std::optional<Reply> find_refusal(const httplib::Request& request, const ListenOptions& options,
+                                  const std::string& prefix) {
   if (!is_allowed_host(host_name(request.get_header_value("Host")), options)) {
     return refusal(403, "This viewer does not answer to that host name. Start it with --allow-host NAME.");
   }
+  const std::string home = prefix + "/";
+  if (!starts_with_secret(request.path, home)) {
+    return refusal(403, "Open the whole address that `robospool view` printed. It is another at each start.");
+  }
   if (request.method != "GET") return refusal(405, "The viewer only reads.");
   const std::string site = request.get_header_value("Sec-Fetch-Site");
-  if (request.path != "/" && (site == "cross-site" || site == "same-site")) {
+  if (request.path != home && (site == "cross-site" || site == "same-site")) {
     return refusal(403, "Other sites may link to the viewer, but not read from it.");
   }
   return {};
@@ -83,7 +107,8 @@ int bind_port(httplib::Server& server, const ListenOptions& options) {
 
 }  // namespace
 
-HttpServer::HttpServer(const ListenOptions& options) : options_(options), server_(std::make_unique<httplib::Server>()) {
+HttpServer::HttpServer(const ListenOptions& options)
+    : options_(options), prefix_("/" + random_token()), server_(std::make_unique<httplib::Server>()) {
   server_->new_task_queue = [] { return new httplib::ThreadPool(kConnections); };
   server_->set_socket_options(reuse_address_only);
   server_->set_tcp_nodelay(true);
@@ -108,7 +133,7 @@ HttpServer::~HttpServer() = default;
 
 std::string HttpServer::url() const {
   const bool is_ipv6 = options_.host.find(':') != std::string::npos;
-  return fmt::format("http://{}:{}/", is_ipv6 ? "[" + options_.host + "]" : options_.host, port_);
+  return fmt::format("http://{}:{}{}/", is_ipv6 ? "[" + options_.host + "]" : options_.host, port_, prefix_);
 }
 
 void HttpServer::run(const std::function<Reply(const Request&)>& answer) {
@@ -116,11 +141,11 @@ void HttpServer::run(const std::function<Reply(const Request&)>& answer) {
   server_->set_pre_routing_handler([&](const httplib::Request& request, httplib::Response& response) {
     // Replies are whole. The library would serve ranges of them, unchecked.
     const_cast<httplib::Request&>(request).ranges.clear();
-    if (std::optional<Reply> refused = find_refusal(request, options_)) {
+    if (std::optional<Reply> refused = find_refusal(request, options_, prefix_)) {
       response.set_header("Connection", "close");
       send(std::move(*refused), response);
     } else {
-      send(answer({request.path, {request.params.begin(), request.params.end()}}), response);
+      send(answer({request.path.substr(prefix_.size()), {request.params.begin(), request.params.end()}}), response);
     }
     return httplib::Server::HandlerResponse::Handled;
   });

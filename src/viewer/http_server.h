@@ -15,6 +15,7 @@ class Server;
 namespace robospool::viewer {
 
 struct Request {
+  /// What follows the token.
   std::string path;
   std::map<std::string, std::string, std::less<>> parameters;
 };
@@ -33,7 +34,9 @@ struct ListenOptions {
   std::vector<std::string> allowed_hosts;
 };
 
-/// Answers the GET requests of our own page, and refuses all others.
+/// Answers the GET requests of our own page, and refuses all others. Every path starts with a random token, which only
+/// url() tells, so other users of the machine can read nothing. The page's own addresses are relative and so carry it.
+/// A cookie would not do: browsers send those to every port of a host.
 class HttpServer {
  public:
   /// Takes the port. Connections wait until run().
@@ -46,6 +49,8 @@ class HttpServer {
 
  private:
   const ListenOptions options_;
+  /// "/TOKEN"
+  const std::string prefix_;
   std::unique_ptr<httplib::Server> server_;
   int port_ = -1;
 };

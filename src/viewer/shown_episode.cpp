@@ -10,7 +10,6 @@
 #include "model/columns.h"
 #include "model/value_json.h"
 #include "viewer/display.h"
-#include "viewer/fault_text.h"
 
 namespace robospool::viewer {
 namespace {

@@ -5,7 +5,6 @@
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "viewer/fault_text.h"
 #include "viewer/overview.h"
 #include "viewer/page_files.h"
 #include "views/recipe/reading.h"
@@ -63,7 +62,7 @@ bool flag_in(const Request& request, std::string_view name) { return parameter(r
 Site::Site(const Source& source, NumberedView view)
     : view_(std::move(view)),
       overview_(dump_json(describe_overview(source, view_))),
-      survey_(view_.dataset, source.path.is_local() ? std::nullopt : std::optional(kRemoteSample)),
+      summaries_(view_.dataset, source.path.is_local() ? std::nullopt : std::optional(kRemoteSample)),
       check_(source.path, with_layout_of(source.view.recipe, source.reading)) {
   if (source.path.is_local()) check_.start();
 }
@@ -81,7 +80,7 @@ Reply Site::answer(const Request& request) {
 
 Reply Site::answer_api(std::string_view route, const Request& request) {
   if (route == "dataset") return {"application/json", overview_};
-  if (route == "survey") return survey(request);
+  if (route == "summaries") return summaries(request);
   if (route == "findings") return findings(request);
   if (route == "thumbnail") return thumbnail(request);
   if (route == "episode") return json_reply(episode_in(request)->describe());
@@ -104,17 +103,17 @@ Reply Site::answer_api(std::string_view route, const Request& request) {
   return text_reply(404, "There is no such route.");
 }
 
-Reply Site::survey(const Request& request) {
-  if (flag_in(request, "all")) survey_.read_all();
+Reply Site::summaries(const Request& request) {
+  if (flag_in(request, "all")) summaries_.read_all();
   if (const std::string_view list = parameter(request, "prefer"); !list.empty()) {
     std::vector<int64_t> positions;
     for (const std::string_view item : split(list, ',')) {
       positions.push_back(parse_up_to(item, view_.dataset->size() - 1, "prefer"));
     }
-    survey_.prefer(positions);
+    summaries_.prefer(positions);
   }
-  return json_reply(survey_.report(number_in(request, "episodes", limits::kEpisodes),
-                                   number_in(request, "tasks", std::numeric_limits<int32_t>::max())));
+  return json_reply(summaries_.report(number_in(request, "episodes", limits::kEpisodes),
+                                      number_in(request, "tasks", std::numeric_limits<int32_t>::max())));
 }
 
 Reply Site::findings(const Request& request) {

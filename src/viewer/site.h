@@ -2,10 +2,10 @@
 
 #include "base/lru_cache.h"
 #include "viewer/drop_command.h"
+#include "viewer/episode_summaries.h"
 #include "viewer/http_server.h"
 #include "viewer/running_check.h"
 #include "viewer/shown_episode.h"
-#include "viewer/survey.h"
 #include "views/numbered_view.h"
 
 namespace robospool::viewer {
@@ -14,14 +14,15 @@ namespace robospool::viewer {
 /// Safe to use from many threads.
 class Site {
  public:
-  /// Starts the survey and the check. Of a dataset that is not on this machine, it fetches only a sample unasked.
+  /// Starts summarising and checking the episodes. Of a dataset that is not on this machine, it fetches only a sample
+  /// unasked.
   Site(const Source& source, NumberedView view);
 
   Reply answer(const Request& request);
 
  private:
   Reply answer_api(std::string_view route, const Request& request);
-  Reply survey(const Request& request);
+  Reply summaries(const Request& request);
   Reply findings(const Request& request);
   Reply thumbnail(const Request& request);
   int64_t position_in(const Request& request) const;
@@ -33,7 +34,7 @@ class Site {
   LruCache<int64_t, ShownEpisode> episodes_{4};
   /// By episode and feature, for a thumbnail that follows the pointer.
   LruCache<std::pair<int64_t, size_t>, Clip> clips_{4};
-  Survey survey_;
+  EpisodeSummaries summaries_;
   RunningCheck check_;
 };
 

@@ -16,6 +16,8 @@ from support.viewer import serving
 
 
 def ask(address, path, method="GET", **headers):
+    """`path` follows the address's own."""
+    path = urlsplit(address).path.removesuffix("/") + path
     connection = http.client.HTTPConnection(urlsplit(address).netloc)
     try:
         connection.request(method, path, headers={name.replace("_", "-"): value for name, value in headers.items()})
@@ -41,6 +43,22 @@ def address(coded):
 def test_it_listens_on_loopback_and_keeps_its_port_to_itself(address, coded):
     assert urlsplit(address).hostname == "127.0.0.1"
     assert "cannot listen" in run("view", coded, "--port", urlsplit(address).port, status=3).stderr
+
+
+def test_nothing_is_served_without_the_token(address):
+    origin, token, _ = address.rsplit("/", 2)
+    assert len(bytes.fromhex(token)) == 16
+    others = ["", token[:-1], token + "0", token[:-1] + "01"[token[-1] == "0"], "01"[token[0] == "0"] + token[1:]]
+    for path in ("/", "/main.js", "/api/dataset", "/api/findings", "/api/stills?episode=0&feature=1&first=0&count=1"):
+        assert ask(address, path)[0] == 200
+        for other in others:
+            status, body = ask(f"{origin}/{other}", path)
+            assert (status, token.encode() in body) == (403, False)
+
+
+def test_each_start_has_its_own_token(address, coded):
+    with serving(coded) as other:
+        assert urlsplit(other).path != urlsplit(address).path
 
 
 def test_only_our_own_host_names_are_answered(address):
@@ -76,7 +94,7 @@ def test_it_only_reads_and_serves_no_file(address, coded):
         "numbers?episode=0&feature=0&first=0&count=99999999999999999999",
         "texts?episode=0&feature=1&first=0&count=1",
         "thumbnail?episode=0&feature=0&percent=50",
-        "survey?episodes=0&tasks=0&prefer=1,4",
+        "summaries?episodes=0&tasks=0&prefer=1,4",
     ],
 )
 def test_a_request_out_of_bounds_is_refused(address, query):
@@ -98,13 +116,13 @@ def test_stored_bytes_are_sent_as_they_are(coded, tmp_path, route, options, file
     assert all(piece in stored for piece in sent)
 
 
-def test_the_survey_reaches_every_episode_once_in_an_even_order(coded):
+def test_the_summaries_reach_every_episode_once_in_an_even_order(coded):
     count = 4 * 193  # Which its runs of neighbours do not divide.
     seen, report = [], {"state": "running"}
     with serving(coded, "--episodes", ",".join([":"] * 193)) as address:
         while report["state"] == "running":
             time.sleep(0.02)
-            report = json.loads(ask(address, f"/api/survey?episodes={len(seen)}&tasks=0")[1])
+            report = json.loads(ask(address, f"/api/summaries?episodes={len(seen)}&tasks=0")[1])
             seen += [(position, length) for position, length, _, _ in report["episodes"]]
     assert report["state"] == "done"
     assert sorted(seen) == list(enumerate([12, 30, 5, 9] * 193))

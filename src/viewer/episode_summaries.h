@@ -13,10 +13,10 @@ namespace robospool::viewer {
 
 /// Learns each episode's length and tasks, and the range of each plotted feature, in the background. It decodes no
 /// picture, and goes in an order that makes what it has read so far an even sample. Safe to use from many threads.
-class Survey {
+class EpisodeSummaries {
  public:
-  /// With a `sample`, it rests after that many episodes, but for those that are preferred, until read_all().
-  Survey(DatasetPtr dataset, std::optional<int64_t> sample);
+  /// With a `sample`, it pauses after that many episodes until read_all(). Preferred episodes are read all the same.
+  EpisodeSummaries(DatasetPtr dataset, std::optional<int64_t> sample);
 
   void read_all();
   /// These come next, in place of any that were preferred before.
@@ -33,7 +33,7 @@ class Survey {
     std::string fault;
   };
 
-  /// The last run may reach past the end.
+  /// The episode to read in this turn. It may lie past the end, since the last run of neighbours may be short.
   int64_t position_at(int64_t turn) const;
   bool has_work() const;
   std::optional<int64_t> take_next(const std::stop_token& stop);

@@ -1,4 +1,4 @@
-#include "viewer/survey.h"
+#include "viewer/episode_summaries.h"
 
 #include <algorithm>
 #include <numbers>
@@ -48,7 +48,7 @@ Statistics element_statistics(const Feature& feature, const ArrayPtr& column) {
 
 }  // namespace
 
-Survey::Survey(DatasetPtr dataset, std::optional<int64_t> sample)
+EpisodeSummaries::EpisodeSummaries(DatasetPtr dataset, std::optional<int64_t> sample)
     : dataset_(std::move(dataset)),
       plotted_(features_shown_as(dataset_->schema(), Display::Plot)),
       run_length_(std::clamp<int64_t>(sample.value_or(dataset_->size()) / kFewestRuns, 1, kLongestRun)),
@@ -59,25 +59,25 @@ Survey::Survey(DatasetPtr dataset, std::optional<int64_t> sample)
       ranges_(plotted_.size()),
       worker_([this](const std::stop_token& stop) { run(stop); }) {}
 
-void Survey::read_all() {
+void EpisodeSummaries::read_all() {
   const std::lock_guard lock(mutex_);
   turns_ = runs_ * run_length_;
   changed_.notify_one();
 }
 
-void Survey::prefer(std::span<const int64_t> positions) {
+void EpisodeSummaries::prefer(std::span<const int64_t> positions) {
   const std::lock_guard lock(mutex_);
   preferred_.assign(positions.rbegin(), positions.rend());
   changed_.notify_one();
 }
 
-int64_t Survey::position_at(int64_t turn) const {
+int64_t EpisodeSummaries::position_at(int64_t turn) const {
   return turn / run_length_ * stride_ % runs_ * run_length_ + turn % run_length_;
 }
 
-bool Survey::has_work() const { return !preferred_.empty() || turn_ < turns_; }
+bool EpisodeSummaries::has_work() const { return !preferred_.empty() || turn_ < turns_; }
 
-std::optional<int64_t> Survey::take_next(const std::stop_token& stop) {
+std::optional<int64_t> EpisodeSummaries::take_next(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   is_visiting_ = false;
   while (changed_.wait(lock, stop, [&] { return has_work(); }) && !stop.stop_requested()) {
@@ -91,7 +91,7 @@ std::optional<int64_t> Survey::take_next(const std::stop_token& stop) {
   return {};
 }
 
-void Survey::run(const std::stop_token& stop) {
+void EpisodeSummaries::run(const std::stop_token& stop) {
   while (const std::optional<int64_t> position = take_next(stop)) {
     try {
       visit(*position);
@@ -103,7 +103,7 @@ void Survey::run(const std::stop_token& stop) {
   }
 }
 
-void Survey::visit(int64_t position) {
+void EpisodeSummaries::visit(int64_t position) {
   const Schema& schema = dataset_->schema();
   std::vector<size_t> wanted = plotted_;
   if (const auto task = schema.task_position()) wanted.push_back(*task);
@@ -123,7 +123,7 @@ void Survey::visit(int64_t position) {
   for (size_t i = 0; i < ranges.size(); ++i) pool(ranges_[i], ranges[i]);
 }
 
-Json Survey::report(size_t episodes_known, size_t tasks_known) const {
+Json EpisodeSummaries::report(size_t episodes_known, size_t tasks_known) const {
   const std::lock_guard lock(mutex_);
   const size_t end = std::min(summaries_.size(), episodes_known + kEpisodesInReport);
   Json episodes = Json::array();
