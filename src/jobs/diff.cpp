@@ -146,11 +146,32 @@ std::optional<Difference> compare_values(const ArrayPtr& left, const ArrayPtr& r
                     .feature = feature.name};
 }
 
-std::optional<Difference> judge_pictures(const CameraLikeness& likeness, const DiffOptions& options) {
-  const bool is_close = likeness.worst_psnr >= options.min_psnr.value_or(DiffOptions::kDefaultPsnr);
-  if (likeness.is_identical() || (is_close && !options.exact)) return std::nullopt;
-  const std::string how = std::isfinite(likeness.worst_psnr) ? fmt::format(" ({:.1f} dB)", likeness.worst_psnr) : "";
-  return Difference{.message = "the pictures differ" + how, .step = likeness.worst_step, .feature = likeness.name};
+/// Any change to labels or depth is a change of meaning. Bare pixels are exact too, but may be a camera's, which the
+/// user chose to code with loss.
+bool must_be_identical(const Feature& left, const Feature& right) {
+  if (role_of(left) == Role::Depth || role_of(right) == Role::Depth) return true;
+  const bool has_bare_pixels = left.camera->coding == Coding::Raw || right.camera->coding == Coding::Raw;
+  return !has_bare_pixels && (role_of(left) == Role::LabelPicture || role_of(right) == Role::LabelPicture);
+}
+
+std::optional<Difference> judge_pictures(const CameraLikeness& likeness, bool is_exact, const DiffOptions& options) {
+  if (likeness.is_identical()) return std::nullopt;
+  const auto difference = [&](int64_t step, const std::string& how) {
+    return Difference{.message = "the pictures differ" + how, .step = step, .feature = likeness.name};
+  };
+  const double min_psnr = options.min_psnr.value_or(DiffOptions::kDefaultPsnr);
+  const std::string psnr = std::isfinite(likeness.worst_psnr) ? fmt::format(" ({:.1f} dB)", likeness.worst_psnr) : "";
+  if (options.exact || likeness.worst_psnr < min_psnr) return difference(likeness.worst_step, psnr);
+  // A user who gives a tolerance means it for every camera.
+  if (!options.min_psnr && is_exact) return difference(likeness.worst_step, psnr);
+  if (!options.min_psnr && likeness.lossless_change) {
+    return difference(*likeness.lossless_change, ", and both are stored without loss");
+  }
+  const BlockError& block = likeness.worst_block;
+  const double allowed_share = std::max(1.0, std::pow(10, (DiffOptions::kDefaultPsnr - min_psnr) / 20));
+  if (block.share <= allowed_share) return std::nullopt;
+  return difference(likeness.worst_block_step,
+                    fmt::format(" near row {}, column {}, by more than coding explains", block.top, block.left));
 }
 
 DiffReport compare_episodes(const Dataset& left, const Dataset& right, const EpisodeMatch& episodes,
@@ -185,7 +206,7 @@ DiffReport compare_episodes(const Dataset& left, const Dataset& right, const Epi
       return compare_clips(ours.columns[pair.left].clip, theirs.columns[pair.right].clip);
     });
     likeness.name = feature.name;
-    note(judge_pictures(likeness, options));
+    note(judge_pictures(likeness, must_be_identical(feature, right.schema().features[pair.right]), options));
     report.cameras.push_back(std::move(likeness));
   }
   if (!has_compared_tasks) {
@@ -238,13 +259,17 @@ DiffReport diff(const Dataset& left, const Dataset& right, const DiffOptions& op
     }
     progress.advance(1, results[i].steps);
   });
+  const auto counts_rows = [&](const std::string& name) {
+    const auto position = left.schema().find(name, Scope::Step);
+    return position && role_of(left.schema().features[*position]) == Role::RowNumber;
+  };
   bool has_shifted_rows = false;
   for (DiffReport& result : results) {
     report.steps += result.steps;
     for (Difference& difference : result.differences) {
       // Only a difference in length has no feature, and it shifts the number of every later row.
       has_shifted_rows |= difference.feature.empty();
-      if (!has_shifted_rows || difference.feature != "index") report.differences.push_back(std::move(difference));
+      if (!has_shifted_rows || !counts_rows(difference.feature)) report.differences.push_back(std::move(difference));
     }
     for (size_t i = 0; i < result.cameras.size(); ++i) {
       if (i == report.cameras.size()) report.cameras.push_back({result.cameras[i].name});

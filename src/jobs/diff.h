@@ -15,7 +15,9 @@ namespace robospool {
 struct DiffOptions {
   static constexpr double kDefaultPsnr = 25;
 
-  /// The least that each pair of 8-bit pictures must reach. Depth and all other values must be equal.
+  /// The least that each pair of 8-bit pictures must reach. Below the default, it loosens the bound on each block in
+  /// step. Without it, labels and pictures that are stored without loss on both sides must be equal, as all other
+  /// values must.
   std::optional<double> min_psnr;
   bool exact = false;
 };

@@ -58,9 +58,9 @@ def test_changed_episodes_are_found_among_removed_ones(source, tmp_path):
         ("changed", 3, "action"),
         ("changed", 4, None),
     ]
-    assert differences(source, other) == found
-    assert differences(source, other, "--exact") == [*found, ("changed", 5, CAMERA)]
-    assert run("diff", source, other, status=1).stdout.splitlines()[:5] == [
+    assert differences(source, other) == [*found, ("changed", 5, CAMERA)]
+    assert differences(source, other, "--min-psnr", 25) == found
+    assert run("diff", source, other, "--min-psnr", 25, status=1).stdout.splitlines()[:5] == [
         "5 differences from A to B: 2 episodes removed, 1 added, 2 changed.",
         "  split train, episodes 1,2: only in A",
         "  split train, episode 4: only in B",
