@@ -1,7 +1,11 @@
 #include "formats/hf/dataset_card.h"
 
+#include <algorithm>
+#include <array>
 #include <cctype>
+#include <optional>
 
+#include <strings.h>
 #include <yaml-cpp/yaml.h>
 
 #include "base/error.h"
@@ -14,55 +18,107 @@ namespace {
 /// Aliases let a small text stand for a huge tree.
 constexpr int64_t kMaxNodes = 2'000'000;
 
-Json to_json(const YAML::Node& node, int64_t depth, int64_t& count) {
+enum class Scalars { Text, Source };
+
+/// Offsets in a text.
+struct TextRange {
+  size_t start;
+  size_t end;
+};
+
+/// The lines between the dashes.
+std::optional<TextRange> find_front_matter(std::string_view card) {
+  const size_t first_end = card.find('\n', card.find_first_not_of(" \r\n"));
+  if (trimmed(card.substr(0, first_end)) != "---") return std::nullopt;
+  const size_t last_end = card.find("\n---", first_end);
+  if (last_end == std::string::npos) return std::nullopt;
+  return TextRange{first_end + 1, last_end + 1};
+}
+
+std::string in_quotes(const std::string& text) {
+  return printable(text) == text && text.find('\n') == text.npos ? "'" + replaced(text, "'", "''") + "'"
+                                                                 : dump_json(text);
+}
+
+std::string spelling(const YAML::Node& scalar, Scalars scalars) {
+  const std::string& text = scalar.Scalar();
+  if (scalars == Scalars::Text) return text == "True" ? "true" : text;
+  if (scalar.IsNull()) return "null";
+  return scalar.Tag() == "?" && text.find('\n') == text.npos ? text : in_quotes(text);
+}
+
+Json to_json(const YAML::Node& node, Scalars scalars, int64_t depth, int64_t& count) {
   limits::check(depth, limits::kNesting, "the depth of the front matter");
   limits::check(++count, kMaxNodes, "the number of values in the front matter");
-  Json value;
-  if (!node.IsDefined()) return value;
-  if (node.IsScalar()) return node.Scalar() == "True" ? "true" : node.Scalar();
+  if (!node.IsDefined() || node.IsNull()) return nullptr;
+  if (node.IsScalar()) return spelling(node, scalars);
+  Json value = node.IsSequence() ? Json::array() : Json::object();
   for (const auto& child : node) {
     if (node.IsSequence()) {
-      value.push_back(to_json(child, depth + 1, count));
-    } else if (child.first.Scalar() != "names") {  // Class labels may be very many, and are not needed.
-      value[child.first.Scalar()] = to_json(child.second, depth + 1, count);
+      value.push_back(to_json(child, scalars, depth + 1, count));
+    } else if (scalars == Scalars::Source || child.first.Scalar() != "names") {  // Class labels may be very many.
+      const bool is_word = yaml_scalar(child.first.Scalar()) == child.first.Scalar();
+      value[is_word ? child.first.Scalar() : spelling(child.first, scalars)] =
+          to_json(child.second, scalars, depth + 1, count);
     }
   }
   return value;
 }
 
-void emit(YAML::Emitter& out, const Json& value) {
-  if (value.is_object()) {
-    out << YAML::BeginMap;
-    for (const auto& [key, child] : value.items()) emit(out << YAML::Key << key << YAML::Value, child);
-    out << YAML::EndMap;
-  } else if (value.is_array()) {
-    out << YAML::BeginSeq;
-    for (const Json& child : value) emit(out, child);
-    out << YAML::EndSeq;
-  } else if (value.is_string()) {
-    out << YAML::DoubleQuoted << value.get<std::string>();
-  } else {
-    out << value.get<int64_t>();
+/// Those of the front matter's entries that have these keys.
+Json parse_entries(std::string_view card, std::initializer_list<const char*> keys, Scalars scalars) try {
+  Json entries = Json::object();
+  const auto range = find_front_matter(card);
+  if (!range) return entries;
+  const YAML::Node header = YAML::Load(std::string(card.substr(range->start, range->end - range->start)));
+  int64_t count = 0;
+  for (const char* key : keys) {
+    if (header.IsMap() && header[key].IsDefined()) entries[key] = to_json(header[key], scalars, 0, count);
+  }
+  return entries;
+} catch (const YAML::Exception& failure) {
+  throw Error(ErrorKind::Corrupt, "its front matter is not valid YAML: {}", failure.what());
+}
+
+/// Appends `value` in block style. The first line's indentation has been written already.
+void emit(const Json& value, const std::string& indent, std::string& out) {
+  if (!value.is_structured() || value.empty()) {
+    out += (value.is_string() ? value.get<std::string>() : dump_json(value)) + "\n";
+    return;
+  }
+  bool is_first = true;
+  for (const auto& [key, child] : value.items()) {
+    if (!std::exchange(is_first, false)) out += indent;
+    const std::string inner = value.is_object() && child.is_array() ? indent : indent + "  ";
+    const bool has_lines = child.is_structured() && !child.empty();
+    out += value.is_array() ? "- " : key + (has_lines ? ":\n" + inner : ": ");
+    emit(child, inner, out);
   }
 }
 
-void parse_header(const std::string& text, DatasetCard& card) try {
-  YAML::Node header = YAML::Load(text);
-  if (!header.IsMap()) return;
-  int64_t count = 0;
-  card.configs = to_json(std::as_const(header)["configs"], 0, count);
-  card.dataset_info = to_json(std::as_const(header)["dataset_info"], 0, count);
-  // The other entries are kept as they were typed: parsing loses whether a scalar was quoted.
-  bool is_kept = true;
-  for (const std::string_view line : split(text, '\n')) {
-    if (line.empty()) continue;
-    if (std::isalpha(static_cast<unsigned char>(line[0])) != 0) {
-      is_kept = !line.starts_with("configs:") && !line.starts_with("dataset_info:");
-    }
-    if (is_kept) card.other_header.append(line).push_back('\n');
+/// The lines of a top-level entry, or an empty range at the end if there is none.
+TextRange find_entry(std::string_view header, const std::string& key) {
+  std::optional<TextRange> found;
+  for (const std::string_view line : split(header, '\n')) {
+    const auto start = static_cast<size_t>(line.data() - header.data());
+    if (trimmed(line).empty() || line[0] == '#') continue;
+    const bool starts_entry = std::string_view(" -]}").find(line[0]) == std::string_view::npos;
+    if (starts_entry && found) break;
+    if (starts_entry && scalar_text(line.substr(0, line.find(':'))) == key) found = {start, start};
+    if (found) found->end = start + line.size() + 1;
   }
-} catch (const YAML::Exception& failure) {
-  throw Error(ErrorKind::Corrupt, "its front matter is not valid YAML: {}", failure.what());
+  return found.value_or(TextRange{header.size(), header.size()});
+}
+
+/// What follows a `#` in `before` and is not in `after`, where it would be part of a value.
+std::string lost_comments(std::string_view before, std::string_view after) {
+  std::string comments;
+  for (const std::string_view line : split(before, '\n')) {
+    const size_t start = line.starts_with('#') ? 0 : line.find(" #");
+    const std::string_view comment = start == line.npos ? "" : trimmed(line.substr(start));
+    if (after.find(comment) == after.npos) comments.append(comment).push_back('\n');
+  }
+  return comments;
 }
 
 Json node_of_card(const Json& entry) {
@@ -97,22 +153,50 @@ Json node_of_card(const Json& entry) {
 
 }  // namespace
 
-DatasetCard parse_card(std::string_view text) {
-  DatasetCard card{.body = replaced(text, "\r\n", "\n")};
-  const size_t start = card.body.find('\n');
-  if (trimmed(std::string_view(card.body).substr(0, start)) != "---") return card;
-  const size_t end = card.body.find("\n---", start);
-  if (end == std::string::npos) return card;
-  parse_header(card.body.substr(start, end - start), card);
-  const size_t line_end = card.body.find('\n', end + 1);
-  card.body = line_end == std::string::npos ? "" : card.body.substr(line_end + 1);
-  return card;
+DatasetCard parse_card(std::string_view card) {
+  const Json entries = parse_entries(card, {"configs", "dataset_info", "license"}, Scalars::Text);
+  return {member(entries, "configs"), member(entries, "dataset_info"), member(entries, "license")};
 }
 
-std::string text_of(const DatasetCard& card) {
-  YAML::Emitter out;
-  emit(out, {{"configs", card.configs}, {"dataset_info", card.dataset_info}});
-  return fmt::format("---\n{}{}\n---\n{}", card.other_header, out.c_str(), card.body);
+Json layout_entries(std::string_view card) { return parse_entries(card, {"configs", "dataset_info"}, Scalars::Source); }
+
+std::string yaml_scalar(const std::string& text) {
+  constexpr std::array kKeywords = {"y", "n", "yes", "no", "on", "off", "true", "false", "null"};
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_-./*").find(static_cast<char>(c)) != std::string_view::npos;
+  };
+  const bool is_word = !text.empty() && std::isalpha(static_cast<unsigned char>(text[0])) != 0 &&
+                       std::ranges::all_of(text, is_plain) &&
+                       std::ranges::none_of(kKeywords, [&](auto word) { return strcasecmp(word, text.c_str()) == 0; });
+  return is_word ? text : in_quotes(text);
+}
+
+std::string scalar_text(const Json& scalar) try {
+  return scalar.is_string() ? YAML::Load(scalar.get<std::string>()).Scalar() : "";
+} catch (const YAML::Exception&) {
+  return scalar;
+}
+
+std::string to_yaml(const Json& entries) {
+  std::string yaml;
+  emit(entries, "", yaml);
+  return yaml;
+}
+
+std::string with_entries(std::string card, const Json& entries) {
+  const char* line_end = card.find("\r\n") == card.npos ? "\n" : "\r\n";
+  if (!find_front_matter(card)) card.insert(0, fmt::format("---{0}---{0}", line_end));
+  const Json old_entries = layout_entries(card);
+  const auto [start, end] = find_front_matter(card).value();
+  std::string header = card.substr(start, end - start);
+  for (const auto& [key, value] : entries.items()) {
+    if (value == member(old_entries, key)) continue;
+    const TextRange old = find_entry(header, key);
+    const std::string yaml = to_yaml(Json::object({{key, value}}));
+    const std::string comments = lost_comments(header.substr(old.start, old.end - old.start), yaml);
+    header.replace(old.start, old.end - old.start, replaced(comments + yaml, "\n", line_end));
+  }
+  return card.replace(start, end - start, header);
 }
 
 Json features_of_card(const Json& listed) {

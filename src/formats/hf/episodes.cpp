@@ -92,21 +92,28 @@ Episodes from_tables(const std::vector<EpisodeTable>& stored, const Layout& layo
   return episodes;
 }
 
-std::optional<Episodes> believed(const std::vector<EpisodeTable>& stored, const Layout& layout, const RowTable& table,
-                                 const std::vector<StoredColumn>& columns, Findings& findings) {
+std::optional<Episodes> from_tables_if_true(const std::vector<EpisodeTable>& stored, const Layout& layout,
+                                            const RowTable& table, const std::vector<StoredColumn>& columns,
+                                            Findings& findings) {
   if (!add_up(stored, layout, table, findings)) return std::nullopt;
   Episodes episodes = from_tables(stored, layout, table);
   episodes.is_from_tables = true;
-  std::ranges::copy_if(columns, std::back_inserter(episodes.witnesses), [&](const StoredColumn& column) {
-    const std::string& name = column.feature.stored_name;
-    const bool is_id = (name == "episode_index" || name == "episode_id") && column.feature.shape.empty();
-    return is_id || std::ranges::count(episodes.features, name, &Feature::stored_name) > 0;
-  });
+  std::vector<const Feature*> steps;
+  for (const StoredColumn& column : columns) {
+    if (std::ranges::count(episodes.features, column.feature.stored_name, &Feature::stored_name) > 0) {
+      episodes.constant_columns.push_back(column);
+    } else {
+      steps.push_back(&column.feature);
+    }
+  }
+  const Feature* id = find_markers(steps).episode;
+  std::ranges::copy_if(columns, std::back_inserter(episodes.constant_columns),
+                       [&](const StoredColumn& column) { return &column.feature == id; });
   const int64_t count = std::min(episodes.size(), kEpisodesCompared);
   for (int64_t i = 0; i < count; ++i) {
     const int64_t episode = i * episodes.size() / count;
     try {
-      if (episodes.losses.contains(episode) || rows_agree(episodes, episode, table)) continue;
+      if (episodes.losses.contains(episode) || rows_agree(episodes, episode, episodes.rows(episode), table)) continue;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Corrupt) throw;
       continue;  // Reading the episode will report it.
@@ -217,8 +224,8 @@ std::vector<ShardScan> scan_all(const RowTable& table, const ScanPlan& plan, con
   return scans;
 }
 
-/// Has a column measured whose first row is not of the declared shape.
-void doubt_shape(StoredColumn& column, const RowTable& table) try {
+/// If the first row is not of the declared shape, marks the column so that the scan measures every row.
+void verify_declared_shape(StoredColumn& column, const RowTable& table) try {
   const Feature& feature = column.feature;
   const bool is_array = column.holding == Holding::Pixels || (feature.is_dense_numbers() && feature.shape.size() > 1);
   if (!is_array || table.first_row_of(table.shard_count()) == 0) return;
@@ -270,8 +277,7 @@ void hide_repeats(std::vector<StoredColumn>& columns, const EpisodeTable& table)
   });
 }
 
-ScanPlan plan_scan(const Layout& layout, const std::vector<StoredColumn>& columns, bool find_episodes,
-                   const ReadOptions& options) {
+ScanPlan plan_scan(const std::vector<StoredColumn>& columns, bool find_episodes, const ReadOptions& options) {
   std::vector<const Feature*> features;
   features.reserve(columns.size());
   for (const StoredColumn& column : columns) features.push_back(&column.feature);
@@ -281,18 +287,16 @@ ScanPlan plan_scan(const Layout& layout, const std::vector<StoredColumn>& column
   for (const StoredColumn& column : columns) {
     if (&column.feature == markers.episode) plan.episode = column.path;
     if (&column.feature == markers.counter) plan.counter = column.path;
-    // A side file knows the shapes.
-    if (column.has_open_shape && layout.side_file.is_null()) plan.measured.push_back(column.path);
+    if (column.has_open_shape && !column.is_in_side_file) plan.measured.push_back(column.path);
   }
   return plan;
 }
 
-bool rows_agree(const Episodes& episodes, int64_t episode, const RowTable& table) {
-  const RowRange rows = episodes.rows(episode);
-  if (rows.count == 0 || episodes.witnesses.empty()) return true;
+bool rows_agree(const Episodes& episodes, int64_t episode, RowRange rows, const RowTable& table) {
+  if (rows.count == 0 || episodes.constant_columns.empty()) return true;
   std::vector<const StoredColumn*> columns;
-  columns.reserve(episodes.witnesses.size());
-  for (const StoredColumn& column : episodes.witnesses) columns.push_back(&column);
+  columns.reserve(episodes.constant_columns.size());
+  for (const StoredColumn& column : episodes.constant_columns) columns.push_back(&column);
   const std::vector<ArrayPtr> found = table.values(columns, rows);
   const std::vector<int64_t> throughout(rows.count, 0);
   for (size_t i = 0; i < columns.size(); ++i) {
@@ -307,19 +311,19 @@ bool rows_agree(const Episodes& episodes, int64_t episode, const RowTable& table
 
 Episodes find_episodes(const Layout& layout, const std::vector<EpisodeTable>& stored, const RowTable& table,
                        std::vector<StoredColumn>& columns, const ReadOptions& options) {
-  for (StoredColumn& column : columns) doubt_shape(column, table);
-  std::optional<Episodes> listed = believed(stored, layout, table, columns, *options.findings);
-  const bool is_believed = listed.has_value();
-  if (is_believed) hide_repeats(columns, stored.front());
-  const ScanPlan plan = plan_scan(layout, columns, !is_believed, options);
-  if (is_believed && plan.measured.empty()) return std::move(*listed);
-  if (!is_believed && !plan.episode && !plan.counter) {
+  for (StoredColumn& column : columns) verify_declared_shape(column, table);
+  std::optional<Episodes> listed = from_tables_if_true(stored, layout, table, columns, *options.findings);
+  const bool is_listed = listed.has_value();
+  if (is_listed) hide_repeats(columns, stored.front());
+  const ScanPlan plan = plan_scan(columns, !is_listed, options);
+  if (is_listed && plan.measured.empty()) return std::move(*listed);
+  if (!is_listed && !plan.episode && !plan.counter) {
     throw Error(ErrorKind::Unsupported, "no column such as episode_index or frame_index tells where episodes end")
         .advise("Name the column whose value changes from one episode to the next with --episode-column.");
   }
   const std::vector<ShardScan> scans = scan_all(table, plan, options);
   settle_shapes(columns, plan, scans, table, *options.findings);
-  if (is_believed) return std::move(*listed);
+  if (is_listed) return std::move(*listed);
   Episodes episodes = from_scans(scans, layout, table);
   check_counter(scans, table, plan, episodes, *options.findings);
   return episodes;

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "formats/hf/dataset_card.h"
 #include "formats/hf/shard.h"
-#include "model/carried_files.h"
 
 namespace robospool::hf {
 namespace {
@@ -29,23 +28,12 @@ DatasetCard card_in(const Path& folder) {
   return file.is_file() ? within({.file = file.str()}, [&] { return parse_card(read_text(file)); }) : DatasetCard();
 }
 
-Json as_list(const Json& value) { return value.is_array() || value.is_null() ? value : Json::array({value}); }
-
-/// The one that `load_dataset` takes when it is given no name.
-Json default_config(const Json& configs, Findings& findings) {
-  if (configs.size() <= 1) return configs.empty() ? Json() : configs[0];
-  auto chosen = std::ranges::find_if(configs, [](const Json& config) { return member(config, "default") == "true"; });
-  if (chosen == configs.end()) {
-    chosen =
-        std::ranges::find_if(configs, [](const Json& config) { return member(config, "config_name") == "default"; });
+std::string license_names(const Json& entry) {
+  std::vector<std::string> names;
+  for (const Json& name : as_list(entry)) {
+    if (name.is_string()) names.push_back(name);
   }
-  if (chosen == configs.end()) {
-    throw Error(ErrorKind::Unsupported, "it has {} configurations, and none is the default", configs.size())
-        .advise("Give the folder that holds one configuration's Parquet files.");
-  }
-  findings.warn("hf-other-configs", {}, "of {} configurations, only '{}' is read", configs.size(),
-                text_member(*chosen, "config_name"));
-  return *chosen;
+  return fmt::format("{}", fmt::join(names, ", "));
 }
 
 /// As the library's globs: * stays within a folder, and ** crosses any number.
@@ -65,8 +53,13 @@ bool matches(std::span<const std::string_view> pattern, std::span<const std::str
   return reached.back();
 }
 
-/// Whether it is named as push_to_hub names a shard.
-bool is_numbered(const ShardFile& shard) { return !series_in({shard.entry}).empty(); }
+bool is_appended(const Entry& file) {
+  const std::string name = file.path.name();
+  return name.substr(0, name.rfind('.')).ends_with(kAppendedMark);
+}
+
+/// Whether it is named as push_to_hub or appending names a shard.
+bool is_numbered(const ShardFile& shard) { return is_appended(shard.entry) || !series_in({shard.entry}).empty(); }
 
 SplitFiles configured_split(const Path& base, std::string name, const Json& patterns, const std::vector<Entry>& files) {
   SplitFiles found{std::move(name)};
@@ -74,11 +67,12 @@ SplitFiles configured_split(const Path& base, std::string name, const Json& patt
     const std::string& pattern = as_text(entry, "a path");
     const size_t before = found.shards.size();
     for (const Entry& file : files) {
-      if (matches(split(pattern, '/'), split(file.path.relative_to(base), '/'))) found.shards.push_back({file});
+      if (matches_pattern(pattern, file.path.relative_to(base))) found.shards.push_back({file});
     }
     // Among numbered shards, a file without a number is somebody's addition that the pattern happens to match.
     const auto matched = std::span(found.shards).subspan(before);
-    const bool has_numbers = std::ranges::any_of(matched, is_numbered);
+    const bool has_numbers =
+        std::ranges::any_of(matched, [](const ShardFile& one) { return !series_in({one.entry}).empty(); });
     for (ShardFile& shard : matched) shard.is_listed = !has_numbers || is_numbered(shard);
     if (matched.empty()) found.shards.push_back({{base / pattern}});
   }
@@ -113,13 +107,6 @@ std::vector<SplitFiles> guessed_splits(const Path& base, const std::vector<Entry
   std::ranges::stable_sort(
       splits, {}, [](const SplitFiles& found) { return std::pair(found.name != "train", found.name != "validation"); });
   return splits;
-}
-
-Json info_of_config(const Json& infos, const std::string& name) {
-  for (const Json& info : infos) {
-    if (infos.size() == 1 || text_member(info, "config_name", "default") == name) return info;
-  }
-  return nullptr;
 }
 
 void add_declared_counts(const Json& info, SplitFiles& split) {
@@ -183,6 +170,35 @@ void drop_older_upload(SplitFiles& split, Findings& findings) {
 
 }  // namespace
 
+Json as_list(const Json& value) { return value.is_array() || value.is_null() ? value : Json::array({value}); }
+
+size_t default_config(const Json& configs) {
+  if (configs.size() == 1) return 0;
+  auto chosen = std::ranges::find_if(configs, [](const Json& config) { return member(config, "default") == "true"; });
+  if (chosen == configs.end()) {
+    chosen =
+        std::ranges::find_if(configs, [](const Json& config) { return member(config, "config_name") == "default"; });
+  }
+  if (chosen == configs.end()) {
+    throw Error(ErrorKind::Unsupported, "it has {} configurations, and none is the default", configs.size())
+        .advise("Give the folder that holds one configuration's Parquet files.");
+  }
+  return chosen - configs.begin();
+}
+
+std::optional<size_t> info_of_config(const Json& infos, const std::string& name) {
+  for (size_t i = 0; i < infos.size(); ++i) {
+    if (infos.size() == 1 || text_member(infos[i], "config_name", "default") == name) return i;
+  }
+  return std::nullopt;
+}
+
+std::vector<Entry> hub_data_files(const Path& base) { return with_absent_shards(parquet_files_in(base, kFolderDepth)); }
+
+bool matches_pattern(std::string_view pattern, std::string_view path) {
+  return matches(split(pattern, '/'), split(path, '/'));
+}
+
 bool is_hub_folder(const Path& folder) {
   if ((folder / "meta/info.json").is_file()) return false;
   const bool has_card = (folder / kCardFile).is_file();
@@ -199,16 +215,22 @@ bool is_hub_folder(const Path& folder) {
 Layout hub_layout(const Path& root, Findings& findings) {
   const DatasetCard card = card_in(root);
   Layout layout{"hub_parquet", root};
-  if (may_carry(root / kCardFile, root, findings)) layout.card = {{"header", card.other_header}, {"body", card.body}};
   within({.file = (root / kCardFile).str()}, [&] {
-    const Json config = default_config(as_list(card.configs), findings);
+    const Json configs = as_list(card.configs);
+    const Json config = configs.empty() ? Json() : configs[default_config(configs)];
+    if (configs.size() > 1) {
+      findings.warn("hf-other-configs", {}, "of {} configurations, only '{}' is read", configs.size(),
+                    text_member(config, "config_name"));
+    }
     const Path base = root / text_member(config, "data_dir");
-    const std::vector<Entry> files = with_absent_shards(parquet_files_in(base, kFolderDepth));
+    const std::vector<Entry> files = hub_data_files(base);
     const Json data_files = as_list(member(config, "data_files"));
     layout.splits =
         data_files.empty() ? guessed_splits(base, files, findings) : configured_splits(base, data_files, files);
     if (layout.splits.empty()) layout.splits.push_back({"train", {{{base / "data/*.parquet"}}}});
-    const Json info = info_of_config(as_list(card.dataset_info), text_member(config, "config_name", "default"));
+    const Json infos = as_list(card.dataset_info);
+    const auto position = info_of_config(infos, text_member(config, "config_name", "default"));
+    const Json info = position ? infos[*position] : Json();
     for (SplitFiles& split : layout.splits) {
       add_declared_counts(info, split);
       drop_older_upload(split, findings);
@@ -223,7 +245,10 @@ Layout hub_layout(const Path& root, Findings& findings) {
     }
     check_declared_splits(info, layout.splits, {(root / kCardFile).str()}, findings);
     // Each file describes its own columns; the card's word is only wanted where there is none to ask.
-    layout.info = {{"card_features", member(info, "features")}};
+    layout.info = {{"card_features", member(info, "features")}, {"license", license_names(card.license)}};
+    for (const char* key : {"description", "license", "citation", "homepage"}) {
+      if (member(info, key).is_string() && member(info, key) != "") layout.info[key] = member(info, key);
+    }
   });
   return layout;
 }
@@ -233,7 +258,7 @@ Series series_in(const std::vector<Entry>& files) {
   Series series;
   for (const Entry& file : files) {
     std::smatch parts;
-    if (std::regex_match(file.path.key(), parts, numbered))
+    if (!is_appended(file) && std::regex_match(file.path.key(), parts, numbered))
       series[{parts[1], std::stoi(parts[3])}][std::stoi(parts[2])] = file;
   }
   return series;

@@ -27,6 +27,10 @@ inline constexpr std::string_view kEpisodeTableFile = "robospool.episodes";
 /// The same in a Hub repository, from its root.
 std::string hub_episode_table(std::string_view split);
 
+/// Ends the stem of a shard that was added to a split later: train-00002-of-00003-appended.parquet. The library's
+/// patterns match such a name, and it does not make the older shards, which keep their names, look like another series.
+inline constexpr std::string_view kAppendedMark = "-appended";
+
 struct ShardFile {
   /// It may be absent.
   Entry entry;
@@ -55,10 +59,8 @@ struct Layout {
   /// Where the paths of videos and pictures start.
   Path media_root;
   std::vector<SplitFiles> splits;
-  /// dataset_info.json, or what stands for it.
+  /// dataset_info.json, or what a card says in its place.
   Json info;
-  /// What a README says apart from describing the files: see DatasetCard.
-  Json card;
   Json side_file;
 };
 

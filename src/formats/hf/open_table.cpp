@@ -6,7 +6,6 @@
 #include "base/progress.h"
 #include "base/text.h"
 #include "formats/hf/dataset_card.h"
-#include "table/hf_features.h"
 
 namespace robospool::hf {
 namespace {
@@ -71,9 +70,7 @@ SchemaPtr likely_schema(const std::vector<RowTable::Piece>& pieces, const Layout
   const auto sound = std::ranges::find_if(pieces, [](const RowTable::Piece& piece) { return !piece.loss; });
   if (sound != pieces.end()) return sound->shard->schema();
   const Json features = features_of_card(member(layout.info, "card_features"));
-  std::vector<HfColumn> columns;
-  for (const auto& [name, node] : features.items()) columns.push_back({name, node});
-  return columns.empty() ? nullptr : hf_schema(columns);
+  return features.empty() ? nullptr : schema_of_features(features);
 }
 
 void recover_footers(std::vector<RowTable::Piece>& pieces, const Layout& layout) {

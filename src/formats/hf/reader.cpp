@@ -10,6 +10,7 @@
 #include "formats/hf/episodes.h"
 #include "formats/hf/rate.h"
 #include "model/columns.h"
+#include "model/feature_roles.h"
 
 namespace robospool::hf {
 namespace {
@@ -45,12 +46,21 @@ std::optional<double> declared_rate(const Layout& layout) {
   return rate > 0 && rate <= limits::kFps ? rate : std::nullopt;
 }
 
+const StoredColumn* find_times(const std::vector<StoredColumn>& columns) {
+  const auto found =
+      std::ranges::find_if(columns, [](const StoredColumn& column) { return role_of(column.feature) == Role::Time; });
+  return found == columns.end() ? nullptr : &*found;
+}
+
 DatasetInfo info_of(const Path& root, const Layout& layout, const std::vector<StoredColumn>& columns,
                     const std::vector<Feature>& episode_features) {
   DatasetInfo info{kFormat, layout.version, std::string(layout.version.ends_with("parquet") ? kHubTarget : kDiskTarget),
                    root};
   info.name = text_member(layout.info, "dataset_name", layout.media_root.name());
   info.description = text_member(layout.info, "description");
+  info.credits = {.license = text_member(layout.info, "license"),
+                  .citation = text_member(layout.info, "citation"),
+                  .homepage = text_member(layout.info, "homepage")};
   info.fps = declared_rate(layout);
   info.bytes = byte_size(layout);
   info.side_file = layout.side_file;
@@ -60,10 +70,7 @@ DatasetInfo info_of(const Path& root, const Layout& layout, const std::vector<St
   for (const SplitFiles& split : layout.splits)
     info.splits.push_back({split.name, {}, split.rows, split.shards.size()});
 
-  Json& declaration = info.declarations[kFormat];
-  for (const char* key : {"citation", "homepage", "license"}) declaration[key] = text_member(layout.info, key);
-  declaration["card"] = layout.card;
-  declaration["untimed"] = !info.schema.find("timestamp", Scope::Step);
+  info.declarations[kFormat]["untimed"] = find_times(columns) == nullptr;
   return info;
 }
 
@@ -72,7 +79,8 @@ std::vector<StoredColumn> columns_of(const RowTable& table, const Layout& layout
   schemas.reserve(table.shard_count());
   for (size_t i = 0; i < table.shard_count(); ++i) schemas.push_back(table.shard(i).schema());
   const Json& features = member(layout.info, "features");
-  return schemas.empty() ? declared_columns(features) : stored_columns(schemas, features);
+  return with_side_file(schemas.empty() ? declared_columns(features) : stored_columns(schemas, features),
+                        layout.side_file);
 }
 
 void count_rows(DatasetInfo& info, const RowTable& table, Findings& findings) {
@@ -113,12 +121,18 @@ class TableDataset final : public Dataset {
   }
 
   Episode read(int64_t number, const ReadRequest& request) const override {
-    const RowRange rows = episodes_.rows(number);
+    return read_span(number, {0, episodes_.rows(number).count}, request);
+  }
+
+  Episode read_span(int64_t number, const StepRange& steps, const ReadRequest& request) const override {
+    const RowRange whole = episodes_.rows(number);
+    const int64_t first = std::clamp<int64_t>(steps.first, 0, whole.count);
+    const RowRange rows{whole.first + first, std::clamp(steps.end(), first, whole.count) - first};
     Episode episode{rows.count, std::vector<Column>(schema().features.size())};
     within({.episode = number}, [&] {
       if (const auto loss = episodes_.losses.find(number); loss != episodes_.losses.end()) throw Error(loss->second);
-      limits::check(rows.count, limits::kEpisodeSteps, "the episode's length");
-      if (request.access == Access::Whole && !rows_agree(episodes_, number, *table_)) {
+      limits::check(whole.count, limits::kEpisodeSteps, "the episode's length");
+      if (request.access == Access::Whole && !rows_agree(episodes_, number, rows, *table_)) {
         throw Error(ErrorKind::Corrupt, "its rows were sorted or edited after the table of episodes was written")
             .at({.file = info_.root.str()})
             .classify("hf-episode-table-unusable")
@@ -130,7 +144,7 @@ class TableDataset final : public Dataset {
         if (i >= columns_.size()) {
           episode.columns[i].values = slice_rows(episodes_.values[i - columns_.size()], number, 1);
         } else if (columns_[i].feature.camera) {
-          episode.columns[i].clip = clip(columns_[i], number, request.access);
+          episode.columns[i].clip = clip(columns_[i], number, request.access).slice(first, rows.count);
         } else {
           wanted.push_back(&columns_[i]);
         }
@@ -176,9 +190,8 @@ class TableDataset final : public Dataset {
   }
 
   std::optional<double> measure_rate(const std::vector<RowRange>& probes) const try {
-    const auto position = schema().find("timestamp", Scope::Step);
-    if (!position) return std::nullopt;
-    const StoredColumn* column = &columns_[*position];
+    const StoredColumn* column = find_times(columns_);
+    if (column == nullptr) return std::nullopt;
     if (!is_float(column->feature.dtype) || !column->feature.is_dense_numbers() ||
         value_count(column->feature.shape) != 1) {
       return std::nullopt;
@@ -207,9 +220,7 @@ std::vector<StoredColumn> columns_without_rows(const Layout& layout, Findings& f
   const std::vector<ShardFile> files = all_shards(layout);
   if (const auto file = std::ranges::find_if(files, &ShardFile::is_present); file != files.end()) {
     try {
-      const Path& path = file->entry.path;
-      return stored_columns(
-          std::array{is_parquet(path) ? open_parquet_shard(file->entry)->schema() : read_arrow_schema(path)}, declared);
+      return stored_columns(std::array{read_shard_schema(file->entry)}, declared);
     } catch (const Error& error) {
       if (!is_damage(error) || (declared.is_null() && on_card.is_null())) throw;
       findings.add(error);
@@ -223,10 +234,11 @@ std::vector<StoredColumn> columns_without_rows(const Layout& layout, Findings& f
 DatasetInfo describe(const Path& root, const ReadOptions& options) {
   return within({.file = root.str()}, [&] {
     const Layout layout = find_layout(root, *options.findings);
-    std::vector<StoredColumn> columns = columns_without_rows(layout, *options.findings);
+    std::vector<StoredColumn> columns =
+        with_side_file(columns_without_rows(layout, *options.findings), layout.side_file);
     const std::vector<EpisodeTable> stored = read_episode_tables(layout, options);
     if (!stored.empty()) hide_repeats(columns, stored.front());
-    const ScanPlan plan = plan_scan(layout, columns, stored.empty(), options);
+    const ScanPlan plan = plan_scan(columns, stored.empty(), options);
 
     const std::vector<ShardFile> files = all_shards(layout);
     const auto is_indexed = [&](const ShardFile& file) {

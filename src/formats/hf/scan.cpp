@@ -10,6 +10,7 @@
 #include "formats/hf/dense_rows.h"
 #include "model/columns.h"
 #include "model/customary_names.h"
+#include "model/feature_roles.h"
 #include "model/value_json.h"
 
 namespace robospool::hf {
@@ -20,15 +21,23 @@ bool is_single(const Feature& feature) {
   return !feature.camera && feature.dtype != DType::Other && (feature.shape.empty() || feature.shape == Shape{1});
 }
 
+/// Of the features that fit, the one whose name comes first in `names`.
 template <typename Fits>
-const Feature* first_named(const std::vector<const Feature*>& features, std::span<const char* const> names, Fits fits) {
-  for (const char* name : names) {
-    for (const Feature* feature : features) {
-      if (feature->name == name && is_single(*feature) && fits(*feature)) return feature;
-    }
+const Feature* likeliest(const std::vector<const Feature*>& features, std::span<const char* const> names, Fits fits) {
+  const auto rank = [&](const Feature* feature) { return std::ranges::find(names, feature->name); };
+  const Feature* best = nullptr;
+  for (const Feature* feature : features) {
+    if (is_single(*feature) && fits(*feature) && (best == nullptr || rank(feature) < rank(best))) best = feature;
   }
-  return nullptr;
+  return best;
 }
+
+bool marks_episodes(const Feature& feature) {
+  const Role role = role_of(feature);
+  return (role == Role::EpisodeNumber || role == Role::EpisodeName) && feature.dtype != DType::Bool;
+}
+
+bool counts_steps(const Feature& feature) { return role_of(feature) == Role::StepNumber && is_integer(feature.dtype); }
 
 const Feature* chosen(const std::vector<const Feature*>& features, const std::string& name) {
   std::string choices;
@@ -131,10 +140,17 @@ std::string scan_rows(const Shard& shard, const ScanPlan& plan) {
 }  // namespace
 
 EpisodeMarkers find_markers(const std::vector<const Feature*>& features, const std::string& episode_column) {
-  return {episode_column.empty() ? first_named(features, kEpisodeNames,
-                                               [](const Feature& feature) { return feature.dtype != DType::Bool; })
-                                 : chosen(features, episode_column),
-          first_named(features, kCounterNames, [](const Feature& feature) { return is_integer(feature.dtype); })};
+  return {
+      episode_column.empty() ? likeliest(features, kEpisodeNames, marks_episodes) : chosen(features, episode_column),
+      likeliest(features, kCounterNames, counts_steps)};
+}
+
+EpisodeMarkers find_markers(const Schema& schema) {
+  std::vector<const Feature*> steps;
+  for (const Feature& feature : schema.features) {
+    if (feature.scope == Scope::Step) steps.push_back(&feature);
+  }
+  return find_markers(steps);
 }
 
 bool RowMark::starts_episode_after(const RowMark& previous) const {

@@ -16,8 +16,11 @@ struct EpisodeMarkers {
   const Feature* counter = nullptr;
 };
 
-/// Those with customary names. `episode_column` is the user's choice, or empty.
+/// Those with the roles for it, and among several the one with the most usual name. `episode_column` is the user's
+/// choice, or empty.
 EpisodeMarkers find_markers(const std::vector<const Feature*>& features, const std::string& episode_column = {});
+/// Among its step features.
+EpisodeMarkers find_markers(const Schema& schema);
 
 /// What a row says of its episode.
 struct RowMark {

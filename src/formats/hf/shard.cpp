@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/lru_cache.h"
 #include "base/resources.h"
+#include "formats/hf/layout.h"
 #include "model/schema.h"
 #include "table/parquet_recovery.h"
 
@@ -115,5 +116,9 @@ std::shared_ptr<const Shard> recover_parquet_shard(const Entry& file, const Sche
 }
 
 std::shared_ptr<const Shard> open_parquet_shard(const Entry& file) { return std::make_shared<ParquetShard>(file); }
+
+SchemaPtr read_shard_schema(const Entry& file) {
+  return is_parquet(file.path) ? open_parquet_shard(file)->schema() : read_arrow_schema(file.path);
+}
 
 }  // namespace robospool::hf

@@ -95,5 +95,7 @@ std::shared_ptr<const Shard> recover_parquet_shard(const Entry& file, const Sche
 std::shared_ptr<const Shard> open_arrow_shard(const Entry& file, const IndexStore& index);
 /// Without looking for its batches.
 SchemaPtr read_arrow_schema(const Path& file);
+/// The same for a file of either kind.
+SchemaPtr read_shard_schema(const Entry& file);
 
 }  // namespace robospool::hf

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "formats/hf/layout.h"
+#include "model/customary_names.h"
 #include "table/hf_features.h"
 
 namespace robospool::hf {
@@ -79,6 +80,13 @@ void add_columns(const arrow::Field& field, ColumnPath path, const Json& node, s
   for (const auto& child : type->fields()) add_columns(*child, path, child_node(node, child->name()), columns);
 }
 
+void make_values(StoredColumn& column) {
+  column.holding = Holding::Values;
+  column.feature.name = feature_name(column.path);
+  column.feature.camera.reset();
+  column.feature.declarations[kFormat].coding.reset();
+}
+
 }  // namespace
 
 Json extension_node(const arrow::Field& field) {
@@ -131,13 +139,31 @@ std::vector<StoredColumn> declared_columns(const Json& features) {
   return columns;
 }
 
+SchemaPtr schema_of_features(const Json& features) {
+  std::vector<HfColumn> columns;
+  for (const auto& [name, node] : as_object(features, "features").items()) columns.push_back({name, node});
+  return hf_schema(columns);
+}
+
+std::vector<StoredColumn> with_side_file(std::vector<StoredColumn> columns, const Json& side_file) {
+  std::map<std::string, bool> is_camera;
+  for (const Json& entry : member(side_file, "features")) {
+    const Json& name = member(entry, "stored_name");
+    if (name.is_string()) is_camera.emplace(name, !member(entry, "camera").is_null());
+  }
+  for (StoredColumn& column : columns) {
+    const auto entry = is_camera.find(column.feature.stored_name);
+    if (entry == is_camera.end() || entry->second) continue;
+    column.is_in_side_file = true;
+    if (column.holding == Holding::Pixels) make_values(column);
+  }
+  return columns;
+}
+
 void set_shape(StoredColumn& column, Shape shape) {
   Feature& feature = column.feature;
   feature.shape = std::move(shape);
-  column.holding = Holding::Values;
-  feature.name = feature_name(column.path);
-  feature.camera.reset();
-  feature.declarations[kFormat].coding.reset();
+  make_values(column);
   if (!is_fixed(feature.shape)) return;
   value_count(feature.shape);
   if (looks_like_picture(feature.dtype, feature.shape)) make_camera(column, Holding::Pixels);
@@ -147,7 +173,7 @@ void make_camera(StoredColumn& column, Holding holding) {
   column.holding = holding;
   Feature& feature = column.feature;
   feature.name = camera_name(feature.stored_name);
-  feature.camera.emplace();
+  feature.camera = Camera{.is_exact = holding == Holding::Pixels || is_named_as_label_picture(feature.name)};
   if (holding == Holding::Pixels) {
     feature.camera->coding = feature.declarations[kFormat].coding = Coding::Raw;
     return;

@@ -31,6 +31,8 @@ struct StoredColumn {
   bool has_open_shape = false;
   Feature feature;
   std::shared_ptr<arrow::Field> field;
+  /// Whether the side file describes it as values, and so gives its shape.
+  bool is_in_side_file = false;
 };
 
 /// The columns of all these schemas, as the first that has each declares it, or a later one in a wider type. `features`
@@ -40,6 +42,11 @@ std::vector<StoredColumn> stored_columns(std::span<const SchemaPtr> schemas, con
 
 /// For where there is no file to ask.
 std::vector<StoredColumn> declared_columns(const Json& features);
+SchemaPtr schema_of_features(const Json& features);
+
+/// Settles what only a side file can tell: that an array shaped like a picture is not a camera, and the shapes that
+/// would otherwise have to be measured.
+std::vector<StoredColumn> with_side_file(std::vector<StoredColumn> columns, const Json& side_file);
 
 /// What a file says of its own columns, or null.
 Json own_features(const arrow::Schema& schema);

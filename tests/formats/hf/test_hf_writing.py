@@ -77,12 +77,6 @@ def test_the_fingerprint_follows_the_content(tmp_path):
     assert first == same != other
 
 
-def test_a_readme_keeps_its_licence_and_text(tmp_path):
-    card = (convert(hf.hub_parquet(tmp_path / "source"), tmp_path / "copy", "--episodes", 0) / "README.md").read_text()
-    assert card.startswith("---\nlicense: mit\n")
-    assert card.endswith("num_examples: 5\n---\nMade up.\n")
-
-
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", ["rlds/every_feature", "lerobot/mixed_v30", "hf/hub_parquet", "hf/frames_like"])
 def test_nothing_of_a_reference_dataset_is_lost(corpus, tmp_path, name, target):

@@ -15,7 +15,6 @@
 #include "model/columns.h"
 #include "model/conform.h"
 #include "table/picture_column.h"
-#include "table/table_writer.h"
 
 namespace robospool::hf {
 namespace {
@@ -57,13 +56,10 @@ class TablePartWriter final : public PartWriter {
       : plan_(plan),
         container_(container),
         folder_(std::move(folder)),
-        schema_(hf_schema(plan.top_columns)),
-        file_((container == Container::Parquet ? TableWriter::parquet : TableWriter::arrow_stream)(folder_ / kPartRows,
-                                                                                                   schema_)),
+        file_(create_shard(container, folder_ / kPartRows, plan.schema)),
         position_(first_position),
         pending_(plan.columns.size()) {
     for (const PlannedColumn& column : plan.columns) {
-      types_.push_back(hf_type(column.node));
       if (feature_of(column).camera) batch_rows_ = kBatchRowsWithPictures;
     }
   }
@@ -111,6 +107,10 @@ class TablePartWriter final : public PartWriter {
       const ArrayPtr values = pack(plan_.placements[column.feature], episode.columns[column.feature].values);
       return feature.scope == Scope::Step ? values : take_rows(values, std::vector<int64_t>(episode.length));
     }
+    if (feature.dtype == DType::String) {
+      const std::string id = std::to_string(position_);
+      return text_column(std::vector<std::string_view>(episode.length, id));
+    }
     std::vector<double> numbers(episode.length, static_cast<double>(position_));
     if (column.source != Source::EpisodeIndex) std::iota(numbers.begin(), numbers.end(), 0);
     if (column.source == Source::Timestamp) {
@@ -130,7 +130,10 @@ class TablePartWriter final : public PartWriter {
   ArrayPtr pictures_of(const PlannedColumn& column, const Episode& episode, int64_t first, int64_t count) const {
     const Clip clip = episode.columns[column.feature].clip.slice(first, count);
     const Feature& feature = feature_of(column);
-    return feature.camera->coding == Coding::Raw ? pixel_column(clip, feature) : picture_column(clip);
+    if (feature.camera->coding == Coding::Raw) return pixel_column(clip, feature);
+    const ArrayPtr files = picture_column(clip);
+    // Some writers store an Image as its bytes alone.
+    return column.type->id() == arrow::Type::STRUCT ? files : static_cast<const arrow::StructArray&>(*files).field(0);
   }
 
   void add_rows(const Episode& episode, const std::vector<ArrayPtr>& values, int64_t first, int64_t count) {
@@ -138,7 +141,7 @@ class TablePartWriter final : public PartWriter {
       const PlannedColumn& column = plan_.columns[i];
       within({.feature = feature_of(column).name}, [&] {
         const ArrayPtr rows = values[i] ? values[i]->Slice(first, count) : pictures_of(column, episode, first, count);
-        pending_[i].push_back(conform(rows, types_[i]));
+        pending_[i].push_back(conform(rows, column.type));
         pending_bytes_ += size_of(*pending_[i].back());
       });
     }
@@ -159,10 +162,10 @@ class TablePartWriter final : public PartWriter {
     if (pending_rows_ == 0) return;
     std::map<ColumnPath, ArrayPtr> leaves;
     for (size_t i = 0; i < pending_.size(); ++i) {
-      leaves[plan_.columns[i].path] = concatenate(std::exchange(pending_[i], {}), types_[i]);
+      leaves[plan_.columns[i].path] = concatenate(std::exchange(pending_[i], {}), plan_.columns[i].type);
     }
     std::vector<ArrayPtr> columns;
-    for (const auto& field : schema_->fields()) columns.push_back(assembled(*field, {}, leaves));
+    for (const auto& field : plan_.schema->fields()) columns.push_back(assembled(*field, {}, leaves));
     file_->write(columns);
     pending_rows_ = pending_bytes_ = 0;
   }
@@ -170,9 +173,7 @@ class TablePartWriter final : public PartWriter {
   const TablePlan& plan_;
   const Container container_;
   const LocalPath folder_;
-  const SchemaPtr schema_;
   const std::unique_ptr<TableWriter> file_;
-  std::vector<TypePtr> types_;
   int64_t batch_rows_ = kBatchRows;
   int64_t position_;
   /// For each planned column, the pieces of the next batch.
@@ -183,6 +184,10 @@ class TablePartWriter final : public PartWriter {
 };
 
 }  // namespace
+
+std::unique_ptr<TableWriter> create_shard(Container container, const LocalPath& path, const SchemaPtr& schema) {
+  return container == Container::Parquet ? TableWriter::parquet(path, schema) : TableWriter::arrow_stream(path, schema);
+}
 
 std::unique_ptr<PartWriter> make_part_writer(const TablePlan& plan, Container container, int64_t first_position,
                                              const LocalPath& folder) {

@@ -6,10 +6,13 @@
 #include "formats/hf/write/table_plan.h"
 #include "model/writer.h"
 #include "table/episode_table.h"
+#include "table/table_writer.h"
 
 namespace robospool::hf {
 
 enum class Container { ArrowStream, Parquet };
+
+std::unique_ptr<TableWriter> create_shard(Container container, const LocalPath& path, const SchemaPtr& schema);
 
 /// The two files in a part's folder.
 inline constexpr std::string_view kPartRows = "rows";

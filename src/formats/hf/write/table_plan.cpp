@@ -1,6 +1,7 @@
 #include "formats/hf/write/table_plan.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <arrow/type.h>
@@ -8,7 +9,8 @@
 
 #include "formats/hf/layout.h"
 #include "formats/hf/scan.h"
-#include "formats/hf/stored_columns.h"
+#include "model/feature_roles.h"
+#include "table/hf_features.h"
 
 namespace robospool::hf {
 namespace {
@@ -104,18 +106,14 @@ bool is_small(const Feature& feature) {
 
 Source source_of(const Feature& feature, const DatasetInfo& info) {
   if (feature.added_for != kFormat || feature.scope != Scope::Step || !feature.shape.empty()) return Source::Feature;
-  if (feature.name == "episode_index") return Source::EpisodeIndex;
-  if (feature.name == "frame_index") return Source::FrameIndex;
-  return feature.name == "timestamp" && info.fps ? Source::Timestamp : Source::Feature;
+  if (role_of(feature) == Role::EpisodeNumber) return Source::EpisodeIndex;
+  if (role_of(feature) == Role::StepNumber) return Source::FrameIndex;
+  return role_of(feature) == Role::Time && info.fps ? Source::Timestamp : Source::Feature;
 }
 
 /// The schema's features, and after them the ones that users of a flat table would miss.
 std::vector<Feature> with_added_features(const DatasetInfo& info) {
-  std::vector<const Feature*> steps;
-  for (const Feature& feature : info.schema.features) {
-    if (feature.scope == Scope::Step) steps.push_back(&feature);
-  }
-  const EpisodeMarkers markers = find_markers(steps);
+  const EpisodeMarkers markers = find_markers(info.schema);
   const auto source = info.declarations.find(kFormat);
   const bool was_untimed = source != info.declarations.end() && flag_member(source->second, "untimed");
 
@@ -129,6 +127,11 @@ std::vector<Feature> with_added_features(const DatasetInfo& info) {
   return features;
 }
 
+ColumnPath claim_name(const Feature& feature, Names& names) {
+  if (names.claim({feature.name})) return {feature.name};
+  return names.claim_like((feature.scope == Scope::Episode ? "episode." : "") + feature.name);
+}
+
 /// Those that were columns before have the first choice, and episode features the last.
 std::vector<ColumnPath> paths_for(const std::vector<Feature>& features) {
   Names names;
@@ -140,24 +143,59 @@ std::vector<ColumnPath> paths_for(const std::vector<Feature>& features) {
   for (const Scope scope : {Scope::Step, Scope::Episode}) {
     for (size_t i = 0; i < features.size(); ++i) {
       if (features[i].scope != scope || !paths[i].empty()) continue;
-      const std::string& name = features[i].name;
-      paths[i] =
-          names.claim({name}) ? ColumnPath{name} : names.claim_like((scope == Scope::Episode ? "episode." : "") + name);
+      paths[i] = claim_name(features[i], names);
     }
   }
   return paths;
 }
 
-std::vector<HfColumn> gathered(const std::vector<PlannedColumn>& columns) {
+std::vector<HfColumn> gathered(const std::vector<PlannedColumn>& columns, const std::vector<Placement>& placements) {
   Json tree;
   for (const PlannedColumn& column : columns) {
     Json* place = &tree;
     for (const std::string& name : column.path) place = &(*place)[name];
-    *place = column.node;
+    *place = node_for(placements[column.feature]);
   }
   std::vector<HfColumn> top;
   for (const auto& [name, node] : tree.items()) top.push_back({name, node});
   return top;
+}
+
+/// Each feature where its namesake in `existing` is stored, else under a free name.
+std::vector<Placement> place_beside(const std::vector<Feature>& features, const Schema& existing,
+                                    const std::vector<StoredColumn>& columns) {
+  Names names;
+  for (const StoredColumn& column : columns) names.claim(column.path);
+  std::map<std::pair<Scope, std::string>, const Feature*> namesakes;
+  for (const Feature& feature : existing.features) {
+    names.claim({feature.stored_name});
+    namesakes[{feature.scope, feature.name}] = &feature;
+  }
+  std::vector<Placement> placements;
+  for (const Feature& feature : features) {
+    if (const auto old = namesakes.find({feature.scope, feature.name}); old != namesakes.end()) {
+      placements.push_back({feature, old->second->stored_name, packing_for(*old->second)});
+    } else {
+      placements.push_back({feature, claim_name(feature, names).front(), packing_for(feature)});
+    }
+  }
+  return placements;
+}
+
+const Feature& feature_stored_in(const StoredColumn& column, const Schema& schema) {
+  const auto found = std::ranges::find(schema.features, column.feature.stored_name, &Feature::stored_name);
+  return found == schema.features.end() ? column.feature : *found;
+}
+
+/// For a column of the existing rows that the new episodes do not bring. Ids and row numbers are only placeholders
+/// here, which Numbering replaces.
+Source source_of_absent(const Feature& feature, const DatasetInfo& info) {
+  const Role role = role_of(feature);
+  if (role == Role::EpisodeNumber || role == Role::EpisodeName) return Source::EpisodeIndex;
+  if (role == Role::StepNumber || role == Role::RowNumber) return Source::FrameIndex;
+  if (role == Role::Time && info.fps) return Source::Timestamp;
+  throw Error(ErrorKind::Usage, "the dataset has this column, and the new episodes do not")
+      .at({.feature = feature.name});
 }
 
 }  // namespace
@@ -171,7 +209,7 @@ TablePlan plan_table(const DatasetInfo& info) {
     const Feature& feature = features[i];
     const Placement& placement =
         plan.placements.emplace_back(Placement{feature, joined(paths[i]), packing_for(feature)});
-    const PlannedColumn column{paths[i], node_for(placement), source_of(feature, info), i};
+    const PlannedColumn column{paths[i], hf_type(node_for(placement)), source_of(feature, info), i};
     if (feature.scope == Scope::Step) {
       plan.columns.push_back(column);
     } else if (is_small(feature)) {
@@ -179,7 +217,30 @@ TablePlan plan_table(const DatasetInfo& info) {
     }
   }
   plan.columns.insert(plan.columns.end(), repeats.begin(), repeats.end());
-  plan.top_columns = gathered(plan.columns);
+  plan.schema = hf_schema(gathered(plan.columns, plan.placements));
+  return plan;
+}
+
+TablePlan plan_appended_table(const DatasetInfo& info, const DatasetInfo& existing, SchemaPtr schema,
+                              const std::vector<StoredColumn>& columns) {
+  TablePlan plan{.schema = std::move(schema), .fps = info.fps.value_or(0)};
+  plan.placements = place_beside(info.schema.features, existing.schema, columns);
+  std::map<std::string, size_t> unstored;
+  for (size_t i = 0; i < plan.placements.size(); ++i) unstored[plan.placements[i].stored_name] = i;
+  for (const StoredColumn& column : columns) {
+    const auto entry = unstored.extract(column.feature.stored_name);
+    const size_t position = entry ? entry.mapped() : plan.placements.size();
+    const Feature feature = entry ? plan.placements[position].feature : feature_stored_in(column, existing.schema);
+    if (!entry) plan.placements.push_back({feature, column.feature.stored_name});
+    const Source source = entry ? source_of(feature, info) : source_of_absent(feature, info);
+    plan.columns.push_back({column.path, column.field->type(), source, position});
+  }
+  for (const auto& [name, position] : unstored) {
+    if (plan.placements[position].feature.scope == Scope::Episode) continue;
+    throw Error(ErrorKind::Unsupported, "the dataset's first file has no column for it")
+        .at({.feature = plan.placements[position].feature.name})
+        .advise("Leave it out with --drop, or merge the datasets into a new one.");
+  }
   return plan;
 }
 
