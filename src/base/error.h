@@ -82,4 +82,10 @@ decltype(auto) within(const Place& place, Work&& work) {
 /// "FILE, episode 3, feature 'x'", or empty when nothing is known.
 std::string to_string(const Place& place);
 
+/// An interrupt, or a failure of a disk or server. It says nothing about the data and may be gone by the next read, so
+/// code that passes over damage must not pass over this: the job would succeed with another result.
+inline bool is_outage(const Error& error) {
+  return error.kind() == ErrorKind::Interrupted || error.kind() == ErrorKind::Io;
+}
+
 }  // namespace robospool

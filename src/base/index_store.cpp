@@ -1,7 +1,10 @@
 #include "base/index_store.h"
 
+#include <array>
 #include <cstdlib>
-#include <cstring>
+
+#include <pwd.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -9,29 +12,40 @@
 namespace robospool {
 namespace {
 
-constexpr int64_t kStoreVersion = 1;
+constexpr int64_t kStoreVersion = 2;
 
 struct Header {
   int64_t version;
-  int64_t file_size;
-  int64_t file_modified_ns;
+  FileIdentity file;
   Digest content;
 
   bool operator==(const Header&) const = default;
 };
 
 Header header_for(const Entry& file, std::string_view content) {
-  return {kStoreVersion, file.size, file.modified_ns, digest_of(content)};
+  return {kStoreVersion, file.identity, digest_of(content)};
+}
+
+LocalPath folder_in(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value == nullptr ? "" : value;
+}
+
+/// $HOME, else the account's own. Empty if neither is known, as for a container's made-up user.
+LocalPath home_folder() {
+  if (LocalPath home = folder_in("HOME"); home.is_absolute()) return home;
+  passwd account{};
+  passwd* found = nullptr;
+  std::array<char, 4096> strings;
+  getpwuid_r(geteuid(), &account, strings.data(), strings.size(), &found);
+  return found != nullptr && LocalPath(found->pw_dir).is_absolute() ? found->pw_dir : "";
 }
 
 LocalPath default_folder() {
-  const auto setting = [](const char* name) {
-    const char* value = std::getenv(name);
-    return LocalPath(value == nullptr ? "" : value);
-  };
-  if (LocalPath chosen = setting("ROBOSPOOL_CACHE"); !chosen.empty()) return chosen;
-  const LocalPath caches = setting("XDG_CACHE_HOME");
-  return (caches.empty() ? setting("HOME") / ".cache" : caches) / "robospool/index";
+  if (LocalPath chosen = folder_in("ROBOSPOOL_CACHE"); !chosen.empty()) return chosen;
+  if (const LocalPath caches = folder_in("XDG_CACHE_HOME"); caches.is_absolute()) return caches / "robospool/index";
+  const LocalPath home = home_folder();
+  return home.empty() ? home : home / ".cache/robospool/index";
 }
 
 }  // namespace
@@ -43,6 +57,7 @@ LocalPath IndexStore::entry_path(const Entry& file, std::string_view kind) const
 }
 
 std::optional<Bytes> IndexStore::find(const Entry& file, std::string_view kind) const {
+  if (folder_.empty()) return std::nullopt;
   try {
     const File stored(Path::parse(entry_path(file, kind).string()));
     Header header{};
@@ -58,6 +73,7 @@ std::optional<Bytes> IndexStore::find(const Entry& file, std::string_view kind) 
 Bytes IndexStore::get(const Entry& file, std::string_view kind, const std::function<std::string()>& scan) const {
   if (auto found = find(file, kind)) return *found;
   std::string content = scan();
+  if (folder_.empty()) return bytes_of(std::move(content));
   const Header header = header_for(file, content);
   try {
     replace_file(entry_path(file, kind), std::string(reinterpret_cast<const char*>(&header), sizeof header) + content);

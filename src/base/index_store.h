@@ -13,10 +13,11 @@ namespace robospool {
 
 /// Keeps what was learned by scanning a data file (lengths, offsets) outside the dataset, which may be read-only.
 /// There is one entry for each file, so indexing resumes where it stopped. An entry that is damaged, or whose file has
-/// changed size or time since, counts as absent. Many threads and processes may share a folder.
+/// another identity now, counts as absent. Many threads and processes may share a folder.
 class IndexStore {
  public:
-  /// The default is $ROBOSPOOL_CACHE, else robospool/index under the user's cache folder.
+  /// The default is $ROBOSPOOL_CACHE, else robospool/index under the user's cache folder. A user who has none gets an
+  /// empty folder(), and nothing is kept.
   explicit IndexStore(LocalPath folder = {});
 
   /// `kind` names the entry's layout and its version, with any option that shapes it: "rlds-1".

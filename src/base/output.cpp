@@ -11,6 +11,25 @@
 
 namespace robospool {
 
+LocalPath normal_path(const LocalPath& path) {
+  LocalPath normal;
+  for (const LocalPath& name : std::filesystem::absolute(path)) {
+    if (name.empty() || name == ".") continue;
+    if (name != "..") {
+      normal /= name;
+      continue;
+    }
+    std::error_code failure;
+    if (std::filesystem::is_symlink(normal, failure)) {
+      const LocalPath target = std::filesystem::canonical(normal, failure);
+      if (failure) throw system_error(failure.value(), "cannot follow the link").at({.file = normal});
+      normal = target;
+    }
+    normal = normal.parent_path();
+  }
+  return normal;
+}
+
 Error system_error(int number, std::string_view action) {
   Error error(number == ENOENT ? ErrorKind::Missing : ErrorKind::Io, "{}: {}", action,
               std::generic_category().message(number));

@@ -15,6 +15,10 @@ namespace robospool {
 /// Datasets are written to local or mounted storage only.
 using LocalPath = std::filesystem::path;
 
+/// Absolute, and without `.`, `..` or a final slash. Links are kept, except where a `..` steps out of one: that leads
+/// to the folder above its target, as it does for the system.
+LocalPath normal_path(const LocalPath& path);
+
 /// The Error for an errno value, with advice where there is any (a full disk, too many open files).
 Error system_error(int number, std::string_view action);
 
@@ -30,5 +34,15 @@ void replace_file(const LocalPath& path, std::string_view content);
 void sync_to_disk(const LocalPath& path);
 /// The same for a folder and everything below it.
 void sync_tree(const LocalPath& folder);
+
+/// Runs `work`, and turns the standard library's failures on files into ours.
+template <typename Work>
+decltype(auto) on_disk(const Work& work) {
+  try {
+    return work();
+  } catch (const std::filesystem::filesystem_error& failure) {
+    throw system_error(failure.code().value(), "cannot write").at({.file = failure.path1()});
+  }
+}
 
 }  // namespace robospool

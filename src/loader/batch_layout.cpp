@@ -198,6 +198,8 @@ void BatchLayout::add_feature(const std::string& name, Access access) {
     field.shape = *shape;
   }
   if (field.kind == Kind::Picture) {
+    field.is_exact = std::ranges::any_of(
+        features, [](const Feature* one) { return one->camera->is_exact || one->camera->is_depth; });
     shape_picture(field, access);
     cameras_.push_back(fields_.size());
   }

@@ -31,6 +31,8 @@ struct Field {
   int64_t step_bytes = 0;
   /// A picture once it is resized, before it is cropped.
   PictureShape picture;
+  /// Whether its pictures are labels or depth in any source, and so are never blended.
+  bool is_exact = false;
   /// By source.
   std::vector<Origin> origins;
 

@@ -1,7 +1,6 @@
 #include "loader/picture_writer.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "media/pixels.h"
@@ -53,18 +52,6 @@ void split_channels(const Canvas& from, int channels, uint8_t* planes) {
   }
 }
 
-Canvas part_of(const Canvas& whole, int top, int left, PictureSize size, int pixel_bytes) {
-  return {row_of(whole, top) + int64_t{left} * pixel_bytes, size.height, size.width, whole.row_bytes};
-}
-
-/// The largest size with the aspect of `picture` that fits the canvas.
-PictureSize fitted(const PictureShape& picture, const Canvas& canvas) {
-  const double scale =
-      std::min(static_cast<double>(canvas.height) / picture.height, static_cast<double>(canvas.width) / picture.width);
-  const auto side = [&](int length) { return std::max(1, static_cast<int>(std::lround(length * scale))); };
-  return {side(picture.height), side(picture.width)};
-}
-
 }  // namespace
 
 void PictureWriter::write(const Field& field, const Clip& clip, std::span<const PictureSlot> slots, bool more_follow) {
@@ -89,11 +76,10 @@ void PictureWriter::decode(const Field& field, const Clip& clip, int64_t frame, 
   }
   Canvas canvas = packed_canvas(pixels, shape);
   if (options_.pad) {
-    const PictureSize size = fitted(own, canvas);
     std::memset(pixels, 0, shape.byte_size());
-    canvas =
-        part_of(canvas, (shape.height - size.height) / 2, (shape.width - size.width) / 2, size, pixel_bytes(shape));
+    canvas = area_of(canvas, fitted_area({own.height, own.width}, {shape.height, shape.width}), pixel_bytes(shape));
   }
+  canvas.nearest = field.is_exact;
   reader_.read(clip, frame, canvas, more_follow);
 }
 
@@ -102,8 +88,9 @@ void PictureWriter::place(const PictureShape& shape, const uint8_t* pixels, cons
   const auto offset = [&](int spare, uint32_t chance) {
     return options_.crop_centre ? spare / 2 : static_cast<int>(chance % (spare + 1));
   };
-  const Canvas from = part_of(packed_canvas(pixels, shape), offset(shape.height - size.height, slot.chance >> 32),
-                              offset(shape.width - size.width, slot.chance), size, pixel_bytes(shape));
+  const Crop area{offset(shape.height - size.height, slot.chance >> 32), offset(shape.width - size.width, slot.chance),
+                  size};
+  const Canvas from = area_of(packed_canvas(pixels, shape), area, pixel_bytes(shape));
   if (!options_.channels_first || shape.channels == 1) {
     const Canvas to = packed_canvas(slot.pixels, {size.height, size.width, shape.channels, shape.dtype});
     copy_pixels(from, to, pixel_bytes(shape));

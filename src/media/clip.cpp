@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/file.h"
 #include "media/pixels.h"
 #include "media/video.h"
 
@@ -11,6 +12,16 @@ namespace {
 void require_frames(int64_t first, int64_t count, int64_t size) {
   if (first >= 0 && count >= 0 && count <= size - first) return;
   throw Error(ErrorKind::Usage, "{} frames from frame {} on were asked of a clip that has {}", count, first, size);
+}
+
+/// The one transform that does the work of two in a row, if there is any.
+std::optional<Transform> as_one(const Transform& first, const Transform& second) {
+  if (first.index() != second.index()) return std::nullopt;
+  if (const auto* orientation = std::get_if<Orientation>(&first))
+    return orientation->then(std::get<Orientation>(second));
+  const auto* resize = std::get_if<Resize>(&first);
+  if (resize != nullptr && !resize->pads && !std::get<Resize>(second).pads) return second;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -50,8 +61,9 @@ void Clip::select(std::vector<int64_t> frames) {
 }
 
 PictureShape Clip::shape() const {
-  if (!new_size_) return stored_shape_;
-  return {new_size_->height, new_size_->width, stored_shape_.channels, stored_shape_.dtype};
+  PictureSize size{stored_shape_.height, stored_shape_.width};
+  for (const Transform& transform : transforms_) size = size_after(transform, size);
+  return {size.height, size.width, stored_shape_.channels, stored_shape_.dtype};
 }
 
 Clip Clip::take(std::span<const int64_t> positions) const {
@@ -74,17 +86,41 @@ Clip Clip::slice(int64_t first, int64_t count) const {
   return clip;
 }
 
-Clip Clip::resized(int height, int width) const {
-  if (height < 1 || width < 1) throw Error(ErrorKind::Usage, "pictures cannot be resized to {}x{}", height, width);
-  check_picture_size(height, width);
+Clip Clip::transformed(const Transform& transform) const {
   Clip clip = *this;
-  clip.new_size_ = PictureSize{height, width};
+  if (std::holds_alternative<SwapChannels>(transform)) {
+    clip.swaps_channels_ = !swaps_channels_;
+    return clip;
+  }
+  Transform next = transform;
+  if (const auto joined = transforms_.empty() ? std::nullopt : as_one(transforms_.back(), next)) {
+    next = *joined;
+    clip.transforms_.pop_back();
+  }
+  const PictureSize before{clip.shape().height, clip.shape().width};
+  const PictureSize after = size_after(next, before);
+  if (const auto* orientation = std::get_if<Orientation>(&next)) {
+    if (!orientation->is_identity()) clip.transforms_.push_back(next);
+    return clip;
+  }
+  if (after.height < 1 || after.width < 1) {
+    throw Error(ErrorKind::Usage, "pictures cannot have the size {}x{}", after.height, after.width);
+  }
+  check_picture_size(after.height, after.width);
+  if (after != before) clip.transforms_.push_back(next);
   return clip;
 }
 
-Clip Clip::with_swapped_channels() const {
+Clip Clip::without_sound() const {
   Clip clip = *this;
-  clip.swaps_channels_ = !swaps_channels_;
+  clip.is_muted_ = true;
+  return clip;
+}
+
+Clip Clip::moved_to(std::shared_ptr<const Video> video, std::vector<int64_t> frames) const {
+  Clip clip = *this;
+  clip.video_ = std::move(video);
+  clip.select(std::move(frames));
   return clip;
 }
 
@@ -100,11 +136,13 @@ Clip Clip::found_at(Place place) const {
   return clip;
 }
 
-bool Clip::is_edited() const { return swaps_channels_ || shape() != stored_shape_; }
+bool Clip::has_sound() const { return video_ && video_->has_sound() && !is_muted_; }
 
 Bytes Clip::still(int64_t i) const {
   require_frames(i, 1, size_);
-  return (*stills_)(source_frame(i));
+  Bytes bytes = (*stills_)(source_frame(i));
+  require_unchanged(bytes);
+  return bytes;
 }
 
 }  // namespace robospool

@@ -10,20 +10,14 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "media/coding.h"
+#include "media/transform.h"
 
 namespace robospool {
 
 class Video;
 
-struct PictureSize {
-  int height = 0;
-  int width = 0;
-
-  bool operator==(const PictureSize&) const = default;
-};
-
 /// One camera's pictures for one episode, still compressed: a handle to stills, mapped pixels or video packets, the
-/// frames chosen from them, and edits to make on decoding. Nothing here decodes. Immutable, and safe to share.
+/// frames chosen from them, and transforms to apply on decoding. Nothing here decodes. Immutable, and safe to share.
 class Clip {
  public:
   /// Returns the stored bytes of a frame. It is called from any thread, for as long as a Clip refers to it.
@@ -42,7 +36,7 @@ class Clip {
 
   int64_t size() const { return size_; }
   Coding coding() const { return coding_; }
-  /// Of the decoded pictures, after any edit.
+  /// Of the decoded pictures, after any transform.
   PictureShape shape() const;
   const PictureShape& stored_shape() const { return stored_shape_; }
 
@@ -50,18 +44,25 @@ class Clip {
   Clip take(std::span<const int64_t> positions) const;
   /// Frames first..first+count-1.
   Clip slice(int64_t first, int64_t count) const;
-  /// Stretched on decoding. Depth takes the nearest pixel, since a blend of two distances is neither.
-  Clip resized(int height, int width) const;
-  /// With red and blue exchanged on decoding.
-  Clip with_swapped_channels() const;
+  /// With one more transform, after those that it has. Transforms that change nothing, or undo each other, are left
+  /// out, so that the bytes can still be copied.
+  Clip transformed(const Transform& transform) const;
+  Clip resized(int height, int width) const { return transformed(Resize{{height, width}}); }
+  Clip without_sound() const;
+  /// The same pictures from another video, which holds them at `frames`.
+  Clip moved_to(std::shared_ptr<const Video> video, std::vector<int64_t> frames) const;
   /// The same bytes under another declaration.
   Clip declared_as(const PictureShape& shape) const;
   /// Says where the bytes came from, for errors on decoding them.
   Clip found_at(Place place) const;
 
   /// Whether decoding gives other pixels than the stored ones, so that the bytes cannot be copied.
-  bool is_edited() const;
+  bool is_edited() const { return swaps_channels_ || !transforms().empty(); }
+  /// In order, but for SwapChannels, whose place among them makes no difference.
+  std::span<const Transform> transforms() const { return transforms_; }
   bool swaps_channels() const { return swaps_channels_; }
+  /// Whether its video has sound that has not been dropped.
+  bool has_sound() const;
   const Place& place() const { return place_; }
 
   /// The position of frame `i` in the underlying stills or video.
@@ -83,8 +84,9 @@ class Clip {
   std::shared_ptr<const std::vector<int64_t>> frames_;  // Null for consecutive frames.
   int64_t first_ = 0;
   int64_t size_ = 0;
-  std::optional<PictureSize> new_size_;
+  std::vector<Transform> transforms_;
   bool swaps_channels_ = false;
+  bool is_muted_ = false;
   Place place_;
 };
 

@@ -25,6 +25,8 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"av01", Coding::Av1},
     {"mpeg4", Coding::Mpeg4},
     {"mp4v", Coding::Mpeg4},
+    {"vp9", Coding::Vp9},
+    {"vp09", Coding::Vp9},
     {"video", Coding::OtherVideo},
 });
 

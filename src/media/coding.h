@@ -9,11 +9,11 @@
 namespace robospool {
 
 /// How a camera's pictures are stored.
-enum class Coding { Raw, Jpeg, Png, Tiff, H264, Hevc, Av1, Mpeg4, OtherVideo };
+enum class Coding { Raw, Jpeg, Png, Tiff, H264, Hevc, Av1, Mpeg4, Vp9, OtherVideo };
 
-/// "raw", "jpeg", "png", "tiff", "h264", "hevc", "av1", "mpeg4" or "video".
+/// "raw", "jpeg", "png", "tiff", "h264", "hevc", "av1", "mpeg4", "vp9" or "video".
 std::string_view to_string(Coding coding);
-/// Also takes "jpg" and the MP4 tags (avc1, av01, hev1, hvc1, mp4v).
+/// Also takes "jpg" and the MP4 tags (avc1, av01, hev1, hvc1, mp4v, vp09).
 std::optional<Coding> parse_coding(std::string_view name);
 
 inline bool is_video(Coding coding) { return coding >= Coding::H264; }

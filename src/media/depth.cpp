@@ -20,7 +20,30 @@ void look_up(const Canvas& codes, const Canvas& to, const std::array<T, kCodes>&
   }
 }
 
+double warp(const DepthScale& scale, double metres) {
+  return scale.logarithmic ? std::log(metres + scale.shift) : metres;
+}
+
+template <typename T>
+void quantise(const Canvas& distances, double metres_per_unit, const DepthScale& scale, const Canvas& codes) {
+  const double offset = warp(scale, scale.min);
+  const double gain = kTopDepthCode / (warp(scale, scale.max) - offset);
+  for (int y = 0; y < codes.height; ++y) {
+    const auto* in = reinterpret_cast<const T*>(row_of(distances, y));
+    auto* out = reinterpret_cast<uint16_t*>(row_of(codes, y));
+    for (int x = 0; x < codes.width; ++x) {
+      const double code = std::rint((warp(scale, in[x] * metres_per_unit) - offset) * gain);
+      out[x] = code > 0 ? static_cast<uint16_t>(std::min<double>(code, kTopDepthCode)) : 0;  // NaN becomes 0.
+    }
+  }
+}
+
 }  // namespace
+
+void encode_depth(const Canvas& distances, DType dtype, const DepthScale& scale, const Canvas& codes) {
+  if (dtype == DType::UInt16) return quantise<uint16_t>(distances, 0.001, scale, codes);
+  quantise<float>(distances, 1, scale, codes);
+}
 
 Canvas depth_codes(const AVFrame& picture) {
   const AVPixFmtDescriptor& format = *av_pix_fmt_desc_get(format_of(picture));
@@ -29,14 +52,13 @@ Canvas depth_codes(const AVFrame& picture) {
 }
 
 DepthTable::DepthTable(const DepthScale& scale) : scale_(scale) {
-  const auto warp = [&](double metres) { return scale.logarithmic ? std::log(metres + scale.shift) : metres; };
-  const auto offset = static_cast<float>(warp(scale.min));
-  const auto step = static_cast<float>((warp(scale.max) - warp(scale.min)) / kTopCode);
+  const auto offset = static_cast<float>(warp(scale, scale.min));
+  const auto step = static_cast<float>((warp(scale, scale.max) - warp(scale, scale.min)) / kTopDepthCode);
   if (!std::isfinite(offset) || !std::isfinite(step) || step <= 0) {
     throw Error(ErrorKind::Corrupt, "a depth range of {} to {} m with a shift of {} m has no meaning", scale.min,
                 scale.max, scale.shift);
   }
-  for (int code = 0; code <= kTopCode; ++code) {
+  for (int code = 0; code <= kTopDepthCode; ++code) {
     // NumPy rounds each step to float32. Volatile keeps the compiler from fusing two.
     const volatile float rise = static_cast<float>(code) * step;
     const float warped = rise + offset;

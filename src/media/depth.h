@@ -8,8 +8,13 @@
 
 namespace robospool {
 
+inline constexpr int kTopDepthCode = 4095;
+
 /// The codes in a depth video's picture, as 16-bit words. Throws unless they have 12 bits.
 Canvas depth_codes(const AVFrame& picture);
+
+/// The 12-bit code nearest to each distance, from UInt16 millimetres or Float32 metres, as LeRobot quantises them.
+void encode_depth(const Canvas& distances, DType dtype, const DepthScale& scale, const Canvas& codes);
 
 /// The distance for each code, by LeRobot's arithmetic.
 class DepthTable {
@@ -21,11 +26,9 @@ class DepthTable {
   void decode(const Canvas& codes, const Canvas& to, const PictureShape& shape) const;
 
  private:
-  static constexpr int kTopCode = 4095;
-
   DepthScale scale_;
-  std::array<float, kTopCode + 1> metres_;
-  std::array<uint16_t, kTopCode + 1> millimetres_;
+  std::array<float, kTopDepthCode + 1> metres_;
+  std::array<uint16_t, kTopDepthCode + 1> millimetres_;
 };
 
 }  // namespace robospool

@@ -2,8 +2,38 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
+
+// From FFmpeg 6.1 on, a track's side data is part of its codec parameters.
+#define ROBOSPOOL_HAS_CODED_SIDE_DATA (LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 100))
 
 namespace robospool {
+namespace {
+
+std::optional<CodecParameters::DisplayMatrix> display_matrix_of(const AVStream& track) {
+  size_t size = 0;
+#if ROBOSPOOL_HAS_CODED_SIDE_DATA
+  const AVPacketSideData* side = av_packet_side_data_get(track.codecpar->coded_side_data,
+                                                         track.codecpar->nb_coded_side_data, AV_PKT_DATA_DISPLAYMATRIX);
+  const uint8_t* bytes = side != nullptr ? side->data : nullptr;
+  if (side != nullptr) size = side->size;
+#else
+  const uint8_t* bytes = av_stream_get_side_data(&track, AV_PKT_DATA_DISPLAYMATRIX, &size);
+#endif
+  CodecParameters::DisplayMatrix matrix;
+  if (bytes == nullptr || size < sizeof matrix) return std::nullopt;
+  std::memcpy(matrix.data(), bytes, sizeof matrix);
+  return matrix;
+}
+
+/// The matrix {a, b, _, c, d, ...} shows the pixel at (x, y) at (a x + c y, b x + d y).
+Orientation orientation_of(const CodecParameters::DisplayMatrix& matrix) {
+  const int64_t a = matrix[0], b = matrix[1], c = matrix[3], d = matrix[4];
+  if (std::abs(b) > std::abs(a)) return {.transposes = true, .flips_vertically = b < 0, .flips_horizontally = c < 0};
+  return {.flips_vertically = d < 0, .flips_horizontally = a < 0};
+}
+
+}  // namespace
 
 void FfmpegDeleter::operator()(AVIOContext* io) const {
   av_free(io->buffer);
@@ -30,6 +60,19 @@ CodecParameters::CodecParameters(const AVCodecParameters& source, AVRational tim
   require_memory(avcodec_parameters_copy(codec.get(), &source));
 }
 
+CodecParameters::CodecParameters(const CodecParameters& other)
+    : tick(other.tick),
+      display_matrix(other.display_matrix),
+      orientation(other.orientation),
+      is_from_our_encoder(other.is_from_our_encoder) {
+  require_memory(avcodec_parameters_copy(codec.get(), other.codec.get()));
+}
+
+CodecParameters::CodecParameters(const AVStream& track) : CodecParameters(*track.codecpar, track.time_base) {
+  display_matrix = display_matrix_of(track);
+  if (display_matrix) orientation = orientation_of(*display_matrix);
+}
+
 CodecParameters::CodecParameters(const AVCodecContext& encoder) : tick(encoder.time_base), is_from_our_encoder(true) {
   require_memory(avcodec_parameters_from_context(codec.get(), &encoder));
 }
@@ -38,8 +81,29 @@ bool CodecParameters::matches(const CodecParameters& other) const {
   const AVCodecParameters& a = *codec;
   const AVCodecParameters& b = *other.codec;
   return a.codec_id == b.codec_id && a.width == b.width && a.height == b.height && a.color_range == b.color_range &&
-         a.color_space == b.color_space &&
+         a.color_space == b.color_space && display_matrix == other.display_matrix &&
          std::equal(a.extradata, a.extradata + a.extradata_size, b.extradata, b.extradata + b.extradata_size);
+}
+
+AVStream& CodecParameters::add_track_to(AVFormatContext& muxer) const {
+  AVStream* track = avformat_new_stream(&muxer, nullptr);
+  if (track == nullptr) throw std::bad_alloc();
+  require_memory(avcodec_parameters_copy(track->codecpar, codec.get()));
+  track->codecpar->codec_tag = codec->codec_id == AV_CODEC_ID_HEVC ? MKTAG('h', 'v', 'c', '1') : 0;
+  track->codecpar->bit_rate = 0;
+  track->time_base = tick;
+#if !ROBOSPOOL_HAS_CODED_SIDE_DATA
+  if (display_matrix) {
+    uint8_t* bytes = av_stream_new_side_data(track, AV_PKT_DATA_DISPLAYMATRIX, sizeof *display_matrix);
+    if (bytes == nullptr) throw std::bad_alloc();
+    std::memcpy(bytes, display_matrix->data(), sizeof *display_matrix);
+  }
+#endif
+  return *track;
+}
+
+bool fits_mp4(AVCodecID codec) {
+  return avformat_query_codec(av_guess_format("mp4", nullptr, nullptr), codec, FF_COMPLIANCE_NORMAL) == 1;
 }
 
 Coding coding_of(AVCodecID codec) {
@@ -52,6 +116,8 @@ Coding coding_of(AVCodecID codec) {
       return Coding::Av1;
     case AV_CODEC_ID_MPEG4:
       return Coding::Mpeg4;
+    case AV_CODEC_ID_VP9:
+      return Coding::Vp9;
     default:
       return Coding::OtherVideo;
   }

@@ -2,8 +2,10 @@
 
 // Every FFmpeg handle, wrapped once. We keep to the calls that versions 5.1 to 8 share. Only src/media includes this.
 
+#include <array>
 #include <memory>
 #include <new>
+#include <optional>
 #include <string>
 
 extern "C" {
@@ -15,6 +17,7 @@ extern "C" {
 }
 
 #include "media/coding.h"
+#include "media/transform.h"
 
 namespace robospool {
 
@@ -52,19 +55,29 @@ std::string ffmpeg_message(int status);
 void silence_ffmpeg();
 
 struct CodecParameters {
+  using DisplayMatrix = std::array<int32_t, 9>;
+
   CodecParameters(const AVCodecParameters& source, AVRational time_base);
+  CodecParameters(const CodecParameters& other);
+  explicit CodecParameters(const AVStream& track);
   explicit CodecParameters(const AVCodecContext& encoder);
 
-  /// Whether packets of one can follow packets of the other in a decoder. The tick does not matter.
+  /// Whether packets of one can follow packets of the other in one video track. The tick does not matter.
   bool matches(const CodecParameters& other) const;
+  /// Adds a track with these parameters to a file that is being written.
+  AVStream& add_track_to(AVFormatContext& muxer) const;
 
   Owned<AVCodecParameters> codec = own(avcodec_parameters_alloc());
   AVRational tick;  // In seconds.
+  /// As the file has it, and the nearest flip or right-angled turn.
+  std::optional<DisplayMatrix> display_matrix;
+  Orientation orientation;
   /// Our encoders close every group of pictures, and their packets are not yet in a file's form.
   bool is_from_our_encoder = false;
 };
 
 Coding coding_of(AVCodecID codec);
+bool fits_mp4(AVCodecID codec);
 
 /// Gives `frame` pixels of this kind that nobody else refers to, keeping those it has if they will do.
 /// Its rows are aligned and padded, as swscale likes them.

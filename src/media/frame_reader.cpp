@@ -1,6 +1,12 @@
+// Decodes a frame and applies its clip's transforms. A plain stretch is done by the scaler that converts the colours.
+// Otherwise crops, flips and turns only change a view of the decoded pixels, which is copied once: into a resize, or
+// into the canvas. Where no crop comes before a resize, the frame is decoded at the smaller size and turned afterwards.
+
 #include "media/frame_reader.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <list>
 #include <optional>
 
@@ -41,6 +47,27 @@ PictureShape own_shape(const Clip& clip, int64_t frame) {
   return header.coding == Coding::Png ? meant_by_png(header.shape, clip.stored_shape()) : header.shape;
 }
 
+/// The clip's transforms, ending in a stretch to the canvas if they do not arrive at its size.
+std::vector<Transform> transforms_to(const Clip& clip, PictureSize size, const Canvas& canvas) {
+  std::vector<Transform> transforms(clip.transforms().begin(), clip.transforms().end());
+  for (const Transform& transform : transforms) size = size_after(transform, size);
+  Resize stretch{.size = {canvas.height, canvas.width}, .nearest = canvas.nearest};
+  if (size == stretch.size) return transforms;
+  if (const auto* last = transforms.empty() ? nullptr : std::get_if<Resize>(&transforms.back()); last && !last->pads) {
+    stretch.nearest |= last->nearest;
+    transforms.pop_back();
+  }
+  transforms.emplace_back(stretch);
+  return transforms;
+}
+
+/// The area that the picture fills. Any borders around it are cleared.
+Canvas area_to_fill(const Resize& resize, PictureSize picture, const Canvas& canvas, int pixel_bytes) {
+  if (!resize.pads) return canvas;
+  for (int y = 0; y < canvas.height; ++y) std::memset(row_of(canvas, y), 0, int64_t{canvas.width} * pixel_bytes);
+  return area_of(canvas, fitted_area(picture, resize.size), pixel_bytes);
+}
+
 }  // namespace
 
 PictureShape shape_of_frame(const Clip& clip, int64_t frame) {
@@ -53,12 +80,17 @@ PictureShape shape_of_frame(const Clip& clip, int64_t frame) {
 
 /// Each read_ function fills a canvas that has its row_bytes, with the channels and dtype of `shape`.
 struct FrameReader::State {
+  void read_transformed(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas,
+                        bool more_follow);
+  /// Without transforms or the video's own rotation.
+  void read_stored(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas, bool more_follow);
   VideoDecoder& decoder_for(const Video& video, int64_t frame);
   void read_video(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas, bool more_follow);
   void read_raw(const Clip& clip, int64_t frame, const Canvas& canvas);
   void read_still(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas);
   void read_jpeg(std::string_view file, const PictureShape& declared, const PictureShape& shape, const Canvas& canvas);
   void deliver(Canvas from, const PictureShape& own, const PictureShape& shape, const Canvas& canvas);
+  void stretch(const PixelView& from, const PictureShape& shape, const Canvas& canvas, bool nearest);
 
   static Canvas reserve(std::vector<uint8_t>& memory, const PictureShape& shape) {
     memory.resize(std::max<size_t>(memory.size(), shape.byte_size()));
@@ -73,7 +105,64 @@ struct FrameReader::State {
   Owned<AVFrame> planes = own(av_frame_alloc());
   std::vector<uint8_t> decoded;
   std::vector<uint8_t> converted;
+  std::vector<uint8_t> untransformed;
+  std::array<std::vector<uint8_t>, 2> resized;  // One resize may read what the one before wrote.
 };
+
+void FrameReader::State::read_transformed(const Clip& clip, int64_t frame, const PictureShape& shape,
+                                          const Canvas& canvas, bool more_follow) {
+  const int bytes = pixel_bytes(shape);
+  const auto shape_at = [&](PictureSize size) {
+    return PictureShape{size.height, size.width, shape.channels, shape.dtype};
+  };
+  const PictureShape own = clip.stored_shape().is_fixed() ? clip.stored_shape() : own_shape(clip, frame);
+  check_picture_size(own.height, own.width);
+  PictureSize size{own.height, own.width};
+
+  // Decoding is put off until a transform needs pixels. Flips and turns add up in the meantime.
+  std::optional<PixelView> view;
+  Orientation pending = clip.video() ? clip.video()->orientation() : Orientation();
+  const auto pixels_at = [&](PictureSize wanted) {
+    if (view) return *view;
+    const PictureShape stored = shape_at(size_after(pending, wanted));
+    const Canvas whole = reserve(untransformed, stored);
+    read_stored(clip, frame, stored, whole, more_follow);
+    return PixelView::of(whole, bytes).oriented(pending);
+  };
+
+  const std::vector<Transform> transforms = transforms_to(clip, size, canvas);
+  size_t resizes = 0;
+  for (const Transform& transform : transforms) {
+    if (const auto* orientation = std::get_if<Orientation>(&transform)) {
+      if (view) view = view->oriented(*orientation);
+      pending = pending.then(*orientation);
+    } else if (const auto* crop = std::get_if<Crop>(&transform)) {
+      view = pixels_at(size).cropped(*crop);
+    } else if (const auto* resize = std::get_if<Resize>(&transform)) {
+      const bool is_last = &transform == &transforms.back();
+      const Canvas result = is_last ? canvas : reserve(resized[resizes++ % 2], shape_at(resize->size));
+      const Canvas area = area_to_fill(*resize, size, result, bytes);
+      const PictureSize area_size{area.height, area.width};
+      const bool nearest = resize->nearest || shape.dtype != DType::UInt8;
+      if (!view && !nearest && pending.is_identity()) {
+        read_stored(clip, frame, shape_at(area_size), area, more_follow);
+      } else {
+        stretch(pixels_at(nearest ? size : area_size), shape, area, nearest);
+      }
+      if (is_last) return;
+      view = PixelView::of(result, bytes);
+    }
+    size = size_after(transform, size);
+  }
+  copy_pixels(pixels_at(size), canvas, bytes);
+}
+
+void FrameReader::State::read_stored(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas,
+                                     bool more_follow) {
+  if (clip.video()) return read_video(clip, frame, shape, canvas, more_follow);
+  if (clip.coding() == Coding::Raw) return read_raw(clip, frame, canvas);
+  read_still(clip, frame, shape, canvas);
+}
 
 VideoDecoder& FrameReader::State::decoder_for(const Video& video, int64_t frame) {
   using Fit = VideoDecoder::Fit;
@@ -96,7 +185,7 @@ void FrameReader::State::read_video(const Clip& clip, int64_t frame, const Pictu
                                     bool more_follow) {
   const int64_t source = clip.source_frame(frame);
   const AVFrame& picture = decoder_for(*clip.video(), source).decode(clip.video(), source, more_follow);
-  require_declared_size(clip.stored_shape(), picture.height, picture.width);
+  require_declared_size(clip, picture.height, picture.width);
   if (const auto& scale = clip.depth_scale()) {
     if (!depth || depth->scale() != *scale) depth.emplace(*scale);
     return depth->decode(depth_codes(picture), canvas, shape);
@@ -154,11 +243,16 @@ void FrameReader::State::deliver(Canvas from, const PictureShape& own, const Pic
     convert_pixels(from, own, to, shape);
     from = to;
   }
+  stretch(PixelView::of(from, pixel_bytes(shape)), shape, canvas, /*nearest=*/false);
+}
+
+void FrameReader::State::stretch(const PixelView& from, const PictureShape& shape, const Canvas& canvas, bool nearest) {
   const AVPixelFormat format = interleaved_format(shape);
-  if (has_size(canvas, own) || shape.dtype != DType::UInt8 || format == AV_PIX_FMT_NONE) {
+  const bool keeps_size = from.size == PictureSize{canvas.height, canvas.width};
+  if (keeps_size || nearest || shape.dtype != DType::UInt8 || format == AV_PIX_FMT_NONE) {
     return copy_pixels(from, canvas, pixel_bytes(shape));
   }
-  reserve_frame(*planes, format, own.height, own.width);  // swscale reads past the end of a row.
+  reserve_frame(*planes, format, from.size.height, from.size.width);  // swscale reads past the end of a row.
   copy_pixels(from, canvas_of(*planes), pixel_bytes(shape));
   scaler.scale(*planes, canvas, format);
 }
@@ -176,13 +270,12 @@ void FrameReader::read(const Clip& clip, int64_t frame, const Canvas& canvas, bo
     const int channels = stored.channels < 0 ? own_shape(clip, frame).channels : stored.channels;
     const PictureShape shape{canvas.height, canvas.width, channels, stored.dtype};
     Canvas rows = canvas;
-    if (rows.row_bytes == 0) rows = packed_canvas(canvas.pixels, shape);
-    if (clip.video()) {
-      state_->read_video(clip, frame, shape, rows, more_follow);
-    } else if (clip.coding() == Coding::Raw) {
-      state_->read_raw(clip, frame, rows);
+    if (rows.row_bytes == 0) rows.row_bytes = int64_t{canvas.width} * pixel_bytes(shape);
+    const bool must_not_blend = canvas.nearest && stored.dtype == DType::UInt8 && !has_size(canvas, stored);
+    if (is_only_stretched(clip) && !must_not_blend) {
+      state_->read_stored(clip, frame, shape, rows, more_follow);
     } else {
-      state_->read_still(clip, frame, shape, rows);
+      state_->read_transformed(clip, frame, shape, rows, more_follow);
     }
     if (clip.swaps_channels()) swap_red_and_blue(rows, shape);
   });

@@ -18,6 +18,7 @@ struct Canvas {
   int height;
   int width;
   int64_t row_bytes = 0;  // 0 for rows that follow each other without a gap.
+  bool nearest = false;   // Whether stretching takes the nearest pixel, as in Resize.
 };
 
 /// Decodes frames of any clips, keeping its decoders and scalers open between calls. For one thread at a time.

@@ -35,10 +35,7 @@ Clip with_packets_held(const Clip& clip) {
   const std::shared_ptr<const CodecParameters> parameters(clip.video(), &video.parameters());
   const auto held = std::make_shared<const Video>(parameters, std::move(packets), std::move(content));
   for (int64_t& position : positions) position = held->packets()[position - first].frame;
-  Clip result = Clip::of_video(held, clip.stored_shape(), std::move(positions), clip.depth_scale());
-  if (const PictureShape shape = clip.shape(); shape != result.shape())
-    result = result.resized(shape.height, shape.width);
-  return (clip.swaps_channels() ? result.with_swapped_channels() : result).found_at(clip.place());
+  return clip.moved_to(held, std::move(positions));
 }
 
 }  // namespace robospool

@@ -142,6 +142,35 @@ Video::Packet packet_as_indexed(const AVIndexEntry& sample) {
           .frame = (sample.flags & AVINDEX_DISCARD_FRAME) != 0 ? -1 : 0};
 }
 
+/// An audio packet is shown when it is decoded, so the index tells all. Packets past the end of the file are left out.
+SoundTrack sound_track_of(AVStream& stream, int64_t file_size) {
+  SoundTrack track{std::make_shared<CodecParameters>(stream)};
+  const int count = avformat_index_get_entries_count(&stream);
+  int64_t duration = 0;
+  for (int i = 0; i < count; ++i) {
+    const AVIndexEntry sample = *avformat_index_get_entry(&stream, i);
+    if (sample.pos < 0 || sample.size < 0 || sample.pos > file_size - sample.size) break;
+    // The last packet is as long as the one before, unless the track ends sooner.
+    const int64_t end = i + 1 < count ? avformat_index_get_entry(&stream, i + 1)->timestamp : stream.duration;
+    const int64_t room = av_sat_sub64(end, sample.timestamp);
+    if (i + 1 < count || duration == 0 || (room > 0 && room < duration))
+      duration = std::clamp<int64_t>(room, 1, INT32_MAX);
+    if (!track.packets.empty() && sample.timestamp <= track.packets.back().pts) continue;
+    track.packets.push_back({sample.pos, sample.timestamp, sample.size, static_cast<int32_t>(duration)});
+  }
+  return track;
+}
+
+std::vector<SoundTrack> sound_tracks_of(const AVFormatContext& demuxer, int64_t file_size) {
+  std::vector<SoundTrack> tracks;
+  for (AVStream* stream : std::span(demuxer.streams, demuxer.nb_streams)) {
+    if (stream->codecpar->codec_type != AVMEDIA_TYPE_AUDIO) continue;
+    if (SoundTrack track = sound_track_of(*stream, file_size); !track.packets.empty())
+      tracks.push_back(std::move(track));
+  }
+  return tracks;
+}
+
 }  // namespace
 
 Mp4Table read_mp4_table(const File& file, bool may_be_cut) {
@@ -151,7 +180,7 @@ Mp4Table read_mp4_table(const File& file, bool may_be_cut) {
   AVStream& track = choose_track(*demuxer);
   const int usable = usable_samples(track, file.size(), may_be_cut);
 
-  Mp4Table table{std::make_shared<CodecParameters>(*track.codecpar, track.time_base)};
+  Mp4Table table{std::make_shared<CodecParameters>(track), {}, sound_tracks_of(*demuxer, file.size())};
   table.packets.reserve(avformat_index_get_entries_count(&track));
   if (!input.may_have_more_than_index()) {
     for (int i = 0; i < usable; ++i) table.packets.push_back(packet_as_indexed(*avformat_index_get_entry(&track, i)));
@@ -174,6 +203,7 @@ Mp4Table read_mp4_table(const File& file, bool may_be_cut) {
   }
   input.rethrow();
   // Fragments add samples as they are read.
+  table.sound = sound_tracks_of(*demuxer, file.size());
   if (std::ssize(table.packets) < usable_samples(track, file.size(), may_be_cut) || status != AVERROR_EOF) {
     throw unreadable(fmt::format("its index is damaged at packet {}", table.packets.size()));
   }

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "base/limits.h"
+#include "media/video.h"
 
 namespace robospool {
 namespace {
@@ -39,6 +40,22 @@ void with_sample_type(DType dtype, const Work& work) {
   work(float{});
 }
 
+/// `bytes` is an int, or an integral_constant for the usual sizes, whose copies the compiler then makes inline.
+void gather_pixels(const PixelView& from, const Canvas& to, auto bytes) {
+  const bool keeps_width = from.size.width == to.width;
+  for (int y = 0; y < to.height; ++y) {
+    const uint8_t* in = from.origin + nearest(y, from.size.height, to.height) * from.down;
+    uint8_t* out = row_of(to, y);
+    if (keeps_width && from.right == bytes) {
+      std::memcpy(out, in, int64_t{to.width} * bytes);
+      continue;
+    }
+    for (int x = 0; x < to.width; ++x, out += bytes) {
+      std::memcpy(out, in + (keeps_width ? x : nearest(x, from.size.width, to.width)) * from.right, bytes);
+    }
+  }
+}
+
 bool is_convertible(const PictureShape& shape) {
   return shape.channels >= 1 && shape.channels <= 4 && is_sample_type(shape.dtype);
 }
@@ -62,26 +79,62 @@ void require_declared_size(const PictureShape& declared, int height, int width) 
       .classify("feature-shape-mismatch");
 }
 
+void require_declared_size(const Clip& clip, int coded_height, int coded_width) {
+  const PictureSize shown = size_after(clip.video()->orientation(), {coded_height, coded_width});
+  require_declared_size(clip.stored_shape(), shown.height, shown.width);
+}
+
+bool is_only_stretched(const Clip& clip) {
+  if (clip.video() && !clip.video()->orientation().is_identity()) return false;
+  return std::ranges::all_of(clip.transforms(), [](const Transform& transform) {
+    const auto* resize = std::get_if<Resize>(&transform);
+    return resize != nullptr && !resize->pads && !resize->nearest;
+  });
+}
+
 Error damaged_still(Coding coding, std::string_view why) {
   return {ErrorKind::Corrupt, "the {} picture cannot be decoded: {}", to_string(coding), why};
 }
 
-void copy_pixels(const Canvas& from, const Canvas& to, int pixel_bytes) {
+PixelView PixelView::of(const Canvas& canvas, int pixel_bytes) {
+  return {row_of(canvas, 0), {canvas.height, canvas.width}, canvas.row_bytes, pixel_bytes};
+}
+
+PixelView PixelView::cropped(const Crop& crop) const {
+  return {origin + crop.top * down + crop.left * right, size_after(crop, size), down, right};
+}
+
+PixelView PixelView::oriented(const Orientation& orientation) const {
+  PixelView view = orientation.transposes ? PixelView{origin, {size.width, size.height}, right, down} : *this;
+  if (orientation.flips_vertically) {
+    view.origin += (view.size.height - 1) * view.down;
+    view.down = -view.down;
+  }
+  if (orientation.flips_horizontally) {
+    view.origin += (view.size.width - 1) * view.right;
+    view.right = -view.right;
+  }
+  return view;
+}
+
+void copy_pixels(const PixelView& from, const Canvas& to, int pixel_bytes) {
   const int64_t packed = int64_t{to.width} * pixel_bytes;
-  if (from.height == to.height && from.width == to.width && from.row_bytes == packed && to.row_bytes == packed) {
-    std::memcpy(to.pixels, from.pixels, to.height * packed);
+  const bool is_one_block = from.right == pixel_bytes && from.down == packed && to.row_bytes == packed;
+  if (is_one_block && from.size == PictureSize{to.height, to.width}) {
+    std::memcpy(to.pixels, from.origin, to.height * packed);
     return;
   }
-  for (int y = 0; y < to.height; ++y) {
-    const uint8_t* in = row_of(from, nearest(y, from.height, to.height));
-    uint8_t* out = row_of(to, y);
-    if (from.width == to.width) {
-      std::memcpy(out, in, packed);
-      continue;
-    }
-    for (int x = 0; x < to.width; ++x) {
-      std::memcpy(out + x * pixel_bytes, in + nearest(x, from.width, to.width) * pixel_bytes, pixel_bytes);
-    }
+  switch (pixel_bytes) {
+    case 1:
+      return gather_pixels(from, to, std::integral_constant<int, 1>());
+    case 2:
+      return gather_pixels(from, to, std::integral_constant<int, 2>());
+    case 3:
+      return gather_pixels(from, to, std::integral_constant<int, 3>());
+    case 4:
+      return gather_pixels(from, to, std::integral_constant<int, 4>());
+    default:
+      return gather_pixels(from, to, pixel_bytes);
   }
 }
 

@@ -18,6 +18,9 @@ std::string describe(const PictureShape& shape);
 /// Throws Corrupt if a picture has another size than the one declared.
 void require_declared_size(const PictureShape& declared, int height, int width);
 
+/// The same for a frame as it comes from the clip's video decoder, before the video's own rotation.
+void require_declared_size(const Clip& clip, int coded_height, int coded_width);
+
 /// Runs `work`, adding the clip's place and the step to any Error that leaves it.
 template <typename Work>
 decltype(auto) within_frame(const Clip& clip, int64_t frame, const Work& work) {
@@ -52,8 +55,32 @@ inline Canvas packed_canvas(const void* pixels, const PictureShape& shape) {
 /// The source pixel under the centre of pixel `i`.
 inline int nearest(int i, int from_size, int to_size) { return (2 * i + 1) * from_size / (2 * to_size); }
 
+/// Pixels seen through any number of crops, flips and turns, none of which moves a byte.
+struct PixelView {
+  const uint8_t* origin;
+  PictureSize size;
+  /// Bytes from a pixel to the one below it, and to the one on its right.
+  int64_t down;
+  int64_t right;
+
+  static PixelView of(const Canvas& canvas, int pixel_bytes);
+  PixelView cropped(const Crop& crop) const;
+  PixelView oriented(const Orientation& orientation) const;
+};
+
 /// Takes the nearest pixel where the sizes differ.
-void copy_pixels(const Canvas& from, const Canvas& to, int pixel_bytes);
+void copy_pixels(const PixelView& from, const Canvas& to, int pixel_bytes);
+inline void copy_pixels(const Canvas& from, const Canvas& to, int pixel_bytes) {
+  copy_pixels(PixelView::of(from, pixel_bytes), to, pixel_bytes);
+}
+
+inline Canvas area_of(const Canvas& whole, const Crop& area, int pixel_bytes) {
+  return {row_of(whole, area.top) + int64_t{area.left} * pixel_bytes, area.size.height, area.size.width,
+          whole.row_bytes};
+}
+
+/// Whether the stored pictures need nothing but, at most, a bilinear stretch, which a decoder's scaler does on its way.
+bool is_only_stretched(const Clip& clip);
 
 /// To other channels or another dtype, at the same size. Throws Corrupt where that has no meaning.
 void convert_pixels(const Canvas& from, const PictureShape& from_shape, const Canvas& to, const PictureShape& to_shape);

@@ -11,6 +11,7 @@
 #include "media/pixel_counter.h"
 #include "media/pixels.h"
 #include "media/scaler.h"
+#include "media/sound.h"
 #include "media/still_codecs.h"
 #include "media/video_decoder.h"
 #include "media/video_encoder.h"
@@ -20,7 +21,7 @@ namespace {
 
 constexpr int kFramesPerSample = 4;
 
-/// A clip's frames, in order and with its edits made, in the form that an encoder wants. Each lasts until the next.
+/// A clip's frames, in order and transformed, in the form that an encoder wants. Each lasts until the next.
 class Source {
  public:
   Source(const Clip& clip, bool counts) : clip_(clip), counts_(counts) {}
@@ -44,7 +45,8 @@ class Source {
   const AVFrame& planes(int64_t frame, const PictureShape& shape, AVPixelFormat format, AVColorRange range) {
     reserve_frame(*planes_, format, shape.height, shape.width);
     planes_->color_range = range;
-    const AVFrame* stored = stored_planes(frame, shape);
+    const bool is_usual = format == AV_PIX_FMT_YUV420P || format == AV_PIX_FMT_YUV444P;
+    const AVFrame* stored = is_usual ? stored_planes(frame, shape) : nullptr;
     if (stored == nullptr) {
       reserve_frame(*decoded_, interleaved_format(shape), shape.height, shape.width);
       read(frame, shape, canvas_of(*decoded_));
@@ -59,12 +61,16 @@ class Source {
     return result;
   }
 
-  /// A depth video's codes.
-  const AVFrame& codes(int64_t frame, const PictureShape& shape) {
+  /// The codes of a depth video with this scale.
+  const AVFrame& codes(int64_t frame, const PictureShape& shape, const DepthScale& scale) {
     reserve_frame(*planes_, AV_PIX_FMT_GRAY12, shape.height, shape.width);
-    copy_pixels(depth_codes(video_frame(frame)), canvas_of(*planes_), sizeof(uint16_t));
+    if (clip_.depth_scale() == scale && is_only_stretched(clip_)) {
+      copy_pixels(depth_codes(video_frame(frame)), canvas_of(*planes_), sizeof(uint16_t));
+    } else {
+      quantise(frame, shape, scale);
+    }
     if (is_counted(frame)) {
-      if (!depth_) depth_.emplace(*clip_.depth_scale());
+      if (!depth_) depth_.emplace(scale);
       pixels_.resize(shape.byte_size());
       const Canvas distances = packed_canvas(pixels_.data(), shape);
       depth_->decode(canvas_of(*planes_), distances, shape);
@@ -75,15 +81,26 @@ class Source {
 
   /// Whether planes() may get by without RGB.
   bool may_have_planes(const PictureShape& shape) const {
-    return !needs_rgb_ && shape.channels == 3 && clip_.coding() != Coding::Raw && !clip_.swaps_channels();
+    return !needs_rgb_ && shape.channels == 3 && clip_.coding() != Coding::Raw && !clip_.swaps_channels() &&
+           is_only_stretched(clip_);
   }
 
  private:
   bool is_counted(int64_t frame) const { return counts_ && frame % kFramesPerSample == 0; }
 
+  /// A depth video is read as metres here, since whole millimetres may be coarser than its codes.
+  void quantise(int64_t frame, PictureShape shape, const DepthScale& scale) {
+    PictureShape stored = clip_.stored_shape();
+    if (clip_.depth_scale()) stored.dtype = shape.dtype = DType::Float32;
+    pixels_.resize(shape.byte_size());
+    const Canvas distances = packed_canvas(pixels_.data(), shape);
+    reader_.read(clip_.declared_as(stored), frame, distances);
+    encode_depth(distances, shape.dtype, scale, canvas_of(*planes_));
+  }
+
   const AVFrame& video_frame(int64_t frame) {
     const AVFrame& picture = decoder_.decode(clip_.video(), clip_.source_frame(frame), /*more_follow=*/true);
-    require_declared_size(clip_.stored_shape(), picture.height, picture.width);
+    require_declared_size(clip_, picture.height, picture.width);
     return picture;
   }
 
@@ -179,23 +196,37 @@ Clip to_stills(Source& source, const EncoderSettings& settings) {
   return Clip::of_stills(coding, coding == Coding::Raw ? common_shape(clip) : clip.shape(), std::move(stills));
 }
 
+AVPixelFormat colour_format(const EncoderSettings& settings, const PictureShape& shape) {
+  require_room(settings.coding, shape);
+  if (settings.pixel_format.empty()) {
+    const bool needs_even_sides = settings.coding == Coding::H264 || settings.coding == Coding::Hevc;
+    return needs_even_sides && !has_even_sides(shape) ? AV_PIX_FMT_YUV444P : AV_PIX_FMT_YUV420P;
+  }
+  const AVPixelFormat format = av_get_pix_fmt(settings.pixel_format.c_str());
+  if (format != AV_PIX_FMT_NONE) return format;
+  throw Error(ErrorKind::Unsupported, "FFmpeg does not know the pixel format '{}'", settings.pixel_format);
+}
+
+AVPixelFormat depth_format(const PictureShape& shape) {
+  if (shape.channels == 1 && shape.dtype != DType::UInt8) return AV_PIX_FMT_GRAY12;
+  throw Error(ErrorKind::Unsupported, "a depth video cannot hold pictures of {}", describe(shape));
+}
+
 Clip to_video(Source& source, EncoderSettings settings) {
   const Clip& clip = source.clip();
   const PictureShape shape = common_shape(clip);
-  const bool is_depth = clip.depth_scale().has_value();
-  if (is_depth) settings = {.coding = Coding::Hevc, .fps = settings.fps, .gop = settings.gop};
-  if (clip.size() == 0) return Clip::of_video(empty_video(settings), shape, {}, clip.depth_scale());
-  if (!is_depth) require_room(settings.coding, shape);
+  const std::optional<DepthScale> depth = settings.depth_scale ? settings.depth_scale : clip.depth_scale();
+  if (depth) settings = {.coding = Coding::Hevc, .fps = settings.fps, .gop = settings.gop};
+  if (clip.size() == 0) return Clip::of_video(empty_video(settings), shape, {}, depth);
 
-  const bool halves_chroma = has_even_sides(shape) || settings.coding == Coding::Av1;
-  const AVPixelFormat format = is_depth ? AV_PIX_FMT_GRAY12 : halves_chroma ? AV_PIX_FMT_YUV420P : AV_PIX_FMT_YUV444P;
+  const AVPixelFormat format = depth ? depth_format(shape) : colour_format(settings, shape);
   VideoEncoder encoder(settings, format, shape.height, shape.width);
   for_frames(clip, /*needs_one_shape=*/true, [&](int64_t frame, const PictureShape& /*same*/) {
-    encoder.add(is_depth ? source.codes(frame, shape) : source.planes(frame, shape, format, AVCOL_RANGE_MPEG));
+    encoder.add(depth ? source.codes(frame, shape, *depth) : source.planes(frame, shape, format, AVCOL_RANGE_MPEG));
   });
   std::vector<int64_t> frames(clip.size());
   std::iota(frames.begin(), frames.end(), 0);
-  return Clip::of_video(encoder.finish(), shape, std::move(frames), clip.depth_scale());
+  return Clip::of_video(encoder.finish(sound_of(clip, settings.fps)), shape, std::move(frames), depth);
 }
 
 }  // namespace

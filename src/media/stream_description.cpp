@@ -25,7 +25,8 @@ std::string av1_name(const uint8_t* record) {
 
 std::optional<StreamDescription> describe_stream(const std::shared_ptr<const Video>& video, int64_t frame) {
   const AVCodecParameters& codec = *video->parameters().codec;
-  if (video->file_name().empty() || codec.extradata_size < kRecordHead) return {};
+  if (video->file_name().empty() || codec.extradata_size < kRecordHead || !video->orientation().is_identity())
+    return {};
   StreamDescription description;
   if (video->coding() == Coding::H264) {
     description.codec = h264_name(codec.extradata);

@@ -17,8 +17,8 @@ struct StreamDescription {
   bool is_full_range = false;
 };
 
-/// Empty unless the video is H.264 or AV1 from a file, in BT.601 or BT.709. The colours are those of `frame`, which it
-/// decodes.
+/// Empty unless the video is H.264 or AV1 from a file, upright, in BT.601 or BT.709. The colours are those of `frame`,
+/// which it decodes.
 std::optional<StreamDescription> describe_stream(const std::shared_ptr<const Video>& video, int64_t frame);
 
 }  // namespace robospool

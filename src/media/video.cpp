@@ -1,34 +1,22 @@
 #include "media/video.h"
 
 #include <algorithm>
-#include <atomic>
-#include <cstring>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "base/lru_cache.h"
-#include "base/resources.h"
 #include "media/ffmpeg.h"
 #include "media/mp4_table.h"
+#include "media/packet_source.h"
+#include "media/sound.h"
 #include "media/video_decoder.h"
 
 namespace robospool {
 namespace {
 
-/// Keyed by Video rather than by path, so that a file replaced on disk is never read through its forerunner's handle.
-LruCache<int64_t, File>& open_files() {
-  // Never destroyed: threads may outlive main().
-  static auto& files = *new LruCache<int64_t, File>(std::clamp(4 * Resources::available_threads(), 128, 512));
-  return files;
-}
-
-std::atomic<int64_t> next_file_key = 0;
-
 /// The parameters, with what only a decoder can tell: the pixel format and, for MPEG-4, the size.
 std::shared_ptr<const CodecParameters> with_first_picture(const std::shared_ptr<const Video>& video) {
   VideoDecoder decoder;
   const AVFrame& picture = decoder.decode(video, 0, /*more_follow=*/false);
-  auto parameters = std::make_shared<CodecParameters>(*video->parameters().codec, video->parameters().tick);
+  auto parameters = std::make_shared<CodecParameters>(video->parameters());
   parameters->codec->height = picture.height;
   parameters->codec->width = picture.width;
   parameters->codec->format = picture.format;
@@ -37,8 +25,12 @@ std::shared_ptr<const CodecParameters> with_first_picture(const std::shared_ptr<
 
 }  // namespace
 
-Video::Video(std::shared_ptr<const CodecParameters> parameters, std::vector<Packet> packets, Bytes content)
-    : parameters_(std::move(parameters)), packets_(std::move(packets)), content_(std::move(content)) {
+Video::Video(std::shared_ptr<const CodecParameters> parameters, std::vector<Packet> packets,
+             std::shared_ptr<const PacketSource> source, SoundSpan sound)
+    : parameters_(std::move(parameters)),
+      packets_(std::move(packets)),
+      source_(std::move(source)),
+      sound_(std::move(sound)) {
   packet_of_frame_.reserve(packets_.size());
   for (int32_t i = 0; i < std::ssize(packets_); ++i) {
     if (packets_[i].frame >= 0) packet_of_frame_.push_back(i);
@@ -47,21 +39,37 @@ Video::Video(std::shared_ptr<const CodecParameters> parameters, std::vector<Pack
   for (int64_t frame = 0; frame < frame_count(); ++frame) packets_[packet_of(frame)].frame = frame;
 }
 
-std::shared_ptr<const Video> Video::open(const Path& path) {
-  const int64_t key = next_file_key++;
-  const auto file = open_files().get(key, [&] { return std::make_shared<const File>(path); });
-  Mp4Table table = within({.file = path.str()}, [&] { return read_mp4_table(*file); });
-  auto video = std::make_shared<Video>(std::move(table.parameters), std::move(table.packets), nullptr);
-  video->path_ = path;
-  video->file_size_ = file->size();
-  video->file_key_ = key;
+Video::Video(std::shared_ptr<const CodecParameters> parameters, std::vector<Packet> packets, Bytes content,
+             SoundSpan sound)
+    : Video(std::move(parameters), std::move(packets), std::make_shared<const PacketSource>(std::move(content)),
+            std::move(sound)) {}
+
+std::shared_ptr<const Video> Video::open(const Path& path) { return read(path, /*may_be_cut=*/false); }
+std::shared_ptr<const Video> Video::salvage(const Path& path) { return read(path, /*may_be_cut=*/true); }
+
+std::shared_ptr<const Video> Video::read(const Path& path, bool may_be_cut) {
+  const File file(path);
+  Mp4Table table = within({.file = path.str()}, [&] { return read_mp4_table(file, may_be_cut); });
+  const auto source = std::make_shared<const PacketSource>(file);
+  SoundSpan sound;
+  if (!table.sound.empty()) sound.sound = std::make_shared<const Sound>(Sound{source, std::move(table.sound)});
+  auto video = std::make_shared<Video>(std::move(table.parameters), std::move(table.packets), source, sound);
   if (video->width() == 0 && video->frame_count() > 0) video->parameters_ = with_first_picture(video);
   return video;
 }
 
 Coding Video::coding() const { return coding_of(parameters_->codec->codec_id); }
-int Video::height() const { return parameters_->codec->height; }
-int Video::width() const { return parameters_->codec->width; }
+Orientation Video::orientation() const { return parameters_->orientation; }
+
+PictureSize Video::shown_size() const {
+  return size_after(orientation(), {parameters_->codec->height, parameters_->codec->width});
+}
+
+std::optional<SoundFormat> Video::sound_format() const {
+  if (!has_sound()) return std::nullopt;
+  const AVCodecParameters& codec = *sound_.sound->tracks.front().parameters->codec;
+  return SoundFormat{avcodec_get_name(codec.codec_id), codec.ch_layout.nb_channels, codec.sample_rate};
+}
 
 std::string Video::pixel_format() const {
   auto format = static_cast<AVPixelFormat>(parameters_->codec->format);
@@ -91,29 +99,21 @@ const std::vector<Video::Packet>& Video::packets() const { return packets_; }
 int64_t Video::packet_of(int64_t frame) const { return packet_of_frame_[frame]; }
 const CodecParameters& Video::parameters() const { return *parameters_; }
 
+const std::string& Video::file_name() const { return source_->path().str(); }
+
 Bytes Video::read_packet(int64_t position) const {
-  const Packet& packet = packets_[position];
-  if (content_) return arrow::SliceBuffer(content_, packet.offset, packet.size);
-  Bytes bytes = allocate_bytes(packet.size);
-  read_into(packet.offset, packet.size, bytes->mutable_data());
-  return bytes;
+  return source_->read(packets_[position].offset, packets_[position].size);
 }
 
-void Video::read_into(int64_t offset, int64_t length, void* out) const {
-  if (content_) {
-    std::memcpy(out, content_->data() + offset, length);
-    return;
-  }
-  const auto file = open_files().get(file_key_, [&] { return std::make_shared<const File>(path_); });
-  if (file->size() != file_size_) {
-    throw Error(ErrorKind::Io, "the file changed while it was being read").at({.file = path_.str()});
-  }
-  file->read_into(offset, length, out);
-}
+void Video::read_into(int64_t offset, int64_t length, void* out) const { source_->read_into(offset, length, out); }
 
 int64_t Video::memory_size() const {
-  const size_t tables = packets_.capacity() * sizeof(Packet) + packet_of_frame_.capacity() * sizeof(int32_t);
-  return static_cast<int64_t>(sizeof(Video) + tables) + (content_ ? content_->size() : 0);
+  size_t tables = packets_.capacity() * sizeof(Packet) + packet_of_frame_.capacity() * sizeof(int32_t);
+  if (has_sound()) {
+    for (const SoundTrack& track : sound_.sound->tracks)
+      tables += track.packets.capacity() * sizeof(SoundTrack::Packet);
+  }
+  return static_cast<int64_t>(sizeof(Video) + tables) + source_->memory_size();
 }
 
 }  // namespace robospool

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,11 +10,30 @@
 #include "base/bytes.h"
 #include "base/path.h"
 #include "media/coding.h"
+#include "media/transform.h"
 
 namespace robospool {
 
 /// What a decoder must be told, and what two runs of packets must share to sit in one file. Defined in media/ffmpeg.h.
 struct CodecParameters;
+class PacketSource;
+/// The audio tracks of a file. Defined in media/sound.h.
+struct Sound;
+
+/// A stretch of a file's sound, in seconds of that file.
+struct SoundSpan {
+  /// Null for silence.
+  std::shared_ptr<const Sound> sound;
+  double start = 0;
+  double end = std::numeric_limits<double>::infinity();
+};
+
+struct SoundFormat {
+  /// FFmpeg's name ("aac").
+  std::string codec;
+  int channels = 0;
+  int sample_rate = 0;
+};
 
 /// One stream of video: its sample table and its packets, in an MP4 file or in memory. Frames are numbered in display
 /// order, without those that an edit list hides. Immutable, and safe to share.
@@ -29,18 +49,31 @@ class Video {
   };
 
   /// Reads an MP4 or QuickTime file's sample table, and none of its packets (MPEG-4 alone keeps its size in the first).
-  /// Follows no reference to another file.
-  /// Holds no descriptor: files are opened on demand, through one bounded cache for the process.
+  /// Follows no reference to another file, and holds no descriptor.
   static std::shared_ptr<const Video> open(const Path& path);
+  /// The whole groups of pictures at the start of a file that is cut short. Throws if its index is gone too.
+  static std::shared_ptr<const Video> salvage(const Path& path);
 
-  /// Over packets in memory, which need not know their `frame` yet: any but -1 is replaced.
-  Video(std::shared_ptr<const CodecParameters> parameters, std::vector<Packet> packets, Bytes content);
+  /// The packets need not know their `frame` yet: any but -1 is replaced. `sound` starts at the video's time 0.
+  Video(std::shared_ptr<const CodecParameters> parameters, std::vector<Packet> packets,
+        std::shared_ptr<const PacketSource> source, SoundSpan sound = {});
+  /// Over packets in memory.
+  Video(std::shared_ptr<const CodecParameters> parameters, std::vector<Packet> packets, Bytes content,
+        SoundSpan sound = {});
 
   Coding coding() const;
-  int height() const;
-  int width() const;
+  /// Of the pictures as they are shown, after orientation().
+  int height() const { return shown_size().height; }
+  int width() const { return shown_size().width; }
+  /// How the file says that its pictures are to be turned, as a phone's does. Decoding a Clip applies it.
+  Orientation orientation() const;
   /// FFmpeg's name ("yuv420p"). It may decode one frame.
   std::string pixel_format() const;
+
+  bool has_sound() const { return sound_.sound != nullptr; }
+  /// Of the first audio track, if there is one.
+  std::optional<SoundFormat> sound_format() const;
+  const SoundSpan& sound() const { return sound_; }
 
   int64_t frame_count() const;
   /// Seconds from the start of the presentation.
@@ -57,19 +90,20 @@ class Video {
   void read_into(int64_t offset, int64_t length, void* out) const;
   const CodecParameters& parameters() const;
   /// Empty for a video in memory.
-  const std::string& file_name() const { return path_.str(); }
+  const std::string& file_name() const;
 
   /// What this object holds in memory, for caches.
   int64_t memory_size() const;
 
  private:
+  static std::shared_ptr<const Video> read(const Path& path, bool may_be_cut);
+  PictureSize shown_size() const;
+
   std::shared_ptr<const CodecParameters> parameters_;
   std::vector<Packet> packets_;
   std::vector<int32_t> packet_of_frame_;
-  Bytes content_;  // Null for a file.
-  Path path_;
-  int64_t file_size_ = 0;
-  int64_t file_key_ = 0;
+  std::shared_ptr<const PacketSource> source_;
+  SoundSpan sound_;
 };
 
 }  // namespace robospool

@@ -28,6 +28,8 @@ constexpr EncoderKind kEncoders[] = {
     {Coding::Hevc, AV_CODEC_ID_HEVC, "libx265", "veryfast", 21, 51, "x265-params",
      "log-level=none:pools=none:frame-threads=1:open-gop=0:scenecut=0:info=0"},
     {Coding::Av1, AV_CODEC_ID_AV1, "libsvtav1", "12", 30, 63, "svtav1-params", "lp=1"},
+    {Coding::Vp9, AV_CODEC_ID_VP9, "libvpx-vp9", "5", 24, 63},
+    {Coding::Mpeg4, AV_CODEC_ID_MPEG4, "mpeg4", "", 3, 31},
 };
 
 constexpr double kAv1MaxFps = 240;
@@ -51,7 +53,17 @@ void set_options(AVCodecContext& codec, const EncoderKind& kind, const EncoderSe
     throw Error(ErrorKind::Usage, "the crf of {} lies in 0..{}, and {} does not", to_string(kind.coding), kind.max_crf,
                 crf);
   }
+  if (kind.coding == Coding::Mpeg4) {  // It has a fixed quantiser in place of a crf, and no presets.
+    codec.flags |= AV_CODEC_FLAG_QSCALE | AV_CODEC_FLAG_BITEXACT;
+    codec.global_quality = std::max(crf, 1) * FF_QP2LAMBDA;
+    return set("sc_threshold", "1000000000");
+  }
   set("crf", std::to_string(crf));
+  if (kind.coding == Coding::Vp9) {
+    codec.bit_rate = 0;
+    codec.keyint_min = settings.gop;
+    return set("cpu-used", settings.preset.empty() ? kind.preset : settings.preset);
+  }
   set("preset", settings.preset.empty() ? kind.preset : settings.preset);
   if (kind.coding == Coding::H264) set("tune", "fastdecode,psnr");
   std::string parameters = kind.parameters;
@@ -104,7 +116,7 @@ VideoEncoder::VideoEncoder(const EncoderSettings& settings, AVPixelFormat format
   codec_->width = width;
   codec_->pix_fmt = format;
   const bool is_depth = format == AV_PIX_FMT_GRAY12;
-  codec_->color_range = is_depth ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
+  codec_->color_range = is_depth || format == AV_PIX_FMT_YUVJ420P ? AVCOL_RANGE_JPEG : AVCOL_RANGE_MPEG;
   codec_->colorspace = is_depth ? AVCOL_SPC_UNSPECIFIED : AVCOL_SPC_SMPTE170M;
   const AVRational rate = frame_rate(settings.fps);
   codec_->framerate = kind.coding == Coding::Av1 ? frame_rate(std::clamp(settings.fps, 1.0, kAv1MaxFps)) : rate;
@@ -121,6 +133,7 @@ void VideoEncoder::add(const AVFrame& picture) {
   picture_->format = codec_->pix_fmt;
   picture_->pts = frames_++;
   picture_->pict_type = AV_PICTURE_TYPE_NONE;  // A decoder's would dictate the key frames.
+  picture_->quality = codec_->global_quality;
   send(picture_.get());
   av_frame_unref(picture_.get());
 }
@@ -135,13 +148,13 @@ void VideoEncoder::send(const AVFrame* picture) {
   if (status != AVERROR(EAGAIN) && status != AVERROR_EOF) throw refusal(*codec_, status);
 }
 
-std::shared_ptr<const Video> VideoEncoder::finish() {
+std::shared_ptr<const Video> VideoEncoder::finish(SoundSpan sound) {
   send(nullptr);
   if (std::ssize(packets_) != frames_) {
     throw Error(ErrorKind::Io, "{} made {} packets of {} frames", codec_->codec->name, packets_.size(), frames_);
   }
   return std::make_shared<Video>(std::make_shared<CodecParameters>(*codec_), std::move(packets_),
-                                 bytes_of(std::move(content_)));
+                                 bytes_of(std::move(content_)), std::move(sound));
 }
 
 std::shared_ptr<const Video> empty_video(const EncoderSettings& settings) {

@@ -20,7 +20,7 @@ class VideoEncoder {
   VideoEncoder(const EncoderSettings& settings, AVPixelFormat format, int height, int width);
 
   void add(const AVFrame& picture);
-  std::shared_ptr<const Video> finish();
+  std::shared_ptr<const Video> finish(SoundSpan sound = {});
 
  private:
   void send(const AVFrame* picture);

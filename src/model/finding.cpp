@@ -1,6 +1,7 @@
 #include "model/finding.h"
 
 #include <algorithm>
+#include <mutex>
 
 namespace robospool {
 namespace {

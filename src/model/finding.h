@@ -2,12 +2,12 @@
 
 #include <functional>
 #include <map>
-#include <mutex>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
+#include "base/fork_safe_mutex.h"
 
 namespace robospool {
 
@@ -41,7 +41,7 @@ struct Finding {
   std::vector<int64_t> episodes;
 };
 
-/// Where readers and writers report what they got past. Safe to use from many threads.
+/// Where readers and writers report what they got past. Safe to use from many threads, and after fork().
 class Findings {
  public:
   /// `listener` hears the first finding of each code and feature, as it happens.
@@ -68,7 +68,7 @@ class Findings {
 
  private:
   const std::function<void(const Finding&)> listener_;
-  mutable std::mutex mutex_;
+  mutable ForkSafeMutex mutex_;
   std::map<std::pair<std::string, std::string>, size_t> positions_;
   std::vector<Finding> findings_;
 };

@@ -23,6 +23,10 @@ struct Camera {
   bool is_depth = false;
   /// "mm" or "m" for depth, where the source says.
   std::string depth_unit;
+  /// Of stored video, where the metadata says: FFmpeg's name for its pixel format, and what a depth video's codes
+  /// mean. Appended episodes are coded to match.
+  std::string pixel_format;
+  std::optional<DepthScale> depth_scale;
   /// Its values are labels, or were declared as a tensor. They are never blended, nor coded with loss unless the user
   /// names this camera.
   bool is_exact = false;

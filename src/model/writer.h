@@ -114,6 +114,9 @@ struct SupportedCodings {
   std::vector<Coding> usual;
   /// What anything else becomes. It is lossy only for a colour camera.
   Coding fallback;
+  /// Whether an episode's video may start inside a group of pictures. The writer then gets such clips to copy, with the
+  /// frames of padding_of() around them.
+  bool starts_inside_group = false;
 };
 
 /// Something that --to can name.

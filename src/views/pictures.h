@@ -1,9 +1,12 @@
 #pragma once
 
+#include <array>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "media/transform.h"
 #include "model/dataset.h"
 
 namespace robospool {
@@ -11,19 +14,54 @@ namespace robospool {
 /// Under Feature::declarations, it records that a camera's red and blue have been exchanged.
 inline constexpr std::string_view kChannelsSwapped = "channels-swapped";
 
+/// What --drop calls the sound of all videos.
+inline constexpr std::string_view kSound = "sound";
+
 /// From "224x320". Throws Usage.
 PictureSize parse_picture_size(std::string_view text);
 
-/// What is done to a camera's pictures as they are decoded.
+/// What is done to a camera's pictures as they are decoded, in this order.
 struct PictureEdit {
-  std::optional<PictureSize> size;
+  std::optional<Crop> crop;
+  bool flips_vertically = false;
+  bool flips_horizontally = false;
+  /// Degrees clockwise.
+  int rotation = 0;
   bool swaps_channels = false;
+  std::optional<PictureSize> size;
+  bool pads = false;
+
+  /// The keys of set(), as recipes spell them.
+  static constexpr std::array<std::string_view, 5> kKeys = {"crop", "flip", "rotate", "resize", "resize_mode"};
+
+  /// From text such as "crop" and "8,0,224x224". Throws Usage.
+  void set(std::string_view key, std::string_view value);
+  bool empty() const;
 };
 
-/// Edits the cameras at these positions. One that already has the size can still be copied.
+/// The view options for pictures. Each rule is "VALUE" for every camera, or "GLOB=VALUE", and the last that matches a
+/// camera counts, except that a vertical and a horizontal flip add up. `swap_channels` has bare globs.
+struct PictureRules {
+  std::vector<std::string> crop;
+  std::vector<std::string> flip;
+  std::vector<std::string> rotate;
+  std::vector<std::string> swap_channels;
+  std::vector<std::string> resize;
+  /// "stretch", "pad", or empty for the first.
+  std::string resize_mode;
+};
+
+/// Edits the cameras at these positions. One whose pixels stay as they are can still be copied.
 DatasetPtr edit_pictures(DatasetPtr source, const std::vector<size_t>& cameras, const PictureEdit& edit);
 
-/// Stretches every camera.
-DatasetPtr resize_pictures(DatasetPtr source, const PictureSize& size);
+/// A rule that matches no camera is a Usage error. Without rules, it returns `source`.
+DatasetPtr apply_picture_rules(DatasetPtr source, const PictureRules& rules);
+
+inline DatasetPtr resize_pictures(DatasetPtr source, const PictureSize& size) {
+  return apply_picture_rules(std::move(source), {.resize = {fmt::format("{}x{}", size.height, size.width)}});
+}
+
+/// The same pictures, without the sound of their videos.
+DatasetPtr drop_sound(DatasetPtr source);
 
 }  // namespace robospool

@@ -142,15 +142,15 @@ TEST(Clips, SelectionsCompose) {
   EXPECT_THAT(numbers_in(clip), ElementsAre(2, 2, 5));
   EXPECT_ERROR(clip.slice(2, 2), Usage, "has 3");
   EXPECT_FALSE(clip.resized(64, 96).is_edited());
-  EXPECT_FALSE(clip.with_swapped_channels().with_swapped_channels().is_edited());
+  EXPECT_FALSE(clip.transformed(SwapChannels()).transformed(SwapChannels()).is_edited());
 }
 
 TEST(Recoding, MakesEdits) {
-  const Clip swapped = recode(raw_clip(3), {.coding = Coding::Jpeg}).with_swapped_channels().resized(48, 80);
+  const Clip swapped = recode(raw_clip(3), {.coding = Coding::Jpeg}).transformed(SwapChannels()).resized(48, 80);
   const Clip video = recode(swapped, {.crf = 5});
   EXPECT_EQ(video.stored_shape(), (PictureShape{48, 80}));
   EXPECT_GT(colour_error(video), 100);
-  EXPECT_LE(colour_error(video.with_swapped_channels()), 7);
+  EXPECT_LE(colour_error(video.transformed(SwapChannels())), 7);
 }
 
 TEST(Recoding, GreyStaysGrey) {

@@ -1,8 +1,13 @@
+// Decides, for each camera, which codings are copied and what the rest is coded as. In order of precedence: the dataset
+// that is appended to, a --codec rule, --lossless, and the target's defaults. Labels and depth are exempt from every
+// lossy choice but a rule that names them.
+
 #include "jobs/write/camera_plan.h"
 
 #include <algorithm>
 
 #include "base/text.h"
+#include "media/sound.h"
 #include "media/video_writer.h"
 #include "views/features.h"
 
@@ -11,7 +16,14 @@ namespace {
 
 bool contains(const std::vector<Coding>& codings, Coding coding) { return std::ranges::count(codings, coding) > 0; }
 
-bool can_encode(Coding coding) { return coding != Coding::Mpeg4 && coding != Coding::OtherVideo; }
+/// MPEG-4 and VP9 are coded only to match a dataset that is appended to.
+bool can_encode(Coding coding) {
+  return coding != Coding::Mpeg4 && coding != Coding::Vp9 && coding != Coding::OtherVideo;
+}
+
+bool must_stay_exact(const Feature& feature) {
+  return feature.camera && (feature.camera->is_exact || feature.camera->is_depth);
+}
 
 /// Whether pictures of this camera can be coded so at all.
 bool suits(Coding coding, const Feature& camera) {
@@ -26,6 +38,8 @@ struct CodecRule {
   Coding coding;
   /// For each feature, whether the rule names it. Empty for a rule without a glob.
   std::vector<bool> named;
+  /// Whether it matches nothing but labels and depth, and so must have been meant for them.
+  bool names_exact_cameras = false;
 };
 
 CodecRule parse_rule(const std::string& text, const Schema& schema) {
@@ -37,21 +51,25 @@ CodecRule parse_rule(const std::string& text, const Schema& schema) {
         .advise("Choose h264, av1, hevc, jpeg, png, tiff or raw.");
   }
   if (equals == std::string::npos) return {*coding};
-  return {*coding, match_features(schema, {text.substr(0, equals)})};
+  CodecRule rule{*coding, match_features(schema, {text.substr(0, equals)}), true};
+  for (size_t i = 0; i < rule.named.size(); ++i) {
+    if (rule.named[i] && schema.features[i].camera) rule.names_exact_cameras &= must_stay_exact(schema.features[i]);
+  }
+  return rule;
 }
 
-/// A rule without a glob passes over the cameras that it would harm or does not suit, such as depth.
+/// A rule without a glob passes over the cameras that it does not suit.
 std::optional<Coding> asked_coding(const std::vector<CodecRule>& rules, const Feature& camera, size_t position) {
   for (auto rule = rules.rbegin(); rule != rules.rend(); ++rule) {
-    const bool is_harmless = suits(rule->coding, camera) && !(is_lossy(rule->coding) && camera.camera->is_depth);
-    if (rule->named.empty() ? is_harmless : rule->named[position]) return rule->coding;
+    if (is_lossy(rule->coding) && must_stay_exact(camera) && !rule->names_exact_cameras) continue;
+    if (rule->named.empty() ? suits(rule->coding, camera) : rule->named[position]) return rule->coding;
   }
   return std::nullopt;
 }
 
-class Chooser {
+class CodingChooser {
  public:
-  Chooser(const Feature& camera, const DatasetInfo& source, const Target& target, const CodingOptions& options)
+  CodingChooser(const Feature& camera, const DatasetInfo& source, const Target& target, const CodingOptions& options)
       : camera_(camera),
         target_(target),
         options_(options),
@@ -62,14 +80,13 @@ class Chooser {
     if (earlier != nullptr && earlier->coding && can_write(*earlier->coding)) original_ = earlier->coding;
   }
 
-  void choose(CameraPlan& plan, std::optional<Coding> asked) const {
-    if (asked) {
-      follow_request(plan, *asked);
-    } else if (options_.lossless) {
-      keep_every_pixel(plan);
-    } else {
-      follow_custom(plan);
-    }
+  void choose(CameraPlan& plan, std::optional<Coding> asked, const Feature* existing) const {
+    plan.allows_padding = supported_.starts_inside_group;
+    plan.forbids_loss = options_.lossless || (must_stay_exact(camera_) && !asked);
+    if (existing != nullptr) return match_existing(plan, asked, *existing);
+    if (asked) return follow_request(plan, *asked);
+    if (!options_.lossless) follow_defaults(plan);
+    if (options_.lossless || (plan.forbids_loss && is_lossy(plan.encoder.coding))) keep_every_pixel(plan);
   }
 
  private:
@@ -80,7 +97,8 @@ class Chooser {
   bool can_copy() const { return current_ && contains(supported_.possible, *current_) && !camera_.camera->is_edited; }
 
   /// Whether the user set how the current coding is to be made, and so wants it made again.
-  bool is_retuned() const {
+  bool is_retuned(const CameraPlan& plan) const {
+    if (must_stay_exact(camera_) && plan.forbids_loss) return false;
     if (current_ == Coding::Jpeg) return options_.jpeg_quality.has_value();
     const bool tunes_video = options_.crf || options_.gop || !options_.preset.empty();
     return tunes_video && is_video(*current_) && camera_.is_colour_camera();
@@ -93,15 +111,35 @@ class Chooser {
       return is_video(coding) == is_video(*current_) && (coding == Coding::Raw) == (current_ == Coding::Raw);
     });
     plan.encoder.coding = can_encode(*current_) ? *current_ : Coding::H264;
-    if (options_.lossless && current_ == Coding::Jpeg) plan.encoder.coding = Coding::Png;
+    if (plan.forbids_loss && current_ == Coding::Jpeg) plan.encoder.coding = Coding::Png;
   }
+
+  void match_existing(CameraPlan& plan, std::optional<Coding> asked, const Feature& existing) const {
+    const Camera& stored = *existing.camera;
+    const Coding coding = *stored.coding;
+    if (asked && asked != coding) {
+      throw Error(ErrorKind::Usage, "the dataset holds it as {}, so it cannot be appended as {}", to_string(coding),
+                  to_string(*asked))
+          .advise("Leave out --codec.");
+    }
+    plan.encoder.coding = coding;
+    if (is_video(coding)) {
+      plan.encoder.pixel_format = stored.pixel_format;
+      plan.encoder.depth_scale = stored.depth_scale;
+    }
+    if (can_copy_as(coding) && !is_retuned(plan)) plan.copied = {coding};
+    // A depth video is how this dataset's owner chose to keep depth.
+    if (stored.depth_scale) plan.forbids_loss = options_.lossless;
+  }
+
+  bool can_copy_as(Coding coding) const { return current_ == coding && !camera_.camera->is_edited; }
 
   void follow_request(CameraPlan& plan, Coding asked) const {
     if (!contains(supported_.possible, asked)) {
       throw Error(ErrorKind::Usage, "{} cannot hold its pictures as {}", target_.name, to_string(asked));
     }
     plan.encoder.coding = asked;
-    if (can_copy() && current_ == asked && !is_retuned()) {
+    if (can_copy() && current_ == asked && !is_retuned(plan)) {
       plan.copied = {asked};
     } else if (!suits(asked, camera_)) {
       throw Error(ErrorKind::Usage, "{} cannot hold {} pictures of shape {}", to_string(asked),
@@ -112,9 +150,10 @@ class Chooser {
   }
 
   void keep_every_pixel(CameraPlan& plan) const {
+    plan.copied.clear();
     if (original_ && !is_lossy(*original_) && original_ != current_) {
       plan.encoder.coding = *original_;
-    } else if (can_copy() && !(is_video(*current_) && camera_.camera->is_recut && !camera_.camera->is_depth)) {
+    } else if (can_copy() && !(is_video(*current_) && camera_.camera->is_recut && camera_.dtype == DType::UInt8)) {
       copy(plan);
     } else {
       plan.encoder.coding = original_ && !is_lossy(*original_) ? *original_
@@ -123,11 +162,11 @@ class Chooser {
     }
   }
 
-  void follow_custom(CameraPlan& plan) const {
+  void follow_defaults(CameraPlan& plan) const {
     // Stills are not coded a second time merely to be what they once were.
     const bool returns = original_ && current_ && original_ != current_ &&
                          !(original_ == Coding::Jpeg && contains(supported_.usual, *current_));
-    if (can_copy() && !returns && !is_retuned() &&
+    if (can_copy() && !returns && !is_retuned(plan) &&
         (stays_in_format_ || original_ == current_ || contains(supported_.usual, *current_))) {
       copy(plan);
     } else if (original_) {
@@ -157,13 +196,39 @@ void require_range(std::string_view flag, std::optional<int> value, int lowest, 
   }
 }
 
+/// Null unless `existing` has this camera and tells its coding.
+const Feature* existing_camera(const DatasetInfo* existing, const Feature& camera) {
+  const auto position = existing != nullptr ? existing->schema.find(camera.name, Scope::Step) : std::nullopt;
+  const Feature* found = position ? &existing->schema.features[*position] : nullptr;
+  return found != nullptr && found->camera && found->camera->coding ? found : nullptr;
+}
+
 }  // namespace
 
 bool CameraPlan::copies(const Clip& clip) const {
-  return contains(copied, clip.coding()) && !clip.is_edited() && (!is_video(clip.coding()) || is_cleanly_cut(clip));
+  if (!contains(copied, clip.coding()) || clip.is_edited()) return false;
+  if (!is_video(clip.coding())) return true;
+  if (encoder.depth_scale && clip.depth_scale() != encoder.depth_scale) return false;
+  if (!encoder.pixel_format.empty() && clip.video()->pixel_format() != encoder.pixel_format) return false;
+  return allows_padding ? padding_of(clip).has_value() : is_cleanly_cut(clip);
 }
 
-std::vector<CameraPlan> plan_cameras(const DatasetInfo& source, const Target& target, const CodingOptions& options) {
+void CameraPlan::require_nothing_lost(const Clip& clip, bool is_copied) const {
+  require_sound_survives(clip, is_copied ? clip.coding() : encoder.coding, encoder.fps);
+  const bool keeps_depth_codes = clip.depth_scale() && is_video(encoder.coding) &&
+                                 (!encoder.depth_scale || encoder.depth_scale == clip.depth_scale());
+  if (is_copied || !forbids_loss || !is_lossy(encoder.coding) || keeps_depth_codes) return;
+  throw Error(ErrorKind::Unsupported, "its pictures must stay exact, but {} and would be coded as {}",
+              contains(copied, clip.coding()) ? "this episode does not start on a key frame" : "cannot be copied",
+              to_string(encoder.coding))
+      .at(clip.place())
+      .advise(
+          fmt::format("--codec png keeps every pixel. To accept the loss, use --codec CAMERA={} without --lossless.",
+                      to_string(encoder.coding)));
+}
+
+std::vector<CameraPlan> plan_cameras(const DatasetInfo& source, const Target& target, const CodingOptions& options,
+                                     const DatasetInfo* existing) {
   require_range("--crf", options.crf, 0, 63);
   require_range("--gop", options.gop, 1, 10'000);
   require_range("--jpeg-quality", options.jpeg_quality, 1, 100);
@@ -180,10 +245,11 @@ std::vector<CameraPlan> plan_cameras(const DatasetInfo& source, const Target& ta
   for (size_t i = 0; i < source.schema.features.size(); ++i) {
     const Feature& feature = source.schema.features[i];
     if (!feature.camera) continue;
-    CameraPlan& plan =
-        plans.emplace_back(CameraPlan{.feature = i, .encoder = encoder, .forbids_loss = options.lossless});
-    within({.feature = feature.name},
-           [&] { Chooser(feature, source, target, options).choose(plan, asked_coding(rules, feature, i)); });
+    CameraPlan& plan = plans.emplace_back(CameraPlan{.feature = i, .encoder = encoder});
+    within({.feature = feature.name}, [&] {
+      CodingChooser(feature, source, target, options)
+          .choose(plan, asked_coding(rules, feature, i), existing_camera(existing, feature));
+    });
   }
   return plans;
 }

@@ -27,13 +27,20 @@ struct CameraPlan {
   EncoderSettings encoder;
   /// The codings that are copied as they come. Empty if everything is coded anew.
   std::vector<Coding> copied;
+  /// Whether video may be copied from the key frame before a cut. See padding_of().
+  bool allows_padding = false;
+  /// The user's --lossless, or a camera of labels or depth that no --codec names.
   bool forbids_loss = false;
 
   bool copies(const Clip& clip) const;
+  /// Throws Unsupported if writing the clip, copied or not, would lose its sound or pixels that must be kept.
+  void require_nothing_lost(const Clip& clip, bool is_copied) const;
 };
 
 /// One plan for each camera. Throws Usage where the options ask for what the target or the camera cannot have.
-std::vector<CameraPlan> plan_cameras(const DatasetInfo& source, const Target& target, const CodingOptions& options);
+/// When appending, each camera arrives as `existing` holds it: in its coding, pixel format and scale of depth.
+std::vector<CameraPlan> plan_cameras(const DatasetInfo& source, const Target& target, const CodingOptions& options,
+                                     const DatasetInfo* existing = nullptr);
 
 /// The coding that the camera will have in the target.
 Coding written_coding(const CameraPlan& plan, const Feature& camera);

@@ -25,17 +25,13 @@ bool EpisodeCoder::prepare(Episode& episode, int64_t number, size_t camera) cons
   Column& column = episode.columns[plan.feature];
   if (episode.length == 0) return false;
   return within({.episode = number, .feature = dataset_.schema().features[plan.feature].name}, [&] {
-    if (plan.copies(column.clip)) {
+    const bool is_copied = plan.copies(column.clip);
+    plan.require_nothing_lost(column.clip, is_copied);
+    if (is_copied) {
       if (const int64_t frames = frames_to_sample(column, number)) {
         column.pixels = std::make_shared<PixelHistogram>(sample_pixels(column.clip, frames));
       }
       return false;
-    }
-    const bool keeps_depth_codes = column.clip.depth_scale() && is_video(plan.encoder.coding);
-    if (plan.forbids_loss && is_lossy(plan.encoder.coding) && !keeps_depth_codes) {
-      throw Error(ErrorKind::Unsupported, "its video cannot be copied, since the episode does not start on a key frame")
-          .at(column.clip.place())
-          .advise("Add --codec png to keep every pixel, or leave out --lossless to code this episode again.");
     }
     const auto pixels = wants_pixel_statistics_ ? std::make_shared<PixelHistogram>() : nullptr;
     column = {.clip = recode(column.clip, plan.encoder, pixels.get()), .pixels = pixels};
