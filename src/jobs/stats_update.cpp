@@ -22,7 +22,10 @@ Json measure_as_stored(const Path& root, const StatsOptions& options, const Read
   for (const Feature& feature : info.schema.features) {
     if (feature.scope != Scope::Step) continue;
     if (const auto* found = measured.find(feature.name); found != nullptr && !is_undeclared_camera(feature)) {
-      lerobot::write::set_statistics(all, feature.name, found->statistics, feature.camera.has_value(), version);
+      lerobot::write::set_statistics(
+          all, feature.name, found->statistics,
+          feature.camera ? Shape{std::ssize(found->statistics.mean), 1, 1} : Shape{std::ssize(found->statistics.mean)},
+          version);
     } else if (old.contains(feature.name)) {
       all[feature.name] = old[feature.name];
     }

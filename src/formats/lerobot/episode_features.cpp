@@ -49,7 +49,7 @@ EpisodeFeatures::EpisodeFeatures(const Layout& layout) {
     features_.push_back(std::move(feature));
   };
   for (const auto& [name, values, is_json] : layout.records->columns()) {
-    if (!is_bookkeeping(name)) add(name, values, is_json);
+    if (!is_own_episode_column(name)) add(name, values, is_json);
   }
   for (const Feature& feature : empty.features) {
     if (std::ranges::count(features_, feature.name, &Feature::name) == 0) add(feature.name, nullptr, false);

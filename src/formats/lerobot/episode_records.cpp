@@ -267,7 +267,7 @@ std::vector<double> EpisodeRecords::numbers(const std::string& name) const {
   return std::ssize(values) == size_ ? values : std::vector<double>();
 }
 
-bool is_bookkeeping(std::string_view column) {
+bool is_own_episode_column(std::string_view column) {
   constexpr auto kNames =
       std::to_array<std::string_view>({"episode_index", "length", "tasks", "dataset_from_index", "dataset_to_index",
                                        "data_chunk_index", "data_file_index", "__index_level_0__"});

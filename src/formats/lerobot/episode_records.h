@@ -49,6 +49,6 @@ class EpisodeRecords {
 };
 
 /// Whether a column of the episode table is LeRobot's own, rather than a feature of the episodes.
-bool is_bookkeeping(std::string_view column);
+bool is_own_episode_column(std::string_view column);
 
 }  // namespace robospool::lerobot

@@ -10,6 +10,7 @@
 #include "media/still.h"
 #include "model/columns.h"
 #include "model/conform.h"
+#include "model/customary_names.h"
 #include "model/value_json.h"
 #include "table/picture_column.h"
 
@@ -62,6 +63,7 @@ void declare_camera(Field& field, const Json& entry) {
   Camera& camera = feature.camera.emplace();
   feature.dtype = DType::UInt8;
   feature.shape = channels_last(declared_shape(entry), member(entry, "names"));
+  camera.is_exact = is_named_as_label_picture(field.key);
   if (is_video) camera.coding = parse_coding(text_member(settings, "video.codec"));
 
   // Older writers flagged colour renderings of depth too. Those hold no distances, and are read as the pictures they
@@ -84,7 +86,7 @@ void classify_column(Field& field) {
                             is_integer(feature.dtype) && feature.shape.empty();
   const bool is_picture = looks_like_picture(feature.dtype, feature.shape);
   field.storage = is_picture ? Storage::Pixels : Storage::Column;
-  feature.camera = is_picture ? std::optional(Camera{Coding::Raw}) : std::nullopt;
+  feature.camera = is_picture ? std::optional(Camera{.coding = Coding::Raw, .is_exact = true}) : std::nullopt;
 }
 
 Field declared_field(const std::string& key, const Json& entry) {

@@ -32,19 +32,6 @@ std::optional<std::string> fill(std::string_view field, bool is_v3, const std::s
   return fmt::format("{:0{}}", is_chunk ? number.chunk : number.file, *width);
 }
 
-std::optional<std::string> expand(std::string_view pattern, bool is_v3, const std::string& camera, FileNumber number) {
-  std::string path;
-  for (size_t open = pattern.find('{'); open != std::string_view::npos; open = pattern.find('{')) {
-    const size_t close = pattern.find('}', open);
-    if (close == std::string_view::npos) return std::nullopt;
-    const auto value = fill(pattern.substr(open + 1, close - open - 1), is_v3, camera, number);
-    if (!value) return std::nullopt;
-    path.append(pattern.substr(0, open)).append(*value);
-    pattern.remove_prefix(close + 1);
-  }
-  return path.append(pattern);
-}
-
 /// Orders as `text` would with all its numbers padded to one width.
 std::string natural_key(std::string_view text) {
   std::string key;
@@ -69,6 +56,20 @@ void sort_naturally(std::vector<Path>& paths) {
 
 }  // namespace
 
+std::optional<std::string> expand_template(std::string_view pattern, bool is_v3, const std::string& camera,
+                                           FileNumber number) {
+  std::string path;
+  for (size_t open = pattern.find('{'); open != std::string_view::npos; open = pattern.find('{')) {
+    const size_t close = pattern.find('}', open);
+    if (close == std::string_view::npos) return std::nullopt;
+    const auto value = fill(pattern.substr(open + 1, close - open - 1), is_v3, camera, number);
+    if (!value) return std::nullopt;
+    path.append(pattern.substr(0, open)).append(*value);
+    pattern.remove_prefix(close + 1);
+  }
+  return path.append(pattern);
+}
+
 FileSet::FileSet(Path root, const Info& info, std::string camera, std::vector<FileNumber> numbers, Findings& findings)
     : root_(std::move(root)), is_v3_(info.is_v3()), camera_(std::move(camera)), numbers_(std::move(numbers)) {
   const std::string& declared = camera_.empty() ? info.data_path : info.video_path;
@@ -77,11 +78,11 @@ FileSet::FileSet(Path root, const Info& info, std::string camera, std::vector<Fi
 
   const auto files_reached = [&](const std::string& pattern) {
     const auto is_there = [&](FileNumber number) {
-      return (root_ / *expand(pattern, is_v3_, camera_, number)).is_file();
+      return (root_ / *expand_template(pattern, is_v3_, camera_, number)).is_file();
     };
     return numbers_.empty() ? 0 : int{is_there(numbers_.front())} + int{is_there(numbers_.back())};
   };
-  if (expand(declared, is_v3_, camera_, {}) && files_reached(declared) >= files_reached(template_)) {
+  if (expand_template(declared, is_v3_, camera_, {}) && files_reached(declared) >= files_reached(template_)) {
     template_ = declared;
     return;
   }
@@ -92,12 +93,16 @@ FileSet::FileSet(Path root, const Info& info, std::string camera, std::vector<Fi
 
 Path FileSet::path(FileId id) const {
   if (id >= std::ssize(numbers_)) return found_.at(id - numbers_.size());
-  return root_ / *expand(template_, is_v3_, camera_, numbers_.at(id));
+  return root_ / *expand_template(template_, is_v3_, camera_, numbers_.at(id));
 }
 
 FileId FileSet::find(FileNumber number) const {
   const auto found = std::ranges::lower_bound(numbers_, number);
   return found != numbers_.end() && *found == number ? found - numbers_.begin() : kNoFile;
+}
+
+std::optional<FileNumber> FileSet::last_number() const {
+  return numbers_.empty() ? std::nullopt : std::optional(numbers_.back());
 }
 
 std::vector<FileId> FileSet::add_files_in_folder() {

@@ -2,7 +2,9 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "formats/lerobot/info.h"
@@ -33,6 +35,10 @@ class FileSet {
   int64_t size() const { return std::ssize(numbers_) + std::ssize(found_); }
   Path path(FileId id) const;
   FileId find(FileNumber number) const;
+  /// The template that leads to the files.
+  const std::string& path_template() const { return template_; }
+  /// The highest that the episode table names.
+  std::optional<FileNumber> last_number() const;
 
   /// Looks for files that belong to this set by their place. Returns all that are there, in the order of their numbers.
   std::vector<FileId> add_files_in_folder();
@@ -45,6 +51,10 @@ class FileSet {
   std::vector<FileNumber> numbers_;
   std::vector<Path> found_;
 };
+
+/// A path template of info.json, filled in. Empty if it has a field that lerobot gives no value for.
+std::optional<std::string> expand_template(std::string_view pattern, bool is_v3, const std::string& camera,
+                                           FileNumber number);
 
 /// The files with this ending in `folder` and two levels below, in natural order: file-999 before file-1000.
 std::vector<Path> list_files(const Path& folder, std::string_view ending);

@@ -20,12 +20,22 @@ constexpr int64_t kMostSkipped = 1'000'000;
 struct Rows {
   std::vector<int64_t> indices;
   std::vector<std::string> texts;
+  std::string text_column;
 };
 
-Rows json_rows(const Path& file) {
+/// A line without its text defines no task. The episodes that refer to it then fail, unless their own lists tell.
+Rows json_rows(const Path& file, Findings& findings) {
   Rows rows;
+  int64_t line_number = 0;
   for (const Json& line : read_json_lines(file)) {
-    rows.indices.push_back(integer_member(line, "task_index").value_or(std::ssize(rows.indices)));
+    const int64_t index = integer_member(line, "task_index").value_or(line_number);
+    ++line_number;
+    if (!member(line, "task").is_string()) {
+      findings.error("task-table-irregular", {.file = file.str()}, R"(the line of task {} has no text under "task")",
+                     index);
+      continue;
+    }
+    rows.indices.push_back(index);
     rows.texts.push_back(text_member(line, "task"));
   }
   return rows;
@@ -58,7 +68,10 @@ Rows parquet_rows(const Path& file, Findings& findings) {
   const ParquetFile table(file);
   if (table.row_count() == 0) return {};
   Rows rows;
-  const ArrayPtr texts = conform(table.read(text_column_of(table, findings)), column_type(DType::String));
+  const int position = text_column_of(table, findings);
+  rows.text_column = table.schema()->field(position)->name();
+  const ArrayPtr texts = conform(table.read(position), column_type(DType::String));
+  if (has_nulls(texts)) throw Error(ErrorKind::Corrupt, "a row has no text");
   for (const std::string_view text : texts_of(texts)) rows.texts.emplace_back(text);
   if (const int column = table.find_column("task_index"); column >= 0) {
     rows.indices = numbers_as_integers(conform(table.read(column), column_type(DType::Int64)));
@@ -71,6 +84,7 @@ Rows parquet_rows(const Path& file, Findings& findings) {
 
 void fill(TaskTable& table, Rows rows, bool is_looked_up_by_row, Findings& findings) {
   const Place place{.file = table.file.str()};
+  table.text_column = rows.text_column;
   std::vector<int64_t> contested;
   for (size_t row = 0; row < rows.indices.size(); ++row) {
     const int64_t index = limits::check(rows.indices[row], std::ssize(rows.indices) + kMostSkipped, "a task_index");
@@ -106,7 +120,7 @@ TaskTable read_task_table(const Path& root, const Info& info, Findings& findings
   if (!table.file.is_file() && (!info.features.contains("task_index") || info.total_episodes == 0)) return table;
   try {
     const bool is_parquet = table.file == parquet;
-    fill(table, is_parquet ? parquet_rows(parquet, findings) : json_rows(lines), is_parquet, findings);
+    fill(table, is_parquet ? parquet_rows(parquet, findings) : json_rows(lines, findings), is_parquet, findings);
   } catch (Error& error) {
     if (is_outage(error)) throw;
     findings.add(error.at({.file = table.file.str()}).classify("task-table-irregular"));

@@ -14,6 +14,8 @@ struct TaskTable {
   std::vector<std::string> texts;
   /// False for an index that the table skips, or gives two texts.
   std::vector<bool> known;
+  /// The column of meta/tasks.parquet that has the texts.
+  std::string text_column;
 
   bool has(int64_t index) const { return index >= 0 && index < std::ssize(known) && known[index]; }
 };

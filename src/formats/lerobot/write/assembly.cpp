@@ -6,21 +6,37 @@
 #include <unordered_map>
 
 #include "base/interrupt.h"
+#include "formats/lerobot/episode_features.h"
+#include "formats/lerobot/write/existing.h"
 #include "model/columns.h"
+#include "model/conform.h"
+#include "model/feature_roles.h"
 #include "model/task_numbers.h"
 
 namespace robospool::lerobot::write {
 namespace {
 
-void number_episodes(Assembly& assembly) {
-  for (const Split& split : assembly.layout.spec.info.splits) assembly.splits.push_back({split.name});
+void number_episodes(Assembly& assembly, const ExistingFolder* existing) {
+  const int64_t first_number = existing != nullptr ? std::ssize(existing->layout.episodes) : 0;
+  const int64_t first_position = existing != nullptr ? EpisodeFeatures(existing->layout).size() : 0;
+  const int64_t first_index = existing != nullptr ? existing->steps : 0;
+  const std::vector<Split>& splits = assembly.layout.spec.info.splits;
+  const size_t first_split = assembly.layout.existing ? assembly.parts.at(0).receipt->part.split : 0;
+  for (const Split& split : std::span(splits).subspan(first_split, assembly.layout.existing ? 1 : splits.size())) {
+    assembly.splits.push_back({split.name});
+  }
   for (size_t part = 0; part < assembly.parts.size(); ++part) {
     const Receipt& receipt = *assembly.parts[part].receipt;
-    NumberedSplit& split = assembly.splits.at(receipt.part.split);
+    NumberedSplit& split = assembly.splits.at(receipt.part.split - first_split);
     for (int64_t row = 0; row < std::ssize(receipt.lengths); ++row) {
       const int64_t length = receipt.lengths[row];
-      const int64_t number = std::ssize(split.episodes);
-      const NumberedEpisode episode{part, row, length, number + std::ssize(split.empty_episodes), number, split.steps};
+      const int64_t listed = std::ssize(split.episodes);
+      const NumberedEpisode episode{.part = part,
+                                    .row = row,
+                                    .length = length,
+                                    .position = first_position + listed + std::ssize(split.empty_episodes),
+                                    .number = first_number + listed,
+                                    .first_index = first_index + split.steps};
       (length > 0 ? split.episodes : split.empty_episodes).push_back(episode);
       split.steps += length;
     }
@@ -34,9 +50,16 @@ void number_episodes(Assembly& assembly) {
   }
 }
 
-void number_tasks(Assembly& assembly) {
+void number_tasks(Assembly& assembly, const ExistingFolder* existing) {
   const DatasetInfo& info = assembly.layout.spec.info;
   std::unordered_map<std::string_view, int64_t> numbers;
+  if (existing != nullptr) {
+    const TaskTable& table = existing->layout.tasks;
+    assembly.tasks = table.texts;
+    for (int64_t task = 0; task < std::ssize(table.texts); ++task) {
+      if (table.has(task)) numbers.try_emplace(table.texts[task], task);
+    }
+  }
   const auto number_of = [&](const std::string& text) {
     const auto [entry, is_new] = numbers.try_emplace(text, std::ssize(assembly.tasks));
     if (is_new) assembly.tasks.push_back(text);
@@ -47,8 +70,10 @@ void number_tasks(Assembly& assembly) {
     used.insert(part.record.tasks.begin(), part.record.tasks.end());
     for (const int64_t task : part.record.referenced_tasks) used.insert(info.tasks.at(task));
   }
+  // The splits of one dataset share their tasks, but a dataset has no use for those that appended episodes lack.
+  const bool keeps_all = existing == nullptr && (info.keep_unused_tasks || assembly.layout.existing);
   for (const std::string& text : info.tasks) {
-    assembly.source_task_numbers.push_back(info.keep_unused_tasks || used.contains(text) ? number_of(text) : -1);
+    assembly.source_task_numbers.push_back(keeps_all || used.contains(text) ? number_of(text) : -1);
   }
   for (NumberedPart& part : assembly.parts) {
     std::ranges::transform(part.record.tasks, std::back_inserter(part.task_numbers), number_of);
@@ -118,24 +143,56 @@ ArrayPtr counting_from(int64_t first, int64_t count) {
   return integer_column(numbers);
 }
 
-ArrayPtr timestamps(int64_t first_frame, int64_t count, double fps) {
+ArrayPtr timestamps(int64_t first_frame, int64_t count, double fps, DType dtype) {
   std::vector<double> seconds(count);
   for (int64_t i = 0; i < count; ++i) seconds[i] = static_cast<double>(first_frame + i) / fps;
-  return number_column(seconds, DType::Float32);
+  return number_column(seconds, dtype);
+}
+
+/// A bookkeeping column, for `count` steps of an episode from step `first` on.
+ArrayPtr counted_column(const Feature& feature, const NumberedEpisode& episode, int64_t first,
+                        std::span<const int64_t> tasks, double fps) {
+  const int64_t count = std::ssize(tasks);
+  const auto flag_at = [&](int64_t step) {
+    std::vector<int64_t> flags(count);
+    if (step >= first && step < first + count) flags[step - first] = 1;
+    return integer_column(flags);
+  };
+  switch (role_of(feature)) {
+    case Role::Time:
+      return timestamps(first, count, fps, feature.dtype);
+    case Role::StepNumber:
+      return counting_from(first, count);
+    case Role::RowNumber:
+      return counting_from(episode.first_index + first, count);
+    case Role::FirstFlag:
+      return flag_at(0);
+    case Role::LastFlag:
+      return flag_at(episode.length - 1);
+    case Role::EpisodeName:
+    case Role::EpisodeNumber: {
+      const std::string name = std::to_string(episode.number);
+      return is_number(feature.dtype) ? integer_column(std::vector(count, episode.number))
+                                      : text_column(std::vector<std::string_view>(count, name));
+    }
+    default:
+      return integer_column(tasks);
+  }
 }
 
 }  // namespace
 
-Assembly::Assembly(OutputLayout first_layout, std::span<const Receipt> receipts) : layout(std::move(first_layout)) {
+Assembly::Assembly(OutputLayout first_layout, std::span<const Receipt> receipts, const ExistingFolder* existing)
+    : layout(std::move(first_layout)) {
   for (const Receipt& receipt : receipts) {
     parts.push_back({&receipt, within({.file = receipt.folder}, [&] { return record_from_json(receipt.detail); })});
   }
-  number_episodes(*this);
-  number_tasks(*this);
+  number_episodes(*this, existing);
+  number_tasks(*this, existing);
   join_cameras(*this);
   for (Slot& slot : layout.steps) settle_packing(*this, slot);
   for (Slot& slot : layout.fields) settle_packing(*this, slot);
-  find_redundant_slots(*this);
+  if (!layout.existing) find_redundant_slots(*this);
 }
 
 void PartReader::move_to(size_t part) {
@@ -163,12 +220,13 @@ void PartReader::read_steps(const NumberedEpisode& episode, const Visit& visit) 
         columns[i] = renumber_tasks(columns[i], slot.feature(), assembly_.source_task_numbers);
       }
     }
-    const int64_t rows = std::ssize(tasks);
-    columns.insert(columns.end(), {timestamps(first, rows, layout.fps), counting_from(first, rows),
-                                   integer_column(std::vector(rows, episode.number)),
-                                   counting_from(episode.first_index + first, rows), integer_column(tasks)});
+    for (const Slot& slot : std::span(layout.steps).subspan(columns.size())) {
+      columns.push_back(within({.feature = slot.feature().name}, [&] {
+        return conform(counted_column(slot.feature(), episode, first, tasks, layout.fps), slot.feature().type());
+      }));
+    }
     visit(columns);
-    first += rows;
+    first += std::ssize(tasks);
   }
 }
 

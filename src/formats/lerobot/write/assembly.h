@@ -11,6 +11,8 @@
 
 namespace robospool::lerobot::write {
 
+struct ExistingFolder;
+
 struct NumberedPart {
   const Receipt* receipt;
   PartRecord record;
@@ -36,12 +38,16 @@ struct NumberedSplit {
   /// Those without steps have no number: lerobot would look for them on the Hub.
   std::vector<NumberedEpisode> empty_episodes;
   int64_t steps = 0;
+  /// Where an episode is in `episodes`.
+  size_t place_of(const NumberedEpisode& episode) const { return episode.number - episodes.front().number; }
 };
 
 /// The parts put together: all that depends on more than one of them. The splits share one task table and one set of
 /// columns, so that a policy trained on one runs on another. `receipts` must outlive it.
 struct Assembly {
-  Assembly(OutputLayout first_layout, std::span<const Receipt> receipts);
+  /// When appending, the parts are of one split. Its episodes, rows and tasks are numbered on from those of `existing`,
+  /// unless that is null.
+  Assembly(OutputLayout first_layout, std::span<const Receipt> receipts, const ExistingFolder* existing = nullptr);
 
   const EpisodeRecord& record_of(const NumberedEpisode& episode) const {
     return parts[episode.part].record.episodes.at(episode.row);

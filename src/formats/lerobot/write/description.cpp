@@ -1,6 +1,9 @@
 #include <algorithm>
 
+#include "base/file.h"
+#include "base/hash.h"
 #include "base/text.h"
+#include "formats/lerobot/own_files.h"
 #include "formats/lerobot/write/split_files.h"
 #include "media/video.h"
 
@@ -33,7 +36,7 @@ Json declared_camera_info(const Feature& feature) {
 
 void describe_video(const SplitOutput& output, size_t slot, Json& info) {
   const CameraRecord& camera = output.assembly.cameras.at(slot);
-  const auto video = Video::open(Path::parse(output.files.videos.at(slot).files.front().string()));
+  const auto video = Video::open(Path::parse(output.files.videos.at(slot).files.front().source.string()));
   info["video.height"] = video->height();
   info["video.width"] = video->width();
   if (video->coding() != Coding::OtherVideo) info["video.codec"] = to_string(video->coding());
@@ -82,7 +85,7 @@ Json column_entry(const Slot& slot) {
   Json entry = declared_entry(feature);
   entry["dtype"] = is_json ? "string" : feature.dtype == DType::Other ? "language" : to_string(feature.dtype);
   entry["shape"] = is_json || feature.shape.empty() ? Shape{1} : feature.shape;
-  entry["names"] = is_json ? Json() : feature.element_names;
+  if (!slot.is_pixel_array() || !entry.contains("names")) entry["names"] = is_json ? Json() : feature.element_names;
   return entry;
 }
 
@@ -91,16 +94,85 @@ Json features_json(const SplitOutput& output) {
   for (size_t i = 0; i < output.layout.steps.size(); ++i) {
     const Slot& slot = output.layout.steps[i];
     if (slot.is_redundant) continue;
-    Json entry = slot.feature().camera ? camera_entry(output, i) : column_entry(slot);
+    Json entry = slot.feature().camera && !slot.is_pixel_array() ? camera_entry(output, i) : column_entry(slot);
     if (entry.contains("fps")) entry["fps"] = plain_number(output.layout.fps);
     features[slot.key()] = std::move(entry);
   }
   return features;
 }
 
+int64_t total_episodes(const SplitOutput& output) { return output.split.episodes.back().number + 1; }
+
+int64_t total_steps(const SplitOutput& output) {
+  return output.split.episodes.back().first_index + output.split.episodes.back().length;
+}
+
+/// Only the totals change, so that what we do not know of stays.
+Json updated_info(const SplitOutput& output) {
+  const Info& stored = output.existing->layout.info;
+  const int64_t episodes = total_episodes(output);
+  Json info = read_json(stored.file);
+  info["total_episodes"] = episodes;
+  info["total_frames"] = total_steps(output);
+  info["total_tasks"] = output.assembly.tasks.size();
+  if (info.contains("total_videos")) info["total_videos"] = episodes * std::ssize(output.files.videos);
+  if (info.contains("total_chunks") && !stored.is_v3()) info["total_chunks"] = (episodes - 1) / stored.chunks_size + 1;
+
+  Findings ignored;
+  const int64_t earlier = std::ssize(output.existing->layout.episodes);
+  const std::vector<Split> splits = splits_of(stored, earlier, ignored);
+  if (splits.size() == stored.splits.size() || earlier == 0) {
+    info["splits"][splits.back().name] = fmt::format("{}:{}", earlier - splits.back().episodes.value(), episodes);
+  }
+  // lerobot describes a video when it saves the first.
+  for (const auto& [slot, video] : output.files.videos) {
+    if (earlier == 0) info["features"][output.layout.steps[slot].key()] = camera_entry(output, slot);
+  }
+  return info;
+}
+
+std::string digest_of_tasks(const std::vector<std::string>& tasks) {
+  Hasher hasher;
+  for (const std::string& task : tasks) hasher.add(task);
+  return hasher.digest().hex();
+}
+
+/// The existing side file with the new fields and tasks. Null if there is none, and none is needed.
+Json updated_side_file(const SplitOutput& output) {
+  const ExistingFolder& existing = *output.existing;
+  const DatasetInfo& info = output.layout.spec.info;
+  std::vector<Placement> added;
+  for (const Slot& slot : output.layout.fields) {
+    if (!existing.has_episode_column(slot.key())) added.push_back(slot.placement);
+  }
+  if (existing.side_file.is_null() && added.empty()) return {};
+  Json side;
+  if (existing.side_file.is_null()) {
+    std::vector<Placement> stored;
+    for (const Feature& feature : output.layout.spec.existing->schema().features) {
+      stored.push_back({feature, feature.stored_name});
+    }
+    side = make_side_file({.name = info.name, .schema = {.task = info.schema.task}}, stored);
+  } else {
+    side = read_json(existing.layout.root / "meta" / kSideFileName);
+  }
+  const Json addition = make_side_file({.credits = info.credits, .label_tables = info.label_tables}, added);
+  for (const Json& entry : addition["features"]) side["features"].push_back(entry);
+  for (const char* key : {"label_tables", "license", "citation", "homepage"}) {
+    if (addition.contains(key)) side[key] = addition[key];
+  }
+  if (side.contains("tasks")) side["tasks"] = output.assembly.tasks;
+  // A digest that no longer fits says that the tasks were reworded, and must go on saying so.
+  if (member(side, "task_table") == digest_of_tasks(existing.layout.tasks.texts)) {
+    side["task_table"] = digest_of_tasks(output.assembly.tasks);
+  }
+  return side;
+}
+
 }  // namespace
 
 void write_info(const SplitOutput& output) {
+  if (output.existing != nullptr) return write_file(output.root / kInfoFile, dump_json(updated_info(output), 4));
   const OutputLayout& layout = output.layout;
   const int64_t episodes = std::ssize(output.split.episodes);
   const std::string& robot = layout.spec.info.robot_type;
@@ -115,12 +187,12 @@ void write_info(const SplitOutput& output) {
     info["video_files_size_in_mb"] = plain_number(static_cast<double>(layout.video_file_bytes) / kMiB);
   } else {
     info["total_videos"] = episodes * std::ssize(output.files.videos);
-    info["total_chunks"] = output.files.names.chunk_of(episodes - 1) + 1;
+    info["total_chunks"] = (episodes - 1) / layout.chunks_size + 1;
   }
   info["fps"] = plain_number(layout.fps);
   info["splits"][output.split.name] = fmt::format("0:{}", episodes);
-  info["data_path"] = output.files.names.data_template();
-  info["video_path"] = output.files.videos.empty() ? Json() : Json(output.files.names.video_template());
+  info["data_path"] = output.files.data_template;
+  info["video_path"] = output.files.videos.empty() ? Json() : Json(output.files.video_template);
   info["features"] = features_json(output);
 
   constexpr std::array kAboutOtherLayouts = {"total_videos", "total_chunks", "data_files_size_in_mb",
@@ -128,16 +200,39 @@ void write_info(const SplitOutput& output) {
   for (const auto& [key, value] : as_object(layout.declared, "the declaration for LeRobot").items()) {
     if (!info.contains(key) && std::ranges::count(kAboutOtherLayouts, key) == 0) info[key] = value;
   }
-  write_file(output.root / "meta/info.json", dump_json(info, 4));
+  write_file(output.root / kInfoFile, dump_json(info, 4));
 }
 
 void write_dataset_card(const SplitOutput& output) {
-  const std::string title = fmt::format("LeRobot {}", version_name(output.layout.version));
-  write_card(
-      output.layout.spec.info, output.layout.spec.documents, output.root,
-      {.header = "task_categories:\n- robotics\ntags:\n- LeRobot\n"
-                 "configs:\n- config_name: default\n  data_files: data/*/*.parquet\n",
-       .summary = card_summary(title, std::ssize(output.split.episodes), output.split.steps, output.layout.fps)});
+  const OutputLayout& layout = output.layout;
+  const std::string version =
+      output.existing != nullptr ? output.existing->layout.info.version : std::string(version_name(layout.version));
+  const std::string summary =
+      card_summary(fmt::format("LeRobot {}", version), total_episodes(output), total_steps(output), layout.fps);
+  if (output.existing == nullptr) {
+    return write_card(layout.spec.info, layout.spec.documents, output.root,
+                      {.header = "task_categories:\n- robotics\ntags:\n- LeRobot\n"
+                                 "configs:\n- config_name: default\n  data_files: data/*/*.parquet\n",
+                       .summary = summary});
+  }
+  const Path path = output.existing->layout.root / kCardName;
+  if (!path.is_file() || path.is_link()) return;
+  const std::string card = read_text(path);
+  const std::string updated = with_summary(card, summary);
+  if (updated != card) write_file(output.root / kCardName, updated);
+}
+
+void write_side_file(const SplitOutput& output) {
+  Json side;
+  if (output.existing != nullptr) {
+    side = updated_side_file(output);
+  } else {
+    DatasetInfo info = output.layout.spec.info;
+    info.tasks = output.assembly.tasks;
+    side = make_side_file(info, output.layout.placements());
+    side["task_table"] = digest_of_tasks(info.tasks);
+  }
+  if (!side.is_null()) write_file(output.root / "meta" / kSideFileName, dump_json(side, 2));
 }
 
 }  // namespace robospool::lerobot::write

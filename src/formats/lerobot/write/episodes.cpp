@@ -2,10 +2,13 @@
 #include <set>
 
 #include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/type.h>
 
 #include "base/arrow_status.h"
+#include "formats/lerobot/own_files.h"
+#include "formats/lerobot/write/extending.h"
 #include "formats/lerobot/write/split_files.h"
 #include "model/columns.h"
 #include "model/conform.h"
@@ -17,8 +20,6 @@ namespace robospool::lerobot::write {
 namespace {
 
 constexpr int64_t kGroupBytes = int64_t{16} << 20;
-/// lerobot's tools name the episode table's files with three digits, whatever info.json says.
-constexpr int64_t kMostFilesInChunk = 1000;
 
 struct EpisodeRow {
   const NumberedEpisode* episode;
@@ -66,19 +67,20 @@ Feature stored_field(const Slot& slot) {
   return stored;
 }
 
-ArrayPtr field_column(const Slot& slot, const std::vector<ArrayPtr>& rows) {
-  return conform(concatenate(rows, rows.front()->type()), stored_field(slot).type());
+ArrayPtr field_column(const Slot& slot, std::vector<ArrayPtr> rows) {
+  const TypePtr type = stored_field(slot).type();
+  for (ArrayPtr& row : rows) row = conform(row, type);
+  return concatenate(rows, type);
 }
 
 /// Turns some rows into the columns of the v3.0 episode table.
 class RowGroup {
  public:
   RowGroup(const SplitOutput& output, std::span<const EpisodeRow> rows) : output_(output), rows_(rows) {
-    const FileNames& names = output.files.names;
     add_integers("episode_index", [](const NumberedEpisode& episode) { return episode.number; });
     add_tasks();
     add_integers("length", [](const NumberedEpisode& episode) { return episode.length; });
-    add_file("data", names, [&](const NumberedEpisode& episode) { return output.files.data_file_of(episode); });
+    add_file("data", [&](const NumberedEpisode& episode) { return output.files.data_file_of(episode).number; });
     add_integers("dataset_from_index", [](const NumberedEpisode& episode) { return episode.first_index; });
     add_integers("dataset_to_index",
                  [](const NumberedEpisode& episode) { return episode.first_index + episode.length; });
@@ -87,26 +89,33 @@ class RowGroup {
     for (const auto& [slot, statistics] : rows.front().statistics) add_statistics(slot);
   }
 
-  void add_file(const std::string& group, const FileNames& names,
-                const std::function<int64_t(const NumberedEpisode&)>& file_of) {
-    add_integers(group + "/chunk_index",
-                 [&](const NumberedEpisode& episode) { return names.chunk_of(file_of(episode)); });
-    add_integers(group + "/file_index",
-                 [&](const NumberedEpisode& episode) { return names.index_of(file_of(episode)); });
+  void add_file(const std::string& group, const std::function<FileNumber(const NumberedEpisode&)>& file_of) {
+    add_integers(group + "/chunk_index", [&](const NumberedEpisode& episode) { return file_of(episode).chunk; });
+    add_integers(group + "/file_index", [&](const NumberedEpisode& episode) { return file_of(episode).file; });
   }
 
-  std::shared_ptr<arrow::Schema> schema() const { return arrow::schema(fields_); }
-  const std::vector<ArrayPtr>& columns() const { return columns_; }
+  const NamedColumns& columns() const { return columns_; }
 
  private:
-  void add(const std::string& name, ArrayPtr column) {
-    fields_.push_back(arrow::field(name, column->type()));
-    columns_.push_back(std::move(column));
-  }
+  void add(const std::string& name, ArrayPtr column) { columns_.add(name, std::move(column)); }
 
-  /// A list of `size` values for each row.
-  void add_lists(const std::string& name, const ArrayPtr& values, int64_t size) {
-    add(name, listed(values, std::vector(rows_.size(), size)));
+  /// Nested lists of this shape for each row, in the type that an existing table has for them.
+  void add_lists(const std::string& name, const ArrayPtr& values, const Shape& shape) {
+    const TypePtr type = column_type(describe_type(values->type()).dtype, Shape(shape.size(), -1));
+    ArrayPtr column = conform(shaped(values, shape, std::ssize(rows_)), type);
+    const auto stored = output_.existing != nullptr && output_.existing->episode_schema
+                            ? output_.existing->episode_schema->GetFieldByName(name)
+                            : nullptr;
+    if (stored && !stored->type()->Equals(type)) {
+      const TypeDescription wanted = describe_type(stored->type());
+      const ArrayPtr rounded =
+          is_number(wanted.dtype) ? number_column(numbers_as_doubles(values), wanted.dtype) : values;
+      // Some writers nest the extremes otherwise than the mean.
+      Shape nesting = shape.size() == wanted.shape.size() ? shape : Shape(wanted.shape.size(), 1);
+      if (nesting != shape && !nesting.empty()) nesting.front() = value_count(shape);
+      column = shaped(rounded, nesting, std::ssize(rows_));
+    }
+    add(name, std::move(column));
   }
 
   void add_integers(const std::string& name, const std::function<int64_t(const NumberedEpisode&)>& value_of) {
@@ -127,12 +136,12 @@ class RowGroup {
 
   void add_video(const Slot& slot, const VideoFiles& video) {
     const std::string group = "videos/" + slot.key();
-    add_file(group, output_.files.names,
-             [&](const NumberedEpisode& episode) { return video.places[episode.number].file; });
+    const auto place_of = [&](const NumberedEpisode& episode) { return video.places[output_.split.place_of(episode)]; };
+    add_file(group, [&](const NumberedEpisode& episode) { return video.files[place_of(episode).file].name.number; });
     std::vector<double> from;
     std::vector<double> to;
     for (const EpisodeRow& row : rows_) {
-      const int64_t first = video.places[row.episode->number].first_frame;
+      const int64_t first = place_of(*row.episode).first_frame;
       from.push_back(static_cast<double>(first) / output_.layout.fps);
       to.push_back(static_cast<double>(first + row.episode->length) / output_.layout.fps);
     }
@@ -156,13 +165,7 @@ class RowGroup {
         const std::vector<double>& list = std::invoke(list_of, row.statistics.at(position));
         values.insert(values.end(), list.begin(), list.end());
       }
-      if (values.empty()) return;
-      ArrayPtr entries = number_column(values);
-      if (slot.feature().camera) {
-        const std::vector<int64_t> ones(values.size(), 1);
-        entries = listed(listed(entries, ones), ones);
-      }
-      add_lists(name_of(name), entries, slot.dimensions());
+      if (!values.empty()) add_lists(name_of(name), number_column(values), slot.statistics_shape());
     };
     add_one("min", &Statistics::min);
     add_one("max", &Statistics::max);
@@ -170,7 +173,7 @@ class RowGroup {
     add_one("std", &Statistics::std);
     std::vector<int64_t> counts;
     for (const EpisodeRow& row : rows_) counts.push_back(row.statistics.at(position).count);
-    add_lists(name_of("count"), integer_column(counts), 1);
+    add_lists(name_of("count"), integer_column(counts), {1});
     for (size_t i = 0; i < kQuantileNames.size(); ++i) {
       add_one(kQuantileNames[i], [&](const Statistics& all) -> const std::vector<double>& { return all.quantiles[i]; });
     }
@@ -178,30 +181,45 @@ class RowGroup {
 
   const SplitOutput& output_;
   const std::span<const EpisodeRow> rows_;
-  arrow::FieldVector fields_;
-  std::vector<ArrayPtr> columns_;
+  NamedColumns columns_;
 };
 
 using RowsVisit = std::function<void(std::span<const EpisodeRow>)>;
 /// Calls its argument with all the rows, some at a time.
 using ForEachGroup = std::function<void(const RowsVisit&)>;
 
+/// The existing table's columns, and the new fields. Its files are written again if they gain any, because lerobot
+/// takes the columns of the first file for those of all.
+SchemaPtr extend_existing_table(const SplitOutput& output) {
+  arrow::FieldVector fields;
+  for (const Slot& slot : output.layout.fields) fields.push_back(arrow::field(slot.key(), stored_field(slot).type()));
+  const SchemaPtr& stored = output.existing->episode_schema;
+  if (with_columns_of(stored, fields)->Equals(*stored)) return stored;
+  // `datasets` would believe its own description of the columns over the file.
+  SchemaPtr schema = with_columns_of(stored, fields)->RemoveMetadata();
+  for (const Path& file : output.existing->episode_files) {
+    copy_of_table(ParquetFile(file), output.root / file.relative_to(output.existing->layout.root), schema)->close();
+  }
+  return schema;
+}
+
 void write_table(const SplitOutput& output, const ForEachGroup& for_each_group) {
-  const FileNames names(Version::V30, std::min(output.layout.chunks_size, kMostFilesInChunk), 1);
+  FileNamer namer = episode_file_namer(output.layout, output.existing);
+  SchemaPtr schema =
+      output.existing != nullptr && output.existing->episode_schema ? extend_existing_table(output) : nullptr;
   std::unique_ptr<TableWriter> writer;
-  int64_t file = -1;
+  FileName file;
   for_each_group([&](std::span<const EpisodeRow> rows) {
     const bool starts_file = !writer || writer->byte_count() >= output.layout.data_file_bytes;
-    if (starts_file) ++file;
+    if (starts_file) file = namer.next(rows.front().episode->number);
     RowGroup group(output, rows);
-    group.add_file("meta/episodes", names, [&](const NumberedEpisode&) { return file; });
+    group.add_file("meta/episodes", [&](const NumberedEpisode&) { return file.number; });
+    if (!schema) schema = arrow::schema(group.columns().fields());
     if (starts_file) {
       if (writer) writer->close();
-      const std::string name =
-          fmt::format("chunk-{:03}/file-{:03}.parquet", names.chunk_of(file), names.index_of(file));
-      writer = TableWriter::parquet(output.root / "meta/episodes" / name, group.schema());
+      writer = TableWriter::parquet(output.root / file.path, schema);
     }
-    writer->write(group.columns());
+    writer->write(group.columns().arranged_as(*schema));
   });
   writer->close();
 }
@@ -209,6 +227,7 @@ void write_table(const SplitOutput& output, const ForEachGroup& for_each_group) 
 /// A field's value in the episode list of v2.1.
 Json listed_value(const Slot& slot, const ArrayPtr& row) {
   const ArrayPtr value = field_column(slot, {row});
+  if (is_float(stored_field(slot).dtype) && slot.feature().shape.empty()) return numbers_as_doubles(value).at(0);
   if (!stored_field(slot).is_scalar_text() || value->IsNull(0)) return value_to_json(value, 0);
   const std::string_view text = texts_of(value)[0];
   if (slot.feature().declaration("lerobot-json") != nullptr && slot.placement.packing == Packing::Plain) {
@@ -218,9 +237,29 @@ Json listed_value(const Slot& slot, const ArrayPtr& row) {
   return text;
 }
 
+/// An episode's statistics, less those that the first existing episode lacks: lerobot's tools want them all alike.
+Json listed_statistics(const SplitOutput& output, const EpisodeRow& row) {
+  Json all = statistics_json(output.layout, row.statistics);
+  if (output.existing == nullptr || output.existing->layout.episodes.empty()) return all;
+  Json kept = Json::object();
+  for (auto& [key, entry] : all.items()) {
+    const Json stored = output.existing->layout.records->statistics(0, key, /*complete=*/true);
+    for (auto& [name, values] : entry.items()) {
+      if (stored.contains(name)) kept[key][name] = std::move(values);
+    }
+  }
+  return kept;
+}
+
 void write_lists(const SplitOutput& output, const ForEachGroup& for_each_group) {
-  const auto episodes = create_file(output.root / "meta/episodes.jsonl");
-  const auto statistics = create_file(output.root / "meta/episodes_stats.jsonl");
+  const Layout* old = output.existing != nullptr ? &output.existing->layout : nullptr;
+  const auto start = [&](std::string_view name) {
+    return old != nullptr ? copy_of_lines(old->root / name, output.root / name) : create_file(output.root / name);
+  };
+  const auto episodes = start(kEpisodeLinesFile);
+  // v2.0 has none.
+  const bool has_statistics = old == nullptr || old->episodes.empty() || (old->root / kEpisodeStatisticsFile).is_file();
+  const auto statistics = has_statistics ? start(kEpisodeStatisticsFile) : nullptr;
   for_each_group([&](std::span<const EpisodeRow> rows) {
     for (const EpisodeRow& row : rows) {
       const int64_t number = row.episode->number;
@@ -230,12 +269,13 @@ void write_lists(const SplitOutput& output, const ForEachGroup& for_each_group) 
         entry[slot.key()] = listed_value(slot, row.fields[i]);
       }
       ok(episodes->Write(dump_json(entry) + '\n'));
-      const Json measured = {{"episode_index", number}, {"stats", statistics_json(output.layout, row.statistics)}};
+      if (!statistics) continue;
+      const Json measured = {{"episode_index", number}, {"stats", listed_statistics(output, row)}};
       ok(statistics->Write(dump_json(measured) + '\n'));
     }
   });
   ok(episodes->Close());
-  ok(statistics->Close());
+  if (statistics) ok(statistics->Close());
 }
 
 }  // namespace
@@ -269,6 +309,16 @@ void write_empty_episodes(const SplitOutput& output) {
   const std::vector<Slot>& fields = output.layout.fields;
   EpisodeTable table;
   std::vector<std::vector<ArrayPtr>> rows(fields.size());
+  if (output.existing != nullptr && (output.existing->layout.root / kEmptyEpisodesFile).is_file()) {
+    const EpisodeTable old = read_episode_table(output.existing->layout.root / kEmptyEpisodesFile);
+    table = {old.positions, old.lengths};
+    for (size_t i = 0; i < fields.size(); ++i) {
+      const size_t column = std::ranges::find(old.features, fields[i].key(), &Feature::name) - old.features.begin();
+      rows[i].push_back(column < old.columns.size()
+                            ? old.columns[column]
+                            : ok(arrow::MakeArrayOfNull(arrow::null(), std::ssize(old.lengths))));
+    }
+  }
   PartReader reader(output.assembly);
   for (const NumberedEpisode& episode : output.split.empty_episodes) {
     table.positions.push_back(episode.position);
@@ -280,7 +330,7 @@ void write_empty_episodes(const SplitOutput& output) {
     table.features.push_back(stored_field(fields[i]));
     table.columns.push_back(field_column(fields[i], rows[i]));
   }
-  write_episode_table(output.root / "meta/robospool-empty-episodes.parquet", table);
+  write_episode_table(output.root / kEmptyEpisodesFile, table);
   output.layout.spec.findings->warn("empty-episode", {},
                                     "lerobot cannot hold episodes without steps, so it will number the others without "
                                     "them; they are kept in meta/robospool-empty-episodes.parquet");

@@ -2,60 +2,81 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "formats/lerobot/file_set.h"
 #include "formats/lerobot/write/assembly.h"
 
 namespace robospool::lerobot::write {
 
-/// How files of one kind are named. lerobot reads them in the order of their names, so numbers are padded alike.
-class FileNames {
+struct FileName {
+  FileNumber number;
+  /// Below the split's folder.
+  std::string path;
+};
+
+/// Names files of one kind in turn.
+class FileNamer {
  public:
-  FileNames(Version version, int64_t chunks_size, int64_t file_count);
+  /// `camera` is empty for tables.
+  FileNamer(std::string path_template, std::string camera, Version version, int64_t chunks_size);
 
-  int64_t chunk_of(int64_t file) const { return file / chunks_size_; }
-  int64_t index_of(int64_t file) const { return version_ == Version::V30 ? file % chunks_size_ : file; }
-
-  /// The templates of info.json, and what they give.
-  std::string data_template() const;
-  std::string video_template() const;
-  std::string data_path(int64_t file) const { return filled(data_template(), file, {}); }
-  std::string video_path(const std::string& key, int64_t file) const { return filled(video_template(), file, key); }
+  /// Goes on after the files of an existing folder, of which `last` is the highest.
+  void follow(const Path& folder, std::optional<FileNumber> last);
+  /// In v2.1 the name follows from the episode.
+  FileName next(int64_t episode);
 
  private:
-  std::string filled(const std::string& pattern, int64_t file, const std::string& key) const;
+  FileName name_of(FileNumber number) const;
 
+  std::string template_;
+  std::string camera_;
   Version version_;
   int64_t chunks_size_;
-  std::string chunk_name_;
-  std::string file_name_;
+  std::optional<Path> folder_;
+  std::optional<FileName> last_;
+};
+
+/// For the files of meta/episodes/.
+FileNamer episode_file_namer(const OutputLayout& layout, const ExistingFolder* existing);
+
+struct DataFilePlan {
+  FileName name;
+  std::span<const NumberedEpisode> episodes;
+};
+
+struct VideoFilePlan {
+  FileName name;
+  /// In a part's folder.
+  LocalPath source;
 };
 
 struct VideoPlace {
-  int64_t file;
+  size_t file;
   int64_t first_frame;
 };
 
 struct VideoFiles {
-  /// In the parts' folders, by number.
-  std::vector<LocalPath> files;
-  /// For each episode.
+  std::vector<VideoFilePlan> files;
+  /// For each of the split's episodes.
   std::vector<VideoPlace> places;
 };
 
 /// Which file of a split holds what.
 struct FilePlan {
-  FilePlan(const Assembly& assembly, const NumberedSplit& split);
+  FilePlan(const Assembly& assembly, const NumberedSplit& split, const ExistingFolder* existing);
 
-  int64_t data_file_of(const NumberedEpisode& episode) const;
+  const FileName& data_file_of(const NumberedEpisode& episode) const;
 
-  /// The episodes of each data file.
-  std::vector<std::span<const NumberedEpisode>> data_files;
+  std::vector<DataFilePlan> data_files;
   /// By step slot.
   std::map<size_t, VideoFiles> videos;
-  FileNames names;
+  /// For the info.json of a new dataset.
+  std::string data_template;
+  std::string video_template;
 };
 
 }  // namespace robospool::lerobot::write

@@ -7,7 +7,9 @@
 #include <arrow/type.h>
 
 #include "formats/lerobot/episode_records.h"
+#include "formats/lerobot/write/existing.h"
 #include "model/columns.h"
+#include "model/feature_roles.h"
 #include "statistics/statistics.h"
 #include "table/hf_features.h"
 
@@ -78,7 +80,7 @@ bool is_reserved(const std::string& key, const Feature& feature) {
   if (feature.scope == Scope::Step) {
     return built_in_named(key) || key == kTask || (is_language_key(key) && !is_language(feature));
   }
-  return is_bookkeeping(key);
+  return is_own_episode_column(key);
 }
 
 bool is_filled(const Shape& shape) {
@@ -137,6 +139,51 @@ void make_keys_unique(std::vector<Slot>& slots) {
   }
 }
 
+/// Gives a slot the packing that its column already has.
+void follow_existing_column(Slot& slot, const ExistingFolder& folder) {
+  const Feature& feature = slot.feature();
+  slot.is_existing = true;
+  if (feature.camera) return;
+  slot.is_packed_in_parts = folder.is_packed_as_json(slot.key(), feature.scope);
+  slot.placement.packing = slot.is_packed_in_parts ? Packing::JsonText
+                           : feature.any_bytes     ? Packing::EscapedText
+                                                   : Packing::Plain;
+}
+
+void require_same_storage(const Slot& slot, const Field& field) {
+  const auto name = [](bool is_video, bool is_array) { return is_video ? "video" : is_array ? "arrays" : "pictures"; };
+  const std::string_view stored = name(field.storage == Storage::Video, field.storage == Storage::Pixels);
+  const std::string_view given = name(slot.is_video(), slot.is_pixel_array());
+  if (stored == given) return;
+  throw Error(ErrorKind::Usage, "the dataset holds it as {}, so the new episodes cannot have it as {}", stored, given)
+      .at({.feature = slot.feature().name})
+      .advise("Leave out --codec and --lossless.");
+}
+
+/// The step columns of an existing dataset are fixed: each gets a slot, and no other slot is written.
+void follow_existing_steps(std::vector<Slot>& steps, const Schema& schema, const ExistingFolder& folder) {
+  for (Slot& slot : steps) {
+    if (const Field* field = folder.field(slot.key())) {
+      follow_existing_column(slot, folder);
+      if (slot.feature().camera) require_same_storage(slot, *field);
+      slot.namesake.reset();
+    } else if (slot.namesake) {
+      slot.is_redundant = true;
+    } else {
+      throw Error(ErrorKind::Unsupported, "the episodes already here have no such column")
+          .at({.file = folder.layout.root.str(), .feature = slot.feature().name})
+          .advise("Leave it out with --drop.");
+    }
+  }
+  for (const Feature& feature : schema.features) {
+    const std::string key = wanted_key(feature);
+    if (feature.scope != Scope::Step || built_in_named(key) || folder.field(key) == nullptr) continue;
+    if (std::ranges::count(steps, key, &Slot::key) > 0 || !is_bookkeeping(role_of(feature))) continue;
+    follow_existing_column(steps.emplace_back(Slot{std::nullopt, {feature, key}}), folder);
+    steps.back().is_packed_in_parts = false;
+  }
+}
+
 /// A key names a folder of videos.
 void require_folder_name(const Slot& slot) {
   if (!slot.key().empty() && slot.key()[0] != '.' && slot.key().find('\0') == std::string::npos) return;
@@ -161,6 +208,8 @@ double required_rate(const DatasetInfo& info) {
 
 bool Slot::is_video() const { return feature().camera && robospool::is_video(feature().camera->coding.value()); }
 
+bool Slot::is_pixel_array() const { return feature().camera && feature().camera->coding == Coding::Raw; }
+
 bool Slot::has_statistics() const {
   return feature().camera || (feature().is_dense_numbers() && !is_packed_as_json() && !is_redundant);
 }
@@ -168,8 +217,14 @@ bool Slot::has_statistics() const {
 bool Slot::is_numbered_late() const { return !source || (feature().refers_to_tasks && !is_packed_as_json()); }
 
 int64_t Slot::dimensions() const {
+  if (!stored_statistics_shape.empty()) return value_count(stored_statistics_shape);
   const int64_t declared = dimensions_of(feature().shape);
   return declared > 0 ? declared : 3;  // A camera whose channels vary.
+}
+
+Shape Slot::statistics_shape() const {
+  if (!stored_statistics_shape.empty()) return stored_statistics_shape;
+  return feature().camera && !is_pixel_array() ? Shape{dimensions(), 1, 1} : Shape{dimensions()};
 }
 
 ArrayPtr Slot::packed(const ArrayPtr& values) const {
@@ -189,7 +244,20 @@ OutputLayout::OutputLayout(WriteSpec write_spec, Version format_version)
   for (const Slot& slot : steps) {
     if (slot.is_video()) require_folder_name(slot);
   }
+  if (spec.existing) {
+    existing = std::make_shared<const ExistingDataset>(spec.existing->info().root, spec.info.splits);
+    follow_existing_steps(steps, spec.existing->schema(), existing->any_folder());
+  }
   for (const std::string_view name : kBuiltInNames) steps.push_back({std::nullopt, made_up(name)});
+  if (existing) {
+    const ExistingFolder& folder = existing->any_folder();
+    for (Slot& slot : steps) {
+      if (const Field* field = folder.field(slot.key())) slot.stored_statistics_shape = folder.statistics_shape(*field);
+    }
+    for (Slot& slot : fields) {
+      if (folder.has_episode_column(slot.key())) follow_existing_column(slot, folder);
+    }
+  }
 
   if (const auto found = spec.info.declarations.find(kFormat); found != spec.info.declarations.end()) {
     declared = found->second;
@@ -215,6 +283,7 @@ std::vector<Placement> OutputLayout::placements() const {
     result.push_back(slot.is_redundant ? placed_on(feature, kBuiltInNames[static_cast<size_t>(slot.namesake.value())])
                                        : slot.placement);
   }
+  for (; next_step != steps.end() - kBuiltInNames.size(); ++next_step) result.push_back(next_step->placement);
   // A column of ours whose name belongs to a feature of the source is left unplaced, which hides it.
   const auto add_unless_taken = [&](std::string_view name) {
     const auto takes_it = [&](const Placement& placement) {
@@ -231,7 +300,8 @@ std::vector<Placement> OutputLayout::placements() const {
 bool can_stay_plain(const Slot& slot, const ArrayPtr& values, Version version) {
   const Feature& feature = slot.feature();
   const bool is_field = feature.scope == Scope::Episode;
-  if (slot.is_packed_in_parts || feature.dtype == DType::Other || (is_field && version == Version::V30)) return true;
+  if (slot.is_packed_in_parts || feature.dtype == DType::Other) return true;
+  if (is_field && (version == Version::V30 || slot.is_existing)) return true;
   // A null in the episode list has no type, which matters only to a field from elsewhere.
   if (has_nulls(values)) return is_field && feature.declaration(kFormat) != nullptr;
   if (feature.dtype == DType::UInt64) return fit_int64(values);

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@ inline constexpr int64_t kMiB = 1 << 20;
 
 inline constexpr std::string_view kFormat = "lerobot";
 
+struct ExistingDataset;
+
 enum class Version { V21, V30 };
 
 /// The columns that every dataset has, and that are always made anew.
@@ -25,7 +28,8 @@ inline constexpr std::array<std::string_view, 5> kBuiltInNames = {"timestamp", "
 
 /// One feature of info.json, or one extra column of the episode table.
 struct Slot {
-  /// Its position in the source's schema. A built-in column has none.
+  /// Its position in the source's schema. None for a column that is counted up: a built-in one, or when appending, one
+  /// of the dataset's own bookkeeping that the new episodes lack.
   std::optional<size_t> source;
   Placement placement;
   /// The built-in column that has the feature's own name, if any.
@@ -34,17 +38,24 @@ struct Slot {
   bool is_redundant = false;
   /// Whether the parts hold it packed. Other packing waits until all values have been seen.
   bool is_packed_in_parts = false;
+  /// Whether the dataset that is appended to has this column, which settles its packing.
+  bool is_existing = false;
+  /// How that dataset nests its statistics, if it has any.
+  Shape stored_statistics_shape;
 
   const Feature& feature() const { return placement.feature; }
   const std::string& key() const { return placement.stored_name; }
   bool is_packed_as_json() const { return placement.packing == Packing::JsonText; }
   bool is_video() const;
+  /// A camera whose pixels are stored as a tensor, as they were declared.
+  bool is_pixel_array() const;
   bool has_column() const { return !is_redundant && !is_video(); }
   bool has_statistics() const;
   /// Whether its values depend on other parts, so that finishing measures them.
   bool is_numbered_late() const;
   /// Of its statistics.
   int64_t dimensions() const;
+  Shape statistics_shape() const;
   /// A column from a part, as it goes into the dataset.
   ArrayPtr packed(const ArrayPtr& values) const;
 };
@@ -58,9 +69,11 @@ struct OutputLayout {
   std::vector<Placement> placements() const;
 
   WriteSpec spec;
+  /// Null unless appending.
+  std::shared_ptr<const ExistingDataset> existing;
   Version version;
   double fps;
-  /// The source's step features, and then the built-in columns.
+  /// The source's step features, and then those that are counted up, the built-in columns last.
   std::vector<Slot> steps;
   /// The source's episode features.
   std::vector<Slot> fields;

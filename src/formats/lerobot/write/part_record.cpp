@@ -14,6 +14,7 @@ constexpr std::string_view kPixelsFile = "pixels.json";
 
 TypePtr type_in_part(const Slot& slot) {
   if (slot.is_video()) return nullptr;
+  if (slot.is_pixel_array()) return column_type(slot.feature().dtype, slot.feature().shape);
   if (slot.feature().camera) return hf_type(hf_image_node());
   return slot.is_packed_in_parts ? column_type(DType::String) : slot.feature().type();
 }
@@ -154,7 +155,8 @@ std::vector<Statistics> statistics_from_column(const ArrayPtr& column) {
 }
 
 Statistics camera_statistics(const Slot& slot, const PixelHistogram& pixels) {
-  return with_dimensions(statistics_of(pixels, slot.feature().dtype == DType::UInt8 ? 255 : 1), slot.dimensions());
+  const bool is_scaled = slot.feature().dtype == DType::UInt8 && !slot.is_pixel_array();
+  return with_dimensions(statistics_of(pixels, is_scaled ? 255 : 1), slot.dimensions());
 }
 
 Statistics with_dimensions(Statistics statistics, int64_t dimensions) {

@@ -1,12 +1,14 @@
 #include "formats/lerobot/write/part_writer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include <arrow/array/array_base.h>
 #include <arrow/util/byte_size.h>
 
 #include "base/arrow_status.h"
+#include "formats/lerobot/write/existing.h"
 #include "formats/lerobot/write/part_record.h"
 #include "media/frame_reader.h"
 #include "media/video.h"
@@ -31,11 +33,33 @@ int64_t packet_bytes(const Clip& clip) {
   return bytes;
 }
 
+ArrayPtr pixel_column(const Clip& clip, const Feature& feature) {
+  std::vector<ArrayPtr> frames;
+  frames.reserve(clip.size());
+  for (int64_t i = 0; i < clip.size(); ++i) frames.push_back(numbers_from_bytes(feature.dtype, clip.still(i)));
+  return shaped(concatenate(frames, column_type(feature.dtype)), feature.shape, clip.size());
+}
+
+/// When appending, a source's own timestamps or step numbers have no column but the built-in one.
+void require_built_in_values(const Slot& slot, const ArrayPtr& values, double fps) {
+  constexpr double kTolerance = 1e-4;  // lerobot's, for timestamps.
+  if (slot.namesake != BuiltIn::Timestamp && slot.namesake != BuiltIn::FrameIndex) return;
+  const std::vector<double> numbers = numbers_as_doubles(values);
+  for (int64_t step = 0; step < std::ssize(numbers); ++step) {
+    const double counted = static_cast<double>(step) / (slot.namesake == BuiltIn::Timestamp ? fps : 1);
+    if (!(std::abs(numbers[step] - counted) > kTolerance + 1e-7 * counted)) continue;
+    throw Error(ErrorKind::Unsupported, "it is {} where LeRobot counts {}, and the dataset has no column to keep it in",
+                numbers[step], counted)
+        .at({.step = step})
+        .advise(fmt::format("--drop {} has it counted anew.", slot.feature().name));
+  }
+}
+
 class LeRobotPartWriter final : public PartWriter {
  public:
   LeRobotPartWriter(const OutputLayout& layout, const LocalPath& folder)
       : layout_(layout),
-        slots_(std::span(layout.steps).first(layout.position_of(BuiltIn::Timestamp))),
+        slots_(layout.steps.begin(), std::ranges::find(layout.steps, std::optional<size_t>(), &Slot::source)),
         folder_(folder),
         steps_file_(folder / kStepsFile),
         episodes_file_(folder / kEpisodesFile) {}
@@ -75,7 +99,14 @@ class LeRobotPartWriter final : public PartWriter {
 
  private:
   ArrayPtr checked_values(const Slot& slot, const ArrayPtr& values) {
-    if (!can_stay_plain(slot, values, layout_.version)) record_.to_pack.insert(slot.source.value());
+    if (slot.is_redundant) {
+      require_built_in_values(slot, values, layout_.fps);
+    } else if (!can_stay_plain(slot, values, layout_.version)) {
+      if (slot.is_existing) {
+        throw Error(ErrorKind::Unsupported, "some values are missing or beyond int64, which lerobot cannot load");
+      }
+      record_.to_pack.insert(slot.source.value());
+    }
     return slot.is_packed_in_parts ? pack(slot.placement, values) : values;
   }
 
@@ -109,10 +140,15 @@ class LeRobotPartWriter final : public PartWriter {
     if (!record_.cameras.contains(position)) record_.cameras[position] = {shape_of_frame(clip, 0), clip.depth_scale()};
     CameraRecord& camera = record_.cameras[position];
     require_same_depth_scale(slot, camera.depth_scale, clip.depth_scale());
+    if (layout_.existing) {
+      require_same_depth_scale(slot, layout_.existing->any_folder().field(slot.key())->depth_scale, clip.depth_scale());
+    }
     if (slot.is_video()) add_video(position, clip, camera.file_starts);
 
     const Statistics* stored = column.stored_statistics.get();
-    const bool can_use_stored = stored != nullptr && std::ssize(stored->mean) == slot.dimensions();
+    // An existing episode table may have columns for quantiles.
+    const bool can_use_stored = stored != nullptr && std::ssize(stored->mean) == slot.dimensions() &&
+                                !slot.is_pixel_array() && !(layout_.existing && stored->quantiles.front().empty());
     auto pixels = column.pixels;
     if (!pixels && !can_use_stored) pixels = std::make_shared<PixelHistogram>(sample_pixels(clip, kSampledFrames));
     if (pixels) pixels_[position].merge(*pixels);
@@ -168,7 +204,8 @@ class LeRobotPartWriter final : public PartWriter {
         if (columns[i]) {
           pieces[i] = slice_rows(columns[i], first, rows);
         } else if (!slots_[i].is_video()) {
-          pieces[i] = picture_column(episode.columns[slots_[i].source.value()].clip.slice(first, rows));
+          const Clip clip = episode.columns[slots_[i].source.value()].clip.slice(first, rows);
+          pieces[i] = slots_[i].is_pixel_array() ? pixel_column(clip, slots_[i].feature()) : picture_column(clip);
         }
       }
       batches.push_back(steps_file_.write(std::move(pieces), rows));

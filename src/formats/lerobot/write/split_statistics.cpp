@@ -1,9 +1,95 @@
+#include <algorithm>
 #include <utility>
 
+#include "base/file.h"
+#include "base/interrupt.h"
+#include "formats/lerobot/own_files.h"
+#include "formats/lerobot/row_finder.h"
+#include "formats/lerobot/stored_statistics.h"
 #include "formats/lerobot/write/split_files.h"
 #include "formats/lerobot/write/statistics_file.h"
 
 namespace robospool::lerobot::write {
+namespace {
+
+/// The footers of data files kept while an existing folder is read from front to back.
+constexpr int64_t kFooterMemory = int64_t{8} << 20;
+
+void add_existing_numbers(const SplitOutput& output, std::map<size_t, StatisticsAccumulator>& accumulators) {
+  const Layout& stored = output.existing->layout;
+  const RowFinder finder(stored, kFooterMemory);
+  Findings ignored;
+  for (const EpisodeEntry& entry : stored.episodes) {
+    check_interrupt();
+    if (entry.length == 0) continue;
+    const EpisodeRows rows = within({.episode = entry.number}, [&] { return finder.find(entry, ignored); });
+    for (auto& [slot, accumulator] : accumulators) {
+      const Field* field = output.existing->field(output.layout.steps[slot].key());
+      if (field != nullptr && rows.has(field->key)) accumulator.add(rows.read(field->key, field->feature.type()));
+    }
+  }
+}
+
+/// What the existing folder has stored of a camera: for the whole, else for each episode.
+Statistics existing_camera_statistics(const ExistingFolder& existing, const Json& overall, const Slot& slot) {
+  Statistics stored = parse_statistics(member(overall, slot.key()));
+  if (stored.mean.empty()) {
+    for (const EpisodeEntry& entry : existing.layout.episodes) {
+      const Json listed = existing.layout.records->statistics(entry.record, slot.key(), /*complete=*/true);
+      if (const auto one = lerobot::camera_statistics(listed, slot.feature(), entry.length)) pool(stored, *one);
+    }
+  }
+  const bool is_whole = !stored.mean.empty() && !stored.min.empty() && !stored.max.empty() && !stored.std.empty();
+  return is_whole ? with_dimensions(std::move(stored), slot.dimensions()) : Statistics();
+}
+
+/// Old pictures are never decoded, so their stored statistics are joined with the new ones, each weighted by its steps.
+/// That is exact for the moments. The quantiles become the weighted mean of the two.
+Statistics join_camera_statistics(Statistics old, int64_t old_steps, Statistics added, int64_t added_steps) {
+  if (old.mean.empty()) return added;
+  const int64_t sampled_frames = std::min(old.count, old_steps) + added.count;
+  old.count = old_steps;
+  added.count = added_steps;
+  Statistics all = old;
+  pool(all, added);
+  all.count = sampled_frames;
+  all.quantiles = old.quantiles;
+  const double share = static_cast<double>(added_steps) / static_cast<double>(old_steps + added_steps);
+  for (size_t q = 0; q < all.quantiles.size(); ++q) {
+    for (size_t i = 0; i < std::min(all.quantiles[q].size(), added.quantiles[q].size()); ++i) {
+      all.quantiles[q][i] += share * (added.quantiles[q][i] - all.quantiles[q][i]);
+    }
+  }
+  return all;
+}
+
+/// Replaces the entries that the existing file has, and keeps a copy of it.
+void update_existing_statistics(const SplitOutput& output, SlotStatistics statistics) {
+  const ExistingFolder& existing = *output.existing;
+  const Path& root = existing.layout.root;
+  const bool has_file = (root / kStatisticsFile).is_file();
+  if (!has_file && existing.layout.info.version == "v2.1") return;  // Its lerobot keeps only those of each episode.
+  Json all = sound_statistics(root);
+  for (auto& [position, measured] : statistics) {
+    const Slot& slot = output.layout.steps[position];
+    if (!slot.feature().camera) continue;
+    measured = join_camera_statistics(existing_camera_statistics(existing, all, slot), existing.steps, measured,
+                                      output.split.steps);
+  }
+  const Json measured = statistics_json(output.layout, statistics);
+  for (const auto& [key, entry] : measured.items()) {
+    // lerobot's own tools stop at statistics under such a key, unless they are a camera's.
+    const Field* field = existing.field(key);
+    const bool is_left_out = field == nullptr || (!field->feature.camera && key.find("image") != std::string::npos);
+    if (all.contains(key) || !is_left_out) all[key] = entry;
+  }
+  write_file(output.root / kStatisticsFile, dump_json(all, 4));
+  if (!has_file) return;
+  const File old(root / kStatisticsFile, /*may_be_empty=*/true);
+  write_file(output.root / name_for_old_statistics(root), view_of(old.map(0, old.size())));
+}
+
+}  // namespace
 
 SlotStatistics measure_slots(const SplitOutput& output, std::span<const size_t> slots, int64_t memory) {
   const auto values_in = [&](size_t slot) { return value_count(output.layout.steps[slot].feature().shape); };
@@ -16,6 +102,7 @@ SlotStatistics measure_slots(const SplitOutput& output, std::span<const size_t> 
   SlotStatistics result;
   PartReader reader(output.assembly);
   while (!unfinished.empty()) {
+    if (output.existing != nullptr) add_existing_numbers(output, unfinished);
     for (const NumberedEpisode& episode : output.split.episodes) {
       reader.read_steps(episode, [&](const std::vector<ArrayPtr>& columns) {
         for (auto& [slot, accumulator] : unfinished) accumulator.add(columns[slot]);
@@ -48,9 +135,20 @@ Json statistics_json(const OutputLayout& layout, const SlotStatistics& statistic
   Json json = Json::object();
   for (const auto& [position, measured] : statistics) {
     const Slot& slot = layout.steps[position];
-    set_statistics(json, slot.key(), measured, slot.feature().camera.has_value(), layout.version);
+    set_statistics(json, slot.key(), measured, slot.statistics_shape(), layout.version);
   }
   return json;
+}
+
+void write_statistics(const SplitOutput& output, SlotStatistics statistics) {
+  for (const auto& [slot, measured] : statistics) {
+    if (measured.not_finite == 0) continue;
+    output.layout.spec.findings->warn("not-finite", {.feature = output.layout.steps[slot].feature().name},
+                                      "its statistics leave out values that are NaN or infinite ({})",
+                                      measured.not_finite);
+  }
+  if (output.existing != nullptr) return update_existing_statistics(output, std::move(statistics));
+  write_file(output.root / kStatisticsFile, dump_json(statistics_json(output.layout, statistics), 4));
 }
 
 }  // namespace robospool::lerobot::write

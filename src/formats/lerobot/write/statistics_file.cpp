@@ -18,14 +18,18 @@ double finite(double value) {
   return std::isnan(value) ? 0 : std::clamp(value, -kLargest, kLargest);
 }
 
-Json entry_of(const Statistics& statistics, bool is_camera) {
+Json nested_lists(const Json& flat, size_t& next, std::span<const int64_t> shape) {
+  if (shape.empty()) return finite(flat.at(next++));
+  Json list = Json::array();
+  for (int64_t i = 0; i < shape.front(); ++i) list.push_back(nested_lists(flat, next, shape.subspan(1)));
+  return list;
+}
+
+Json entry_of(const Statistics& statistics, const Shape& shape) {
   Json entry = to_json(statistics);
   for (auto& [name, list] : entry.items()) {
-    if (name == "count") continue;
-    for (Json& value : list) {
-      value = finite(value);
-      if (is_camera) value = Json::array({Json::array({value})});
-    }
+    size_t next = 0;
+    if (name != "count" && !list.empty()) list = nested_lists(list, next, shape);
   }
   return entry;
 }
@@ -38,12 +42,13 @@ bool is_sound(const Json& entry) {
 
 }  // namespace
 
-void set_statistics(Json& all, const std::string& key, const Statistics& statistics, bool is_camera, Version version) {
+void set_statistics(Json& all, const std::string& key, const Statistics& statistics, const Shape& shape,
+                    Version version) {
   // The loader of v2.1 refuses any shape but [3, 1, 1] under a key with "image" in it.
   if (version == Version::V30 || key.find("image") == std::string::npos) {
-    all[key] = entry_of(statistics, is_camera);
-  } else if (is_camera) {
-    all[key] = entry_of(with_dimensions(statistics, 3), is_camera);
+    all[key] = entry_of(statistics, shape);
+  } else if (shape.size() == 3 && shape.back() == 1) {
+    all[key] = entry_of(with_dimensions(statistics, 3), {3, 1, 1});
   }
 }
 

@@ -7,8 +7,9 @@
 
 namespace robospool::lerobot::write {
 
-/// Puts a feature's statistics under its key, in the shapes that lerobot expects.
-void set_statistics(Json& all, const std::string& key, const Statistics& statistics, bool is_camera, Version version);
+/// Puts a feature's statistics under its key, each nested in `shape`.
+void set_statistics(Json& all, const std::string& key, const Statistics& statistics, const Shape& shape,
+                    Version version);
 
 /// The entries of a dataset's meta/stats.json that can be written again as they are. It may be absent or damaged.
 Json sound_statistics(const Path& root);

@@ -1,8 +1,13 @@
 #include <numeric>
 
+#include <arrow/array/array_base.h>
+#include <arrow/io/interfaces.h>
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include "base/arrow_status.h"
+#include "formats/lerobot/own_files.h"
+#include "formats/lerobot/write/extending.h"
 #include "formats/lerobot/write/split_files.h"
 #include "model/columns.h"
 #include "table/hf_features.h"
@@ -19,29 +24,51 @@ constexpr const char* kTasksAsPandas =
 
 Json node_of(const Slot& slot) {
   const Feature& feature = slot.feature();
-  if (feature.camera) return hf_image_node();
+  if (feature.camera && !slot.is_pixel_array()) return hf_image_node();
   if (slot.is_packed_as_json()) return hf_node(DType::String, {});
   if (feature.dtype == DType::Other) return hf_node(feature.type());
   return hf_node(feature.dtype, feature.shape == Shape{1} ? Shape() : feature.shape);
 }
 
-}  // namespace
+/// Whether a column stored as `stored` holds any value of the type that it is read as.
+bool holds_values_of(const TypePtr& stored, const arrow::Field& own) {
+  if (own.type()->id() == arrow::Type::STRUCT) return stored->id() == arrow::Type::STRUCT;
+  const DType from = describe_type(own.type()).dtype;
+  const DType to = describe_type(stored).dtype;
+  return from == to || (is_integer(from) && is_integer(to)) || (is_float(to) && byte_width(to) > byte_width(from));
+}
 
-void write_data_file(const SplitOutput& output, int64_t file) {
-  const std::vector<Slot>& slots = output.layout.steps;
+/// Appended rows have the columns and types of the existing ones, for tools that join the files as they are.
+SchemaPtr data_schema(const SplitOutput& output) {
   std::vector<HfColumn> description;
-  for (const Slot& slot : slots) {
+  for (const Slot& slot : output.layout.steps) {
     if (slot.has_column()) description.push_back({slot.key(), node_of(slot)});
   }
-  const auto writer = TableWriter::parquet(output.root / output.files.names.data_path(file), hf_schema(description));
+  const SchemaPtr own = hf_schema(description);
+  if (output.existing == nullptr || !output.existing->data_schema) return own;
+  SchemaPtr schema = output.existing->data_schema;
+  for (const auto& field : own->fields()) {
+    const int position = schema->GetFieldIndex(field->name());
+    if (position < 0 || holds_values_of(schema->field(position)->type(), *field)) continue;
+    schema = ok(schema->SetField(position, field));
+  }
+  return schema;
+}
+
+}  // namespace
+
+void write_data_file(const SplitOutput& output, const DataFilePlan& file) {
+  const std::vector<Slot>& slots = output.layout.steps;
+  const SchemaPtr schema = data_schema(output);
+  const auto writer = TableWriter::parquet(output.root / file.name.path, schema);
   PartReader reader(output.assembly);
-  for (const NumberedEpisode& episode : output.files.data_files[file]) {
+  for (const NumberedEpisode& episode : file.episodes) {
     reader.read_steps(episode, [&](const std::vector<ArrayPtr>& columns) {
-      std::vector<ArrayPtr> stored;
+      NamedColumns stored;
       for (size_t i = 0; i < slots.size(); ++i) {
-        if (slots[i].has_column()) stored.push_back(slots[i].packed(columns[i]));
+        if (slots[i].has_column()) stored.add(slots[i].key(), slots[i].packed(columns[i]));
       }
-      writer->write(stored);
+      writer->write(stored.arranged_as(*schema));
     });
   }
   writer->close();
@@ -49,19 +76,34 @@ void write_data_file(const SplitOutput& output, int64_t file) {
 
 void write_tasks(const SplitOutput& output) {
   const std::vector<std::string>& tasks = output.assembly.tasks;
+  const TaskTable none;
+  const TaskTable& old = output.existing != nullptr ? output.existing->layout.tasks : none;
+  const size_t first = old.texts.size();
+  if (first == tasks.size()) return;
   if (output.layout.version == Version::V21) {
-    std::string lines;
-    for (size_t i = 0; i < tasks.size(); ++i) lines += dump_json({{"task_index", i}, {"task", tasks[i]}}) + '\n';
-    write_file(output.root / "meta/tasks.jsonl", lines);
+    const LocalPath path = output.root / kTaskLinesFile;
+    within({.file = path}, [&] {
+      const auto file = first > 0 ? copy_of_lines(old.file, path) : create_file(path);
+      for (size_t i = first; i < tasks.size(); ++i) {
+        ok(file->Write(dump_json({{"task_index", i}, {"task", tasks[i]}}) + '\n'));
+      }
+      ok(file->Close());
+    });
     return;
   }
-  std::vector<int64_t> numbers(tasks.size());
-  std::iota(numbers.begin(), numbers.end(), 0);
-  const auto writer = TableWriter::parquet(
-      output.root / "meta/tasks.parquet",
-      arrow::schema({arrow::field("task_index", arrow::int64()), arrow::field("task", arrow::utf8())},
-                    arrow::key_value_metadata({"pandas"}, {kTasksAsPandas})));
-  writer->write({integer_column(numbers), text_column(std::vector<std::string_view>(tasks.begin(), tasks.end()))});
+  std::vector<int64_t> numbers(tasks.size() - first);
+  std::iota(numbers.begin(), numbers.end(), first);
+  NamedColumns rows;
+  rows.add("task_index", integer_column(numbers));
+  rows.add(first > 0 ? old.text_column : "task",
+           text_column(std::vector<std::string_view>(tasks.begin() + first, tasks.end())));
+  const LocalPath path = output.root / kTaskTableFile;
+  const auto stored = first > 0 ? std::make_unique<ParquetFile>(old.file) : nullptr;
+  const SchemaPtr schema = stored
+                               ? schema_to_extend(*stored)
+                               : arrow::schema(rows.fields(), arrow::key_value_metadata({"pandas"}, {kTasksAsPandas}));
+  const auto writer = stored ? copy_of_table(*stored, path, schema) : TableWriter::parquet(path, schema);
+  writer->write(rows.arranged_as(*schema));
   writer->close();
 }
 

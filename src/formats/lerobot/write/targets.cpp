@@ -1,11 +1,13 @@
 #include "formats/lerobot/write/targets.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <functional>
+#include <set>
 
-#include "base/hash.h"
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "formats/lerobot/own_files.h"
 #include "formats/lerobot/split_folders.h"
 #include "formats/lerobot/write/part_writer.h"
 #include "formats/lerobot/write/split_files.h"
@@ -49,8 +51,8 @@ SlotStatistics write_tables(const SplitOutput& output, const Resources& resource
     jobs.emplace_back([&, i] { measured[i] = measure_slots(output, groups[i], group_memory); });
   }
   // These are the short jobs, so they go last.
-  for (int64_t file = 0; file < std::ssize(output.files.data_files); ++file) {
-    jobs.emplace_back([&, file] { write_data_file(output, file); });
+  for (const DataFilePlan& file : output.files.data_files) {
+    jobs.emplace_back([&output, &file] { write_data_file(output, file); });
   }
   Progress progress("Writing tables", std::ssize(jobs), "table");
   parallel_for(std::ssize(jobs), threads, [&](int64_t job) {
@@ -63,29 +65,9 @@ SlotStatistics write_tables(const SplitOutput& output, const Resources& resource
   return all;
 }
 
-void write_statistics(const SplitOutput& output, const SlotStatistics& statistics) {
-  for (const auto& [slot, measured] : statistics) {
-    if (measured.not_finite == 0) continue;
-    output.layout.spec.findings->warn("not-finite", {.feature = output.layout.steps[slot].feature().name},
-                                      "its statistics leave out values that are NaN or infinite ({})",
-                                      measured.not_finite);
-  }
-  write_file(output.root / "meta/stats.json", dump_json(statistics_json(output.layout, statistics), 4));
-}
-
-void write_side_file(const SplitOutput& output) {
-  DatasetInfo info = output.layout.spec.info;
-  info.tasks = output.assembly.tasks;
-  Json side = make_side_file(info, output.layout.placements());
-  Hasher tasks;
-  for (const std::string& task : info.tasks) tasks.add(task);
-  side["task_table"] = tasks.digest().hex();
-  write_file(output.root / "meta" / kSideFileName, dump_json(side, 2));
-}
-
 void write_split(const SplitOutput& output, const Resources& resources, std::vector<StagedDataset::Move>& moves) {
-  // Attachments go first, so that none can replace a file of the dataset.
-  write_companions(output.layout.spec.info, kFormat, output.root, output.root / "meta");
+  // Companions go first, so that none can replace a file of the dataset.
+  if (output.existing == nullptr) write_companions(output.layout.spec.info, kFormat, output.root, output.root / "meta");
   write_dataset_card(output);
   write_statistics(output, write_tables(output, resources));
   write_empty_episodes(output);
@@ -93,9 +75,22 @@ void write_split(const SplitOutput& output, const Resources& resources, std::vec
   write_side_file(output);
   write_info(output);
   for (const auto& [slot, video] : output.files.videos) {
-    for (int64_t file = 0; file < std::ssize(video.files); ++file) {
-      moves.push_back(
-          {video.files[file], output.root / output.files.names.video_path(output.layout.steps[slot].key(), file)});
+    for (const VideoFilePlan& file : video.files) moves.push_back({file.source, output.root / file.name.path});
+  }
+}
+
+void write_split_list(const LocalPath& staging, const std::vector<std::string>& names) {
+  write_file(staging / kSplitListName, dump_json({{"version", kSplitListVersion}, {"splits", names}}, 2));
+}
+
+/// Adds the staged metadata that takes the place of an existing file. A data file never does.
+void list_replaced_files(const SplitOutput& output, const LocalPath& staging, std::vector<std::string>& replaced) {
+  std::set<std::string> data_files;
+  for (const DataFilePlan& file : output.files.data_files) data_files.insert(file.name.path);
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(output.root)) {
+    const std::string name = entry.path().lexically_relative(output.root);
+    if (entry.is_regular_file() && !data_files.contains(name) && (output.existing->layout.root / name).is_file()) {
+      replaced.push_back(entry.path().lexically_relative(staging));
     }
   }
 }
@@ -113,7 +108,8 @@ void require_folder_names(const std::vector<Split>& splits) {
 class LeRobotWriter final : public Writer {
  public:
   LeRobotWriter(const WriteSpec& spec, Version version) : layout_(spec, version) {
-    if (spec.info.splits.size() > 1) require_folder_names(spec.info.splits);
+    if (layout_.existing ? !layout_.existing->split_folders.empty() : spec.info.splits.size() > 1)
+      require_folder_names(spec.info.splits);
   }
 
   std::unique_ptr<PartWriter> begin_part(const Part& /*part*/, const LocalPath& folder) const override {
@@ -122,28 +118,76 @@ class LeRobotWriter final : public Writer {
 
   StagedDataset finish(std::span<const Receipt> receipts, const LocalPath& staging,
                        const Resources& resources) const override {
+    return layout_.existing ? stage_addition(receipts, staging, resources) : stage_whole(receipts, staging, resources);
+  }
+
+ private:
+  StagedDataset stage_whole(std::span<const Receipt> receipts, const LocalPath& staging,
+                            const Resources& resources) const {
     const Assembly assembly(layout_, receipts);
     // lerobot ignores the splits in info.json, and would train on them all.
     const bool has_folders = assembly.splits.size() > 1;
     StagedDataset staged{.last_entry = std::string(has_folders ? kSplitListName : "meta")};
-    Json names = Json::array();
+    std::vector<std::string> names;
     for (const NumberedSplit& split : assembly.splits) {
-      write_split(
-          {assembly, assembly.layout, split, FilePlan(assembly, split), has_folders ? staging / split.name : staging},
-          resources, staged.moves);
+      write_split({assembly, assembly.layout, split, nullptr, FilePlan(assembly, split, nullptr),
+                   has_folders ? staging / split.name : staging},
+                  resources, staged.moves);
       names.push_back(split.name);
     }
-    if (has_folders)
-      write_file(staging / kSplitListName, dump_json({{"version", kSplitListVersion}, {"splits", names}}, 2));
+    if (has_folders) write_split_list(staging, names);
     return staged;
   }
 
- private:
+  /// Each folder has its own numbering, so each split is assembled alone.
+  StagedDataset stage_addition(std::span<const Receipt> receipts, const LocalPath& staging,
+                               const Resources& resources) const {
+    const ExistingDataset& existing = *layout_.existing;
+    const std::vector<Split>& splits = layout_.spec.info.splits;
+    std::vector<std::string> names = existing.split_folders;
+    StagedDataset staged;
+    for (size_t i = 0; i < splits.size(); ++i) {
+      const auto split_of = [](const Receipt& receipt) { return receipt.part.split; };
+      const auto parts = std::ranges::equal_range(receipts, i, {}, split_of);
+      if (parts.empty()) continue;
+      const ExistingFolder* folder = existing.folder_of(splits[i].name);
+      const Assembly assembly(layout_, {parts.begin(), parts.end()}, folder);
+      const NumberedSplit& split = assembly.splits.front();
+      const SplitOutput output{assembly,
+                               assembly.layout,
+                               split,
+                               folder,
+                               FilePlan(assembly, split, folder),
+                               existing.split_folders.empty() ? staging : staging / split.name};
+      write_split(output, resources, staged.moves);
+      if (folder != nullptr) {
+        list_replaced_files(output, staging, staged.replaced);
+      } else {
+        names.push_back(split.name);
+      }
+      staged.last_entry = (output.root / kInfoFile).lexically_relative(staging);
+    }
+    if (names != existing.split_folders) {
+      write_split_list(staging, names);
+      staged.replaced.emplace_back(staged.last_entry = kSplitListName);
+    }
+    return staged;
+  }
+
   const OutputLayout layout_;
 };
 
 template <Version kVersion>
 SupportedCodings supported_codings(const Feature& camera) {
+  // What LeRobot declared as a tensor stays one.
+  const Declaration* declaration = camera.declaration(kFormat);
+  if (declaration != nullptr && declaration->coding == Coding::Raw && camera.picture_shape().is_fixed()) {
+    Feature undeclared = camera;
+    undeclared.declarations.clear();
+    SupportedCodings result = supported_codings<kVersion>(undeclared);
+    result.possible.push_back(Coding::Raw);
+    return result;
+  }
   if (camera.is_colour_camera()) {
     const std::vector videos = {Coding::H264, Coding::Hevc, Coding::Av1, Coding::Mpeg4, Coding::OtherVideo};
     SupportedCodings result{videos, videos, Coding::H264};
