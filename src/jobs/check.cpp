@@ -5,7 +5,7 @@
 #include "formats/registry.h"
 #include "jobs/check/advice.h"
 #include "jobs/check/catalogue.h"
-#include "jobs/check/survey.h"
+#include "jobs/check/scan.h"
 #include "model/examination.h"
 
 namespace robospool {
@@ -39,7 +39,8 @@ CheckReport check(const Path& path, const CheckOptions& options, const ReadOptio
   if (dataset) {
     report.format = dataset->info().format + " " + dataset->info().version;
     report.episodes = dataset->size();
-    report.steps = survey(*dataset, options.deep ? Depth::Pictures : Depth::Columns, reading.resources, findings).steps;
+    report.steps =
+        scan_episodes(*dataset, options.deep ? Depth::Pictures : Depth::Columns, reading.resources, findings).steps;
   }
   report.findings = findings.all();
   std::erase_if(report.findings, [&](const Finding& one) { return std::ranges::count(options.ignore, one.code) > 0; });

@@ -9,7 +9,7 @@
 #include "jobs/check.h"
 #include "jobs/check/advice.h"
 #include "jobs/check/mending.h"
-#include "jobs/check/survey.h"
+#include "jobs/check/scan.h"
 #include "jobs/read_options.h"
 #include "views/episodes.h"
 #include "views/features.h"
@@ -39,7 +39,7 @@ Error choice_needed(const Error& damage, const std::vector<Finding>& findings) {
   return error.advise("Nothing was written. " + finding->repair);
 }
 
-Reasons episodes_to_leave_out(const Dataset& dataset, const Survey& surveyed, const std::vector<Finding>& findings,
+Reasons episodes_to_leave_out(const Dataset& dataset, const ScanResult& scanned, const std::vector<Finding>& findings,
                               const RepairOptions& options) {
   Reasons reasons;
   if (!options.drop_episodes.empty()) {
@@ -51,15 +51,15 @@ Reasons episodes_to_leave_out(const Dataset& dataset, const Survey& surveyed, co
     if (finding.code != "value-not-finite" || options.not_finite != "drop") continue;
     for (const int64_t number : finding.episodes) reasons.emplace(number, finding.code);
   }
-  for (const auto& [number, errors] : surveyed.damage) {
+  for (const auto& [number, errors] : scanned.damage) {
     for (const Error& error : errors) {
       const Finding finding = blocking_finding(error);
       if (options.drop_damaged || finding.remedy == Remedy::Salvage) reasons.emplace(number, finding.code);
     }
     if (!reasons.contains(number)) throw choice_needed(errors.front(), findings);
   }
-  if (std::ssize(reasons) == dataset.size() && !surveyed.damage.empty()) {
-    throw choice_needed(surveyed.damage.begin()->second.front(), findings);
+  if (std::ssize(reasons) == dataset.size() && !scanned.damage.empty()) {
+    throw choice_needed(scanned.damage.begin()->second.front(), findings);
   }
   return reasons;
 }
@@ -118,12 +118,12 @@ RepairReport repair(const Path& source, const RepairOptions& options, const Read
   DatasetPtr dataset = examine_dataset(source, {quietly, /*is_thorough=*/true, /*is_for_repair=*/true});
   approve_job(dataset->info(), {{root}}, writing);
   dataset = keep_and_drop(dataset, {}, options.drop);
-  const Survey surveyed =
-      survey(*dataset, options.deep ? Depth::Pictures : Depth::Checksums, reading.resources, *quietly.findings);
+  const ScanResult scanned =
+      scan_episodes(*dataset, options.deep ? Depth::Pictures : Depth::Checksums, reading.resources, *quietly.findings);
   RepairReport report{.mended = quietly.findings->all()};
   advise(report.mended, root, dataset->size(), options.deep);
 
-  const Reasons reasons = episodes_to_leave_out(*dataset, surveyed, report.mended, options);
+  const Reasons reasons = episodes_to_leave_out(*dataset, scanned, report.mended, options);
   report.lost = losses_of(reasons);
   dataset = without_episodes(dataset, reasons);
   if (options.not_finite == "interpolate") dataset = with_gaps_interpolated(dataset);

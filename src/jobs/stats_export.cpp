@@ -4,11 +4,10 @@
 #include <cmath>
 
 #include "jobs/stats.h"
+#include "model/customary_names.h"
 
 namespace robospool {
 namespace {
-
-constexpr std::string_view kUsualState = "observation.state";
 
 const std::string& name_of_numbers(const Schema& schema, std::string_view name, std::string_view flag) try {
   const Feature& feature = schema.features[schema.require(name)];
@@ -60,9 +59,9 @@ Json export_statistics(const Dataset& dataset, const ExportOptions& options, con
   }
   const Schema& schema = dataset.schema();
   std::vector<std::string> names = {name_of_numbers(schema, options.action, "--action")};
-  const bool has_state = !options.state.empty() || schema.find(kUsualState) || consumer == "openpi";
+  const bool has_state = !options.state.empty() || schema.find(kMainState) || consumer == "openpi";
   if (has_state)
-    names.push_back(name_of_numbers(schema, options.state.empty() ? kUsualState : options.state, "--state"));
+    names.push_back(name_of_numbers(schema, options.state.empty() ? kMainState : options.state, "--state"));
 
   const DatasetStatistics all = measure_dataset(dataset, {names}, reading.resources);
   report_left_out(all, *reading.findings);

@@ -85,9 +85,10 @@ Role observation_role(const NameWords& name) {
     return Role::Sensor;
   }
   if (const Role change = change_role(name); change != Role::None) return change;
-  const bool is_state = name.has({"state",   "states", "proprio", "pos",      "position", "positions",   "qpos",
-                                  "pose",    "joint",  "joints",  "eef",      "ee",       "tcp",         "effector",
-                                  "gripper", "base",   "odom",    "odometry", "quat",     "orientation", "robot"});
+  const bool is_state =
+      name.has({"state", "states",   "proprio", "pos",    "position", "positions",   "qpos",    "pose",
+                "joint", "joints",   "eef",     "ee",     "tcp",      "effector",    "gripper", "base",
+                "odom",  "odometry", "wheel",   "wheels", "quat",     "orientation", "robot"});
   return is_state ? Role::State : Role::Sensor;
 }
 
@@ -115,11 +116,11 @@ Role step_role(const NameWords& name) {
                  "successful", "failure", "fail", "failed"})) {
     return Role::Outcome;
   }
-  if (name.ends({"event", "events", "completion"})) return Role::Event;
+  if (name.ends({"event", "events"}) || (name.has({"skill"}) && name.ends({"completion"}))) return Role::Event;
   if (name.starts({"next"})) return name.has({"observation", "obs", "state"}) ? Role::NextState : Role::None;
   if (names_observation(name)) return observation_role(name);
-  if (name.has({"action", "actions", "cmd", "command"}))
-    return name.has({"pad", "mask"}) ? Role::None : action_role(name);
+  if (name.has({"pad", "mask", "index", "id"})) return Role::None;
+  if (name.has({"action", "actions", "cmd", "command"})) return action_role(name);
   const Role role = observation_role(name);
   return role == Role::Sensor ? Role::None : role;
 }
@@ -150,6 +151,7 @@ std::vector<RoleRun> customary_roles(const Feature& feature) {
   }
   if (const Role role = mark_role(name); role != Role::None) return {{role}};
   const Role role = feature.scope == Scope::Step ? step_role(name) : episode_role(feature, name);
+  if (role == Role::Action && feature.dtype == DType::Bool) return {{Role::Target}};
   std::vector<RoleRun> runs = {{role}};
   if (role != Role::Action && role != Role::State) return runs;
 

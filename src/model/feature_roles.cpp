@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <fmt/ranges.h>
 
 #include "base/error.h"
@@ -32,7 +33,9 @@ const char* unmet_need(const Feature& feature, const RoleRun& run) {
   if (feature.camera || run.role >= Role::Picture) {
     if (!feature.camera) return "a camera";
     if (run.role < Role::Picture) return "something other than a camera";
-    if (run.role == Role::Depth) return need(feature.picture_shape().channels == 1, "a camera of one channel");
+    if (run.role == Role::Depth)
+      return need(feature.picture_shape().channels == 1 && feature.dtype != DType::UInt8,
+                  "a camera with one channel of more than 8 bits");
     return need(!feature.camera->is_depth, "a camera that is not stored as depth");
   }
   switch (run.role) {
@@ -44,7 +47,9 @@ const char* unmet_need(const Feature& feature, const RoleRun& run) {
     case Role::Outcome:
       return need(feature.is_dense_numbers(), "numbers of a fixed shape");
     case Role::Event:
-      return need(is_step, "a feature of steps");
+      return need(is_step && (feature.is_dense_numbers() || feature.is_scalar_text() ||
+                              arrow::is_var_length_list(feature.type()->id())),
+                  "numbers, a text or a list for each step");
     case Role::EpisodeName:
       return need(is_step && (elements_in(feature) == 1 || feature.is_scalar_text()), "one value for each step");
     case Role::StartTime:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <set>
 
 #include "base/file.h"
@@ -108,13 +109,19 @@ std::vector<Origin> match_features(const DatasetInfo& stored, Findings& findings
   return origins;
 }
 
+/// Nothing else is ever carried. Anything else could take the place of a file that a writer makes, or lie outside the
+/// dataset.
+bool is_attachment(std::string_view format, std::string_view name) {
+  const bool is_word =
+      !format.empty() && std::ranges::all_of(format, [](unsigned char c) { return std::isalnum(c) != 0; });
+  return is_word && name.starts_with("meta/") && name.find("/..") == name.npos;
+}
+
 void restore_attachments(DatasetInfo& info, const Json& side) {
   for (const Json& entry : as_array(member(side, "attachments"), "attachments")) {
     const std::string format = text_member(entry, "format");
     const std::string name = text_member(entry, "name");
-    // Nothing else is ever carried, and anything else could take the place of a file that a writer makes.
-    if (format == info.format || format != "lerobot" || !name.starts_with("meta/") || name.find("/../") != name.npos)
-      continue;
+    if (format == info.format || !is_attachment(format, name)) continue;
     const Path source = Path::parse(text_member(side, kFolderKey)) / kAttachmentFolder / format / name;
     if (source.is_file()) info.companions.push_back({format, name, source});
   }
@@ -250,6 +257,7 @@ std::vector<Path> files_of_side_file(std::string_view format, const Path& root, 
   std::vector<Path> files = {side_folder / kSideFileName};
   for (const Json& entry : as_array(member(side, "attachments"), "attachments")) {
     const std::string own_format = text_member(entry, "format");
+    if (!is_attachment(own_format, text_member(entry, "name"))) continue;
     const Path home = own_format == format ? root : side_folder / kAttachmentFolder / own_format;
     files.push_back(home / text_member(entry, "name"));
   }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 
 #include "base/text.h"
+#include "model/feature_roles.h"
 #include "views/derived.h"
 #include "views/view.h"
 
@@ -28,15 +30,25 @@ class FeatureSelection : public View {
   }
 
   Episode read(int64_t episode, const ReadRequest& request) const override {
+    return selected(source_->read(episode, in_source(request)));
+  }
+  Episode read_span(int64_t episode, const StepRange& steps, const ReadRequest& request) const override {
+    return selected(source_->read_span(episode, steps, in_source(request)));
+  }
+
+ private:
+  ReadRequest in_source(const ReadRequest& request) const {
     ReadRequest inner = request_for(source_->schema(), {}, request.access);
     for (size_t i = 0; i < positions_.size(); ++i) inner.features[positions_[i]] = request.wants(i);
-    Episode whole = source_->read(episode, inner);
+    return inner;
+  }
+
+  Episode selected(Episode whole) const {
     Episode result{whole.length};
     for (const size_t position : positions_) result.columns.push_back(std::move(whole.columns[position]));
     return result;
   }
 
- private:
   std::vector<size_t> positions_;
 };
 
@@ -45,6 +57,23 @@ size_t feature_to_rename(const Schema& schema, std::string_view name) {
   const auto stored = std::ranges::find(schema.features, name, &Feature::stored_name);
   const bool is_ambiguous = std::ranges::count(schema.features, name, &Feature::name) > 1;
   return is_ambiguous && stored != schema.features.end() ? stored - schema.features.begin() : schema.require(name);
+}
+
+/// Declares the roles that the old name gave, where the new name would lose them.
+void keep_roles(const Feature& before, Feature& after) {
+  if (before.camera) return;
+  const std::vector<RoleRun> suggestions = roles_of(after);
+  for (const RoleRun& old : roles_of(before)) {
+    // These are renamed to keep the old numbers from being counted anew.
+    if (old.role >= Role::EpisodeName && old.role <= Role::TaskNumber) continue;
+    for (const RoleRun& suggested : suggestions) {
+      if (suggested.role == old.role || role_under_new_name(old.role, suggested.role) != old.role) continue;
+      RoleRun both = old;
+      both.first = std::max(old.first, suggested.first);
+      both.end = std::min(old.end, suggested.end);
+      if (both.first < both.end || old.end == 0) try_declare_role(after, both);
+    }
+  }
 }
 
 }  // namespace
@@ -56,6 +85,15 @@ DatasetPtr select_features(DatasetPtr source, const std::vector<bool>& kept) {
 
 bool matches_feature(const std::string& glob, const Feature& feature) {
   return matches_glob(glob, feature.name) || matches_glob(glob, feature.stored_name);
+}
+
+std::vector<size_t> features_named(const Schema& schema, std::string_view name) {
+  if (const auto position = schema.find(name)) return {*position};
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < schema.features.size(); ++i) {
+    if (matches_feature(std::string(name), schema.features[i])) positions.push_back(i);
+  }
+  return positions;
 }
 
 std::vector<bool> match_features(const Schema& schema, const std::vector<std::string>& globs) {
@@ -100,6 +138,7 @@ DatasetPtr rename_features(DatasetPtr source, const std::vector<std::string>& ru
     // The new name is the user's, in every format.
     feature.added_for.clear();
     feature.declarations.clear();
+    keep_roles(source->schema().features[position], feature);
     new_names.emplace(feature.name, feature.scope);
   }
   // A feature that was only made up gives way.
@@ -109,6 +148,64 @@ DatasetPtr rename_features(DatasetPtr source, const std::vector<std::string>& ru
     kept.push_back(feature.added_for.empty() || !new_names.contains({feature.name, feature.scope}));
   }
   return select_features(with_info(std::move(source), std::move(info)), kept);
+}
+
+Role role_under_new_name(Role old, Role suggested) {
+  if (old == Role::None) return suggested;
+  const bool is_change = old == Role::Delta || old == Role::Velocity;
+  const bool says_less = suggested == Role::None || suggested == Role::Sensor ||
+                         (suggested == Role::State && is_change) ||
+                         (suggested == Role::Action && (is_change || old == Role::Target || old == Role::Outcome));
+  return says_less ? old : suggested;
+}
+
+ElementSlice name_and_slice(std::string_view text, const Schema& schema) {
+  const size_t bracket = text.rfind('[');
+  if (bracket == std::string_view::npos || !text.ends_with(']') || schema.find(text)) return {text};
+  return {text.substr(0, bracket), text.substr(bracket + 1, text.size() - bracket - 2)};
+}
+
+std::pair<int64_t, int64_t> resolve_slice(std::string_view slice, const Feature& feature) {
+  const int64_t width = feature.is_dense_numbers() ? value_count(feature.shape) : 0;
+  const auto sides = split(slice, ':');
+  const auto bound = [&](std::string_view side, int64_t otherwise) {
+    if (trimmed(side).empty() && sides.size() == 2) return otherwise;
+    const int64_t position = parse_integer(trimmed(side)).value_or(width + 1);
+    return position < 0 ? position + width : position;
+  };
+  const int64_t first = std::min(bound(sides.front(), 0), width);
+  const int64_t end = sides.size() == 1 ? first + 1 : bound(sides.back(), width);
+  if (sides.size() > 2 || first < 0 || first >= end || end > width) {
+    throw Error(ErrorKind::Usage, "[{}] is no slice of its {}", slice, counted(width, "element"))
+        .at({.feature = feature.name});
+  }
+  return {first, end};
+}
+
+DatasetPtr declare_roles(DatasetPtr source, const std::vector<std::string>& rules) {
+  if (rules.empty()) return source;
+  DatasetInfo info = source->info();
+  for (const std::string_view rule : rules) {
+    const size_t equals = rule.rfind('=');
+    if (equals == std::string::npos) {
+      throw Error(ErrorKind::Usage, "--role takes NAME=ROLE or NAME[A:B]=ROLE, not '{}'", rule);
+    }
+    RoleRun run = parse_role(rule.substr(equals + 1));
+    const auto [name, slice] = name_and_slice(trimmed(rule.substr(0, equals)), info.schema);
+    const std::vector<size_t> positions = features_named(info.schema, name);
+    if (positions.empty()) info.schema.require(name);
+    for (const size_t position : positions) {
+      Feature& feature = info.schema.features[position];
+      if (slice) std::tie(run.first, run.end) = resolve_slice(*slice, feature);
+      declare_role(feature, run);
+    }
+  }
+  return with_info(std::move(source), std::move(info));
+}
+
+bool names_role_feature(const std::string& rule, const Schema& schema) {
+  const std::string_view elements = trimmed(std::string_view(rule).substr(0, rule.rfind('=')));
+  return !features_named(schema, name_and_slice(elements, schema).name).empty();
 }
 
 }  // namespace robospool

@@ -16,6 +16,7 @@
 #include "views/recipe/reading.h"
 #include "views/renumbering.h"
 #include "views/steps.h"
+#include "views/steps/action_roles.h"
 #include "views/tasks.h"
 
 namespace robospool {
@@ -87,6 +88,10 @@ void edit_features(Sources& sources, const ViewOptions& view) {
   edit_each(
       sources, view.task_from.empty() ? Rules() : Rules{view.task_from}, names_feature,
       [](const DatasetPtr& source, const Rules& own) { return own.empty() ? source : with_task_from(source, own[0]); });
+  // The state tells what the action is, and may be about to go.
+  if ((view.resample || view.trim_idle) && !(view.keep.empty() && view.drop.empty())) {
+    for (DatasetPtr& source : sources) source = infer_action_roles(source).dataset;
+  }
   // A glob may match what the other option takes away, so both look at the features as they are now.
   Rules globs = view.keep;
   std::ranges::copy(view.drop, std::back_inserter(globs));
@@ -98,6 +103,7 @@ void edit_features(Sources& sources, const ViewOptions& view) {
     return keep_and_drop(source, own_of(view.keep).empty() ? view.keep : own_of(view.keep), own_of(view.drop));
   });
   edit_each(sources, view.rename, names_feature, rename_features);
+  edit_each(sources, view.role, names_role_feature, declare_roles);
 }
 
 /// GR00T finds features by the names in this file, which travels along unchanged.
@@ -116,7 +122,7 @@ void warn_of_stale_modalities(const Dataset& before, const Dataset& after, Findi
 DatasetPtr edit_steps(DatasetPtr dataset, const ViewOptions& view, const std::shared_ptr<Findings>& findings) {
   if (!view.trim.empty()) dataset = trim_steps(dataset, view.trim, findings);
   if (view.trim_idle) dataset = trim_idle_steps(dataset, view.idle_tolerance.value_or(kIdleTolerance), findings);
-  if (view.resample) dataset = resample_steps(dataset, *view.resample, *findings);
+  if (view.resample) dataset = resample_steps(dataset, *view.resample);
   if (!view.resize.empty()) dataset = resize_pictures(dataset, parse_picture_size(view.resize));
   return dataset;
 }

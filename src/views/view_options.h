@@ -30,6 +30,7 @@ struct ViewOptions {
   std::vector<std::string> keep;
   std::vector<std::string> drop;
   std::vector<std::string> rename;
+  std::vector<std::string> role;
 
   std::string trim;
   bool trim_idle = false;

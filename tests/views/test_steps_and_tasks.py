@@ -48,8 +48,7 @@ def test_measured_timestamps_are_kept(tmp_path):
     np.testing.assert_array_equal(robospool.open(source, trim="1:")[0]["timestamp"], clock[1:])
 
 
-def test_resampling_and_emptying_warn(flagged, tmp_path):
-    assert "not summed" in run("convert", flagged, "-o", tmp_path / "slow", "--resample", 5).stderr
+def test_emptying_warns(flagged):
     with pytest.warns(robospool.DataWarning, match="leaves none of its 6 steps"):
         assert len(robospool.open(flagged, trim="6:")[0]) == 0
 

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "model/columns.h"
+#include "model/customary_names.h"
 #include "model/feature_roles.h"
 
 namespace robospool {
@@ -32,7 +33,7 @@ std::vector<double> step_sizes(const std::vector<double>& values) {
 }
 
 /// An angle that passes from pi to -pi, or a quaternion that changes sign, has not moved.
-bool is_change_of_spelling(double from, double to) {
+bool is_wraparound(double from, double to) {
   const auto is_near = [](double value, double target) { return std::abs(value - target) < 0.05 * target; };
   const double size = std::abs(to - from);
   const bool flips = std::abs(from) <= 1 && is_near(std::abs(from), std::abs(to)) && from * to < 0;
@@ -52,8 +53,7 @@ std::optional<int64_t> jump_in(const Motion::Track& track) {
   const auto usual = sizes.end() - 3 - std::ssize(sizes) / 20;
   std::ranges::nth_element(sizes, usual);
   const bool is_jump = size > kJumpOverUsual * *usual;
-  return is_jump && !is_change_of_spelling(track.values[step - 1], track.values[step]) ? std::optional(step)
-                                                                                       : std::nullopt;
+  return is_jump && !is_wraparound(track.values[step - 1], track.values[step]) ? std::optional(step) : std::nullopt;
 }
 
 }  // namespace
@@ -66,6 +66,7 @@ Motion::Motion(const Schema& schema, const Episode& episode) : length_(episode.l
     if (!is_small_signal(feature) || !is_float(feature.dtype) || !episode.columns[i].values) continue;
     const std::vector<double> values = numbers_as_doubles(episode.columns[i].values);
     const size_t dimensions = values.size() / length_;
+    const std::vector<RoleRun> runs = roles_of(feature);
     for (size_t dimension = 0; dimension < dimensions; ++dimension) {
       std::vector<double> own(length_);
       for (int64_t step = 0; step < length_; ++step) own[step] = values[step * dimensions + dimension];
@@ -74,7 +75,9 @@ Motion::Motion(const Schema& schema, const Episode& episode) : length_(episode.l
       if (!std::isfinite(mean_step)) continue;
       const auto [min, max] = std::ranges::minmax(own);
       const bool is_noise = length_ >= kStepsToJudgeMotion && mean_step > kNoiseStep * (max - min);
-      tracks_.push_back({i, dimension, std::move(own), min, max, is_noise});
+      const RoleRun& run = *std::ranges::upper_bound(runs, static_cast<int64_t>(dimension), {}, &RoleRun::end);
+      const bool is_change = (run.role == Role::Delta || run.role == Role::Velocity) && width_of(run.rotation) <= 3;
+      tracks_.push_back({i, dimension, std::move(own), min, max, is_noise, is_change});
     }
   }
 }
@@ -93,6 +96,9 @@ Stretch Motion::longest_rest() const {
   Stretch longest;
   for (int64_t first = 0, step = 1; step <= length_; ++step) {
     const auto has_left = [&](const Track& track) {
+      const double size = std::max(-track.min, track.max);
+      const bool is_driven = track.is_change && !track.is_noise && size > 0;
+      if (is_driven && std::abs(track.values[step]) > kPlainMovement * size) return true;
       return tells(track) &&
              std::abs(track.values[step] - track.values[first]) > kRestTolerance * (track.max - track.min);
     };
@@ -111,7 +117,7 @@ void MotionCheck::add(int64_t number, const Motion& motion) {
   }
   for (const Motion::Track& track : motion.tracks()) {
     const Feature& feature = info_.schema.features[track.feature];
-    if (!is_observation(feature) || feature.name.find("gripper") != std::string::npos) continue;
+    if (!is_observation(feature) || is_named_as_gripper(feature.name)) continue;
     const std::optional<int64_t> step = jump_in(track);
     const std::lock_guard lock(mutex_);
     History& history =

@@ -30,6 +30,8 @@ class Motion {
     double max;
     /// It jitters about one value, and so tells nothing of movement.
     bool is_noise;
+    /// It is a delta or a velocity, which means motion for as long as it is not zero.
+    bool is_change;
   };
 
   Motion(const Schema& schema, const Episode& episode);

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "jobs/check/picture_check.h"
 #include "model/columns.h"
+#include "model/customary_names.h"
 #include "model/feature_roles.h"
 
 namespace robospool {
@@ -26,6 +27,8 @@ bool is_placeholder(std::string_view text) {
   }
   return std::ranges::count(kWords, letters) > 0;
 }
+
+bool is_policy_feature(const Feature& feature) { return feature.name == kMainAction || feature.name == kMainState; }
 
 bool may_hold_instruction(const Feature& feature, const Schema& schema) {
   const auto is_named = [&](const char* word) { return feature.name.find(word) != std::string::npos; };
@@ -53,7 +56,7 @@ ValueCheck::Tally ValueCheck::tally_numbers(const Feature& feature, int64_t numb
     const bool has_steps = feature.scope == Scope::Step && is_fixed(feature.shape);
     if (has_steps) place.step = (odd - values.begin()) / value_count(feature.shape);
     // Elsewhere, as in a depth map, it may only mean "no reading".
-    const bool is_trained_on = feature.name == "action" || feature.name == "observation.state";
+    const bool is_trained_on = is_policy_feature(feature);
     findings_.add({.code = "value-not-finite",
                    .severity = is_trained_on ? Severity::Error : Severity::Warning,
                    .message = std::isnan(*odd) ? "a value is NaN or null" : "a value is infinite",
@@ -139,9 +142,7 @@ void ValueCheck::report_still_dimensions(const Feature& feature, const Tally& ta
 void ValueCheck::conclude() {
   const std::vector<Feature>& features = info_.schema.features;
   // Policies need these two names, so the copy is the other one.
-  const auto is_needed = [&](size_t i) {
-    return features[i].name == "action" || features[i].name == "observation.state";
-  };
+  const auto is_needed = [&](size_t i) { return is_policy_feature(features[i]); };
   std::map<uint64_t, size_t> originals;
   for (size_t i = 0; i < features.size(); ++i) {
     if (tallies_[i].steps < kStepsToJudge || !features[i].added_for.empty()) continue;

@@ -5,23 +5,30 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "formats/registry.h"
 #include "model/published_name.h"
 #include "views/derived.h"
 #include "views/features.h"
 #include "views/recipe/built_in.h"
 #include "views/recipe/formula.h"
+#include "views/recipe/inherit.h"
 #include "views/tasks.h"
 
 namespace robospool::recipe {
 namespace {
 
-constexpr const char* kLeRobot = "lerobot";
+/// Whether the format's policies need features under certain names, which is what the built-in recipes provide.
+bool has_policies(std::string_view format) {
+  const auto found = std::ranges::find(all_formats(), format, &Format::name);
+  return found != all_formats().end() && !found->policy_features.empty();
+}
 
-/// Applies one entry after another.
-class Cook {
+/// Applies a recipe's entries, one after another.
+class Application {
  public:
-  Cook(DatasetPtr source, const Recipe& recipe, bool is_reversible)
-      : dataset_(std::move(source)), recipe_(recipe), is_reversible_(is_reversible) {
+  /// With a format in `only_for`, the edits are made for that format alone, and other formats undo them.
+  Application(DatasetPtr source, const Recipe& recipe, std::string_view only_for, Findings& findings)
+      : dataset_(std::move(source)), recipe_(recipe), only_for_(only_for), findings_(findings) {
     for (const Entry& entry : recipe.entries) within(place_in(recipe.origin, entry.line), [&] { follow(entry); });
     if (recipe.task_from.empty()) return;
     dataset_ = within(place_in(recipe.origin, recipe.task_from_line),
@@ -30,18 +37,46 @@ class Cook {
 
   const DatasetPtr& dataset() const { return dataset_; }
   /// "adds action", "moves a to b"
-  const std::vector<std::string>& deeds() const { return deeds_; }
+  const std::vector<std::string>& changes() const { return changes_; }
 
  private:
   const Schema& schema() const { return dataset_->schema(); }
+  bool is_reversible() const { return !only_for_.empty(); }
 
   void follow(const Entry& entry) {
+    const bool is_glob = !schema().find(entry.name) && entry.name.find_first_of("*?") != std::string::npos;
+    if (!is_glob) return follow_for_one(entry);
+    if (entry.from && entry.from->feature != entry.name) {
+      throw Error(ErrorKind::Usage, "`from` makes one feature, so its `name` cannot be the glob '{}'", entry.name);
+    }
+    std::vector<std::string> names;
+    for (const size_t position : features_named(schema(), entry.name)) {
+      const Feature& feature = schema().features[position];
+      if (feature.camera || entry.pictures.empty()) names.push_back(feature.name);
+    }
+    if (names.empty() && !entry.is_optional) schema().require(entry.name);
+    if (names.size() > 1 && !entry.rename.empty()) {
+      throw Error(ErrorKind::Usage, "`rename` gives one name, and '{}' matches {}", entry.name, fmt::join(names, ", "));
+    }
+    for (const std::string& name : names) {
+      Entry one = entry;
+      one.name = name;
+      if (one.from) one.from->feature = name;
+      follow_for_one(one);
+    }
+  }
+
+  void follow_for_one(const Entry& entry) {
     const bool exists = schema().find(entry.name).has_value();
     if (entry.is_optional && !(entry.from ? has_inputs(*entry.from, schema()) : exists)) return;
-    if (entry.from && exists && is_reversible_) return;
+    if (entry.from && exists && is_reversible()) return;
     const size_t position = entry.from ? derive(entry) : schema().require(entry.name);
     if (!entry.element_names.empty()) name_elements(position, entry.element_names);
-    if (entry.pictures.size || entry.pictures.swaps_channels) {
+    for (const std::string& role : entry.roles) {
+      const std::string& name = schema().features[position].name;
+      dataset_ = declare_roles(dataset_, {role.starts_with('[') ? name + role : fmt::format("{}={}", name, role)});
+    }
+    if (!entry.pictures.empty()) {
       if (!schema().features[position].camera) throw Error(ErrorKind::Usage, "'{}' is not a camera", entry.name);
       dataset_ = edit_pictures(dataset_, {position}, entry.pictures);
     }
@@ -53,15 +88,13 @@ class Cook {
     const std::optional<size_t> replaced = schema().find(entry.name, Scope::Step);
     const std::string name = replaced ? schema().features[*replaced].name : dotted_name(entry.name);
     Feature feature{.name = name, .dtype = entry.dtype.value_or(formula.natural_dtype()), .shape = formula.shape()};
-    // A whole feature's elements stay what they were.
-    const auto whole = schema().find(entry.from->feature);
-    if (whole) feature.element_names = schema().features[*whole].element_names;
-    if (is_reversible_) mark_as_derived(feature, kLeRobot, schema(), formula.inputs());
+    inherit_meaning(feature, formula.origins(), schema(), findings_);
+    if (is_reversible()) mark_as_derived(feature, only_for_, schema(), formula.inputs());
     const auto compute = [formula, dtype = feature.dtype](const Episode& episode) {
       return formula.compute(episode, dtype);
     };
     dataset_ = derive_feature(dataset_, std::move(feature), formula.inputs(), compute);
-    deeds_.push_back("adds " + name);
+    changes_.push_back("adds " + name);
     return schema().find(name, Scope::Step).value();
   }
 
@@ -78,20 +111,21 @@ class Cook {
 
   void rename(size_t position, const std::string& name) {
     const std::string old_name = schema().features[position].name;
-    deeds_.push_back(fmt::format("moves {} to {}", old_name, name));
-    if (!is_reversible_) {
+    changes_.push_back(fmt::format("moves {} to {}", old_name, name));
+    if (!is_reversible()) {
       dataset_ = rename_features(dataset_, {old_name + "=" + name});
       return;
     }
     DatasetInfo info = dataset_->info();
-    info.schema.features[position].declarations[kLeRobot].name = name;
+    info.schema.features[position].declarations[only_for_].name = name;
     dataset_ = with_info(dataset_, std::move(info));
   }
 
   DatasetPtr dataset_;
   const Recipe& recipe_;
-  const bool is_reversible_;
-  std::vector<std::string> deeds_;
+  const std::string only_for_;
+  Findings& findings_;
+  std::vector<std::string> changes_;
 };
 
 DatasetPtr with_facts(DatasetPtr source, const Recipe& recipe, Findings& findings) {
@@ -119,23 +153,23 @@ bool knows(const Recipe& recipe, const DatasetInfo& info) {
 }  // namespace
 
 DatasetPtr apply(DatasetPtr source, const Recipe& recipe, std::string_view consumer, Findings& findings) {
-  const Cook cook(std::move(source), recipe, recipe.is_built_in && consumer == kLeRobot);
-  return with_facts(cook.dataset(), recipe, findings);
+  const Application applied(std::move(source), recipe, recipe.is_built_in && has_policies(consumer) ? consumer : "",
+                            findings);
+  return with_facts(applied.dataset(), recipe, findings);
 }
 
 DatasetPtr apply_unasked(DatasetPtr source, std::string_view consumer, Findings& findings) {
-  if (consumer != kLeRobot || source->info().format == kLeRobot) return source;
+  if (!has_policies(consumer) || source->info().format == consumer) return source;
   for (const Recipe& recipe : built_in_recipes()) {
     if (!knows(recipe, source->info())) continue;
     try {
-      const Cook cook(source, recipe, /*is_reversible=*/true);
-      DatasetPtr result = with_facts(cook.dataset(), recipe, findings);
-      std::vector<std::string> deeds = cook.deeds();
-      if (result->info().fps != source->info().fps) deeds.push_back(fmt::format("gives the rate, {:g}", *recipe.fps));
-      if (deeds.empty()) deeds.emplace_back("names the robot and the elements");
-      findings.warn("recipe-applied", {},
-                    "for lerobot's policies, the built-in recipe '{}' {} (--recipe none turns it off)", recipe.origin,
-                    fmt::join(deeds, ", "));
+      const Application applied(source, recipe, consumer, findings);
+      DatasetPtr result = with_facts(applied.dataset(), recipe, findings);
+      std::vector<std::string> changes = applied.changes();
+      if (result->info().fps != source->info().fps) changes.push_back(fmt::format("gives the rate, {:g}", *recipe.fps));
+      if (changes.empty()) changes.emplace_back("names the robot and the elements");
+      findings.warn("recipe-applied", {}, "for {}'s policies, the built-in recipe '{}' {} (--recipe none turns it off)",
+                    consumer, recipe.origin, fmt::join(changes, ", "));
       return result;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Usage) throw;

@@ -6,36 +6,13 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "model/columns.h"
+#include "views/features.h"
 
 namespace robospool::recipe {
 namespace {
 
 /// From here on, float64 no longer tells neighbouring integers apart.
 constexpr double kFirstInexactInteger = 0x1p53;
-
-/// "action[0:3]" as "action" and "0:3", unless a feature has that very name.
-std::pair<std::string_view, std::optional<std::string_view>> name_and_slice(std::string_view text,
-                                                                            const Schema& schema) {
-  const size_t bracket = text.rfind('[');
-  if (bracket == std::string_view::npos || !text.ends_with(']') || schema.find(text)) return {text, std::nullopt};
-  return {text.substr(0, bracket), text.substr(bracket + 1, text.size() - bracket - 2)};
-}
-
-/// "2", "-1", "0:3" or "-2:", as the first element and the one after the last.
-std::pair<int64_t, int64_t> resolve_slice(std::string_view slice, int64_t width) {
-  const auto sides = split(slice, ':');
-  const auto bound = [&](std::string_view side, int64_t otherwise) {
-    if (trimmed(side).empty() && sides.size() == 2) return otherwise;
-    const int64_t position = parse_integer(trimmed(side)).value_or(width + 1);
-    return position < 0 ? position + width : position;
-  };
-  const int64_t first = std::min(bound(sides.front(), 0), width);
-  const int64_t end = sides.size() == 1 ? first + 1 : bound(sides.back(), width);
-  if (sides.size() > 2 || first < 0 || first >= end || end > width) {
-    throw Error(ErrorKind::Usage, "[{}] is no slice of its {}", slice, counted(width, "element"));
-  }
-  return {first, end};
-}
 
 double factor_for(const std::vector<double>& factors, int64_t element) {
   return factors[factors.size() == 1 ? 0 : element];
@@ -77,8 +54,7 @@ void Formula::bind_feature(const Schema& schema) {
   width_ = value_count(shape_);
   input_stride_ = feature.scope == Scope::Step ? width_ : 0;
   if (!slice) return;
-  const std::string_view text = *slice;
-  const auto [first, end] = within({.feature = feature.name}, [&] { return resolve_slice(text, width_); });
+  const auto [first, end] = resolve_slice(*slice, feature);
   first_ = first;
   width_ = end - first;
   shape_ = {width_};
@@ -88,6 +64,20 @@ DType Formula::natural_dtype() const {
   const auto count_of = [&](DType dtype) { return std::ranges::count(input_dtypes_, dtype); };
   if (!has_arithmetic_ && count_of(input_dtypes_.front()) == std::ssize(input_dtypes_)) return input_dtypes_.front();
   return count_of(DType::Float64) > 0 ? DType::Float64 : DType::Float32;
+}
+
+std::vector<ElementOrigin> Formula::origins() const {
+  std::vector<ElementOrigin> origins;
+  for (const Formula& part : parts_) std::ranges::copy(part.origins(), std::back_inserter(origins));
+  origins.resize(width_);
+  for (int64_t element = 0; element < width_; ++element) {
+    ElementOrigin& origin = origins[element];
+    if (!expression_.feature.empty()) origin = {inputs_.front(), first_ + element};
+    origin.is_scaled |= !expression_.scale.empty() && factor_for(expression_.scale, element) != 1;
+    origin.is_offset |= !expression_.offset.empty() && factor_for(expression_.offset, element) != 0;
+    origin.is_binarised |= !expression_.threshold.empty();
+  }
+  return origins;
 }
 
 void Formula::fill(const Episode& episode, double* rows, int64_t stride) const {
@@ -133,7 +123,7 @@ ArrayPtr Formula::compute(const Episode& episode, DType dtype) const {
 }
 
 bool has_inputs(const Expression& expression, const Schema& schema) {
-  if (!expression.feature.empty()) return schema.find(name_and_slice(expression.feature, schema).first).has_value();
+  if (!expression.feature.empty()) return schema.find(name_and_slice(expression.feature, schema).name).has_value();
   return std::ranges::all_of(expression.parts, [&](const Expression& part) { return has_inputs(part, schema); });
 }
 

@@ -11,6 +11,18 @@
 
 namespace robospool::recipe {
 
+/// Where one element of a formula's result comes from, and what is done to it.
+struct ElementOrigin {
+  /// The feature's position. Empty for a constant.
+  std::optional<size_t> feature;
+  int64_t element = 0;
+  bool is_scaled = false;
+  bool is_offset = false;
+  bool is_binarised = false;
+
+  bool is_unchanged() const { return !is_scaled && !is_offset && !is_binarised; }
+};
+
 /// An Expression bound to a schema. It computes in float64.
 class Formula {
  public:
@@ -23,6 +35,7 @@ class Formula {
   DType natural_dtype() const;
   /// The features that it reads.
   const std::vector<size_t>& inputs() const { return inputs_; }
+  std::vector<ElementOrigin> origins() const;
 
   /// Rounds to the nearest value of `dtype`. Throws where that cannot hold it.
   ArrayPtr compute(const Episode& episode, DType dtype) const;

@@ -104,12 +104,27 @@ Expression parse_formula(const Table& table, const std::string& default_feature)
   return formula;
 }
 
+void parse_picture_keys(const Table& table, PictureEdit& edit) {
+  for (const std::string_view key : PictureEdit::kKeys) {
+    const toml::node* node = table.find(key);
+    if (node == nullptr) continue;
+    // Only degrees are natural without quotes.
+    const auto texts = key == "rotate" && node->is_integer() ? std::vector{std::to_string(*table.get<int64_t>(key))}
+                                                             : table.list<std::string>(key);
+    if (texts.size() > 1 && key != "flip") throw table.mistake(key, "takes one value");
+    for (const std::string& text : texts)
+      within(place_in(table.origin(), line_of(*node)), [&] { edit.set(key, text); });
+  }
+  if (table.find("resize_mode") != nullptr && !edit.size) throw table.mistake("resize_mode", "needs `resize`");
+}
+
 Entry parse_entry(const toml::node& node, std::string_view origin) {
   const Table table(node, origin,
-                    {"name", "from", "scale", "offset", "threshold", "dtype", "names", "swap_channels", "resize",
-                     "rename", "optional"});
+                    {"name", "from", "scale", "offset", "threshold", "dtype", "names", "role", "crop", "flip", "rotate",
+                     "resize_mode", "swap_channels", "resize", "rename", "optional"});
   Entry entry{.name = table.get<std::string>("name").value_or(""),
               .element_names = table.list<std::string>("names"),
+              .roles = table.list<std::string>("role"),
               .pictures = {.swaps_channels = table.get<bool>("swap_channels").value_or(false)},
               .rename = table.get<std::string>("rename").value_or(""),
               .is_optional = table.get<bool>("optional").value_or(false),
@@ -120,10 +135,7 @@ Entry parse_entry(const toml::node& node, std::string_view origin) {
     if (!entry.dtype || !is_number(*entry.dtype))
       throw table.mistake("dtype", "takes a type of number, such as float32");
   }
-  if (const auto size = table.get<std::string>("resize")) {
-    entry.pictures.size =
-        within(place_in(origin, line_of(*table.find("resize"))), [&] { return parse_picture_size(*size); });
-  }
+  parse_picture_keys(table, entry.pictures);
   const auto is_given = [&](const char* key) { return table.find(key) != nullptr; };
   if (std::ranges::any_of(std::array{"from", "scale", "offset", "threshold", "dtype"}, is_given)) {
     entry.from = parse_formula(table, entry.name);

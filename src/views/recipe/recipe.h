@@ -29,10 +29,13 @@ struct Expression {
 
 /// One [[feature]] table. It makes the feature if it has `from`, and else edits one that is there.
 struct Entry {
+  /// Without a `from` of its own it may be a glob, and the entry then applies to each match.
   std::string name;
   std::optional<Expression> from;
   std::optional<DType> dtype;
   std::vector<std::string> element_names;
+  /// "delta", or "[0:6]=delta" for some of the elements.
+  std::vector<std::string> roles;
   PictureEdit pictures;
   std::string rename;
   /// It is passed over where the features that it needs are absent.

@@ -1,4 +1,4 @@
-#include "jobs/check/survey.h"
+#include "jobs/check/scan.h"
 
 #include <mutex>
 
@@ -41,14 +41,14 @@ std::optional<Episode> read_around_damage(const Dataset& dataset, int64_t number
 
 }  // namespace
 
-Survey survey(const Dataset& dataset, Depth depth, const Resources& resources, Findings& findings) {
+ScanResult scan_episodes(const Dataset& dataset, Depth depth, const Resources& resources, Findings& findings) {
   const std::vector<Feature>& features = dataset.schema().features;
   ValueCheck values(dataset.info(), findings);
   MotionCheck motions(dataset.info(), findings);
   EpisodeCheck episodes(dataset, findings);
   const PictureCheck pictures(dataset.info(), depth == Depth::Pictures, findings);
 
-  Survey result;
+  ScanResult result;
   std::mutex mutex;
   Progress progress("Checking", dataset.size());
   const int threads = depth == Depth::Columns ? resources.threads : threads_for_whole_episodes(dataset, resources);

@@ -16,7 +16,7 @@ enum class Depth {
   Pictures,   // Every picture is decoded too.
 };
 
-struct Survey {
+struct ScanResult {
   /// Of the episodes that could be read.
   int64_t steps = 0;
   /// By episode: why it cannot be read. An Error that names a feature harms only that one.
@@ -24,6 +24,6 @@ struct Survey {
 };
 
 /// Reads every episode once, and reports what holds for any format: what cannot be read, and what is of poor quality.
-Survey survey(const Dataset& dataset, Depth depth, const Resources& resources, Findings& findings);
+ScanResult scan_episodes(const Dataset& dataset, Depth depth, const Resources& resources, Findings& findings);
 
 }  // namespace robospool

@@ -1,0 +1,466 @@
+// A target follows the state, and a delta or a velocity follows the state's change. So each element of an action is
+// fitted to each element of the state in both ways, at a few lags, and a fit that is good and clearly the better of the
+// two decides. Elements that the state does not show, such as a gripper's, are then judged by their own values and by
+// their neighbours. Whatever is still in doubt keeps Role::Action.
+
+#include "views/steps/action_roles.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <span>
+
+#include "base/text.h"
+#include "model/columns.h"
+#include "model/customary_names.h"
+#include "model/feature_roles.h"
+#include "model/rotation.h"
+
+namespace robospool {
+namespace {
+
+constexpr int64_t kSampledEpisodes = 12;
+/// Bounds the steps times the pairs of elements that are fitted.
+constexpr int64_t kMostProducts = 20'000'000;
+/// The steps by which a robot may trail its commands.
+constexpr auto kLags = std::to_array<int64_t>({0, 1, 2, 4});
+/// The share of an element's variation that a fit must explain. Smooth curves resemble each other by chance, which
+/// their changes do less.
+constexpr double kGoodTargetFit = 0.8;
+constexpr double kGoodChangeFit = 0.5;
+constexpr double kVeryGoodFit = 0.95;
+constexpr double kNearlyExactFit = 0.98;
+
+/// One element over the sampled episodes, end to end. Gaps of NaN keep lagged pairs from spanning two episodes.
+using Series = std::vector<double>;
+constexpr int64_t kGap = kLags.back() + 1;
+
+struct SampledFeature {
+  size_t position;
+  std::vector<RoleRun> runs;
+  std::vector<Series> elements;
+};
+
+struct Sample {
+  std::vector<SampledFeature> actions;
+  std::vector<SampledFeature> states;
+};
+
+Sample sample_signals(const Dataset& source) {
+  const Schema& schema = source.schema();
+  Sample sample;
+  std::vector<size_t> positions;
+  int64_t action_elements = 0;
+  int64_t state_elements = 1;
+  for (size_t i = 0; i < schema.features.size(); ++i) {
+    const Feature& feature = schema.features[i];
+    const bool is_action = has_role(feature, Role::Action);
+    if (!is_small_signal(feature) || !(is_action || has_role(feature, Role::State))) continue;
+    const int64_t width = value_count(feature.shape);
+    (is_action ? sample.actions : sample.states).push_back({i, roles_of(feature), std::vector<Series>(width)});
+    (is_action ? action_elements : state_elements) += width;
+    positions.push_back(i);
+  }
+  if (action_elements == 0) return {};
+
+  const int64_t count = std::min(source.size(), kSampledEpisodes);
+  int64_t room = std::clamp<int64_t>(kMostProducts / (action_elements * state_elements), 1000, 20'000);
+  for (int64_t i = 0; i < count && room > 0; ++i) {
+    Episode episode;
+    try {
+      episode = source.read_span(i * source.size() / count, {0, room}, request_for(schema, positions, Access::Sparse));
+    } catch (const Error& error) {
+      // The job will meet the damage itself, if it reads that episode at all.
+      if (!is_about_the_data(error)) throw;
+      continue;
+    }
+    room -= episode.length;
+    for (auto* group : {&sample.actions, &sample.states}) {
+      for (SampledFeature& feature : *group) {
+        const std::vector<double> values = numbers_as_doubles(episode.columns[feature.position].values);
+        for (size_t j = 0; j < values.size(); ++j) feature.elements[j % feature.elements.size()].push_back(values[j]);
+        for (Series& series : feature.elements) series.insert(series.end(), kGap, std::nan(""));
+      }
+    }
+  }
+  return sample;
+}
+
+/// The sums for a least-squares fit of y to x. Pairs that are not finite are passed over.
+struct Fit {
+  double n = 0;
+  double x = 0;
+  double y = 0;
+  double xx = 0;
+  double yy = 0;
+  double xy = 0;
+
+  void add(double a, double b) {
+    if (!std::isfinite(a + b)) return;
+    n += 1;
+    x += a;
+    y += b;
+    xx += a * a;
+    yy += b * b;
+    xy += a * b;
+  }
+
+  /// The squared correlation, or 0 if either side is constant.
+  double of_line() const {
+    const double x_spread = n * xx - x * x;
+    const double y_spread = n * yy - y * y;
+    if (!(x_spread > 1e-10 * n * xx && y_spread > 1e-10 * n * yy)) return 0;
+    return (n * xy - x * y) * (n * xy - x * y) / (x_spread * y_spread);
+  }
+  /// The same for y = gain * x, which a constant delta fits too.
+  double of_proportion() const { return xx > 0 && yy > 0 ? xy * xy / (xx * yy) : 0; }
+  /// The same for y = x.
+  double of_equality() const { return xx > 0 ? 1 - (xx - 2 * xy + yy) / xx : 0; }
+  double gain() const { return std::abs(xy / xx); }
+};
+
+/// What an element's own values are like.
+struct Profile {
+  double lowest = 0;
+  double highest = 0;
+  bool is_whole = true;
+  /// It spends most steps at one extreme or the other, as a gripper's command does.
+  bool is_switch = false;
+
+  bool is_zero() const { return lowest == 0 && highest == 0; }
+  double size() const { return std::max(-lowest, highest); }
+};
+
+Profile profile_of(Series values) {
+  std::erase_if(values, [](double value) { return !std::isfinite(value); });
+  if (values.empty()) return {};
+  const auto [lowest, highest] = std::ranges::minmax(values);
+  Profile profile{lowest, highest,
+                  std::ranges::all_of(values, [](double value) { return value == std::floor(value); })};
+  const auto at_extremes = std::ranges::count_if(values, [&](double value) {
+    return std::min(value - profile.lowest, profile.highest - value) <= 0.05 * (profile.highest - profile.lowest);
+  });
+  profile.is_switch = at_extremes * 10 >= std::ssize(values) * 7;
+  return profile;
+}
+
+bool is_near(double value, double expected) { return std::abs(value / expected - 1) < 0.2; }
+
+/// Finds the roles of one action's elements.
+class ActionInference {
+ public:
+  ActionInference(const DatasetInfo& info, const SampledFeature& action, const std::vector<SampledFeature>& states)
+      : feature_(info.schema.features[action.position]), fps_(info.fps), series_(action.elements), states_(states) {
+    const std::vector<std::string> names = element_names_of(feature_);
+    for (const RoleRun& run : action.runs) {
+      for (int64_t i = run.first; i < run.end; ++i) {
+        elements_.push_back({.role = run.role,
+                             .is_open = run.role == Role::Action,
+                             .is_gripper = is_named_as_gripper(names.empty() ? feature_.name : names[i]),
+                             .profile = profile_of(series_[i])});
+      }
+    }
+    find_rotations();
+    for (int64_t i = 0; i < width(); ++i) {
+      if (elements_[i].role == Role::Action) fit_to_states(i);
+    }
+    doubt_minority();
+    tell_velocities_from_deltas();
+    judge_quaternions();
+    const std::vector<Element> fitted = elements_;
+    for (int64_t i = 0; i < width(); ++i) {
+      if (elements_[i].is_open && elements_[i].role == Role::Action) elements_[i].role = judge_unfitted(fitted, i);
+    }
+  }
+
+  void declare_in(Feature& feature) const {
+    for (int64_t i = 0; i < width(); ++i) {
+      if (elements_[i].is_open && elements_[i].role != Role::Action)
+        declare_role(feature, {elements_[i].role, i, i + 1});
+    }
+    for (const RoleRun& run : rotations_) declare_role(feature, run);
+  }
+
+  bool is_zero(const RoleRun& run) const {
+    return std::all_of(elements_.begin() + run.first, elements_.begin() + run.end,
+                       [](const Element& one) { return one.profile.is_zero(); });
+  }
+
+ private:
+  struct Element {
+    Role role;
+    /// Whether its role is ours to find.
+    bool is_open;
+    bool is_gripper = false;
+    Profile profile;
+    /// The state that it follows, if any, and which element of it.
+    const SampledFeature* state = nullptr;
+    int64_t followed = 0;
+    /// The state's change over one step, for each unit of the action.
+    double gain = 0;
+    /// How well it follows that state.
+    double fit = 0;
+  };
+
+  int64_t width() const { return std::ssize(series_); }
+
+  void fit_to_states(int64_t index) {
+    Element& element = elements_[index];
+    const Series& action = series_[index];
+    const bool is_constant = element.profile.lowest == element.profile.highest;
+    if (element.profile.is_zero()) return;
+    Element as_target = element;
+    Element as_change = element;
+    double target_fit = 0;
+    double change_fit = 0;
+    double equality = 0;
+    for (const SampledFeature& state : states_) {
+      for (int64_t j = 0; j < std::ssize(state.elements); ++j) {
+        const Series& values = state.elements[j];
+        for (const int64_t lag : kLags) {
+          Fit level;
+          Fit change;
+          for (int64_t t = 0; t + lag + 1 < std::ssize(action); ++t) {
+            level.add(action[t], values[t + lag]);
+            change.add(action[t], values[t + lag + 1] - values[t + lag]);
+          }
+          if (j == index) equality = std::max(equality, level.of_equality());
+          // Of fits that are as good, the one with the element in the same place wins.
+          const double bonus = j == index ? 1e-9 : 0;
+          if (level.of_line() + bonus > target_fit) {
+            target_fit = level.of_line() + bonus;
+            as_target.state = &state;
+            as_target.followed = j;
+          }
+          // Any values that stay on one side of zero are roughly in proportion to a steady motion. So unless the two
+          // also vary together, the units must agree.
+          const bool has_units = is_near(change.gain(), 1) || (fps_ && is_near(change.gain(), 1 / *fps_));
+          const double fit = has_units     ? change.of_proportion()
+                             : is_constant ? 0
+                                           : std::min(change.of_proportion(), change.of_line());
+          if (fit > change_fit) {
+            change_fit = fit;
+            as_change.gain = change.gain();
+          }
+        }
+      }
+    }
+    const auto beats = [](double fit, double other) { return 2 * (1 - fit) + 1e-6 < 1 - other; };
+    // A gripper opens and closes around the arm's motion, which is no reason to add up its commands.
+    const bool may_be_gripper = element.is_gripper || element.profile.is_switch;
+    if (change_fit > (may_be_gripper ? 0.9 : kGoodChangeFit) && beats(change_fit, target_fit) &&
+        beats(change_fit, equality)) {
+      element = as_change;
+      element.role = Role::Delta;
+      element.fit = change_fit;
+    } else if (equality > kNearlyExactFit || (target_fit > kGoodTargetFit && beats(target_fit, change_fit))) {
+      element = as_target;
+      element.role = Role::Target;
+      element.fit = std::max(target_fit, equality);
+    }
+  }
+
+  void tell_velocities_from_deltas() {
+    // At a few steps a second, a robot that reaches only a part of each delta looks the same.
+    if (!fps_ || *fps_ < 5) return;
+    int votes = 0;
+    for (const Element& element : elements_) {
+      if (element.gain > 0) votes += is_near(element.gain, 1 / *fps_) ? 1 : -1;
+    }
+    for (Element& element : elements_) {
+      if (element.gain > 0 && votes > 0 && !is_near(element.gain, 1)) element.role = Role::Velocity;
+    }
+  }
+
+  /// Among many elements of a state, one may fit by chance. So an element needs a very good fit to differ from most.
+  void doubt_minority() {
+    const auto count = [&](Role role) { return std::ranges::count(elements_, role, &Element::role); };
+    if (count(Role::Target) == count(Role::Delta)) return;
+    const Role minority = count(Role::Target) < count(Role::Delta) ? Role::Target : Role::Delta;
+    for (Element& element : elements_) {
+      if (element.role != minority || element.fit == 0 || element.fit > kVeryGoodFit) continue;
+      element.role = Role::Action;
+      element.gain = 0;
+    }
+  }
+
+  /// A quaternion that find_rotations() did not explain must not be added up, whatever its elements seem to follow. It
+  /// is an orientation, unless it stays as near to "no turn" as a change over one step would.
+  void judge_quaternions() {
+    for (int64_t first = 0; first + 4 <= width(); ++first) {
+      const auto own = std::span(elements_).subspan(first, 4);
+      const auto overlaps = [&](const RoleRun& run) { return run.first < first + 4 && first < run.end; };
+      if (std::ranges::any_of(rotations_, overlaps) || !std::ranges::all_of(own, &Element::is_open)) continue;
+      if (std::ranges::all_of(own, [](const Element& one) { return one.profile.is_whole; })) continue;
+      if (!is_quaternion(series_, first)) continue;
+      const bool may_be_change = (own.front().profile.lowest > 0.9 || own.back().profile.lowest > 0.9) &&
+                                 std::ranges::count(own, Role::Target, &Element::role) < 2;
+      for (Element& element : own) {
+        element = {
+            .role = may_be_change ? Role::Action : Role::Target, .is_open = !may_be_change, .profile = element.profile};
+      }
+    }
+  }
+
+  Role judge_unfitted(const std::vector<Element>& fitted, int64_t index) const {
+    const Element& element = fitted[index];
+    const Profile& own = element.profile;
+    // The nearest element with a role speaks for this one. Grippers do not, since they often differ from the rest.
+    int64_t nearest = -1;
+    for (int64_t i = 0; i < width(); ++i) {
+      const bool speaks =
+          fitted[i].role != Role::Action && !fitted[i].is_gripper &&
+          !(fitted[i].role == Role::Target && fitted[i].profile.is_switch && fitted[i].profile.is_whole);
+      if (speaks && (nearest < 0 || std::abs(i - index) < std::abs(nearest - index))) nearest = i;
+    }
+    const Role beside = nearest < 0 ? Role::Action : fitted[nearest].role;
+    const bool is_beside_change = beside == Role::Delta || beside == Role::Velocity;
+    const bool is_last = index == width() - 1;
+
+    if (own.is_zero()) {
+      if (element.is_gripper || (is_beside_change && is_last)) return Role::Action;
+      return is_beside_change || beside == Role::Target ? beside : Role::Action;
+    }
+    // Keys and relative grippers give -1, 0 and 1, with 0 for "no change".
+    const bool has_zeros = std::ranges::count(series_[index], 0.0) > 0;
+    if (own.is_whole && own.lowest == -1 && own.highest == 1 && has_zeros) return Role::Action;
+    // Other whole numbers are choices, which cannot be added up.
+    if (own.is_whole || element.is_gripper) return Role::Target;
+    if (is_beside_change) {
+      const double ratio = own.size() / fitted[nearest].profile.size();
+      if (own.is_switch && (is_last || ratio > 5)) return Role::Target;
+      const bool is_like_change = own.lowest < 0 && own.highest > 0 && ratio < 30;
+      return is_like_change ? beside : Role::Action;
+    }
+    if (beside != Role::Target) return Role::Action;
+    // An action that goes on where the state ends may drive something else, such as a base.
+    const Element& neighbour = fitted[nearest];
+    const bool has_counterpart =
+        neighbour.state == nullptr || neighbour.followed + index - nearest < std::ssize(neighbour.state->elements);
+    return has_counterpart || (own.is_switch && own.lowest >= 0 && is_last && index == nearest + 1) ? Role::Target
+                                                                                                    : Role::Action;
+  }
+
+  /// A rotation at each sampled step, which is NaN in the gaps.
+  static std::vector<Quaternion> rotations_in(const std::vector<Series>& elements, int64_t first, Rotation form) {
+    constexpr size_t kMostSteps = 500;
+    std::vector<Quaternion> rotations(std::min(elements[first].size(), kMostSteps));
+    for (size_t t = 0; t < rotations.size(); ++t) {
+      std::array<double, 4> values{};
+      for (int64_t i = 0; i < width_of(form); ++i) values.at(i) = elements[first + i][t];
+      rotations[t] = read_rotation(form, values.data());
+    }
+    return rotations;
+  }
+
+  static bool is_quaternion(const std::vector<Series>& elements, int64_t first) {
+    bool has_any = false;
+    for (size_t t = 0; t < elements[first].size(); ++t) {
+      double square = 0;
+      for (int64_t i = first; i < first + 4; ++i) square += elements[i][t] * elements[i][t];
+      if (std::abs(square - 1) > 1e-4) return false;
+      has_any |= !std::isnan(square);
+    }
+    return has_any;
+  }
+
+  /// Calls `visit` with the first element and the form of each run that could be a rotation.
+  template <typename Visit>
+  static void for_each_rotation(const std::vector<Series>& elements, const Visit& visit) {
+    for (int64_t first = 0; first + 3 <= std::ssize(elements); ++first) {
+      for (const Rotation form : {Rotation::AxisAngle, Rotation::Rpy}) visit(first, form);
+      if (first + 4 > std::ssize(elements) || !is_quaternion(elements, first)) continue;
+      for (const Rotation form : {Rotation::QuaternionXyzw, Rotation::QuaternionWxyz}) visit(first, form);
+    }
+  }
+
+  /// Whether each of these elements is exactly the change of some element of a state, as with Euler angles that were
+  /// subtracted. Adding them up is then right.
+  bool are_differences(int64_t first, int64_t end) const {
+    return std::all_of(series_.begin() + first, series_.begin() + end, [&](const Series& action) {
+      return std::ranges::any_of(states_, [&](const SampledFeature& state) {
+        return std::ranges::any_of(state.elements, [&](const Series& values) {
+          Fit change;
+          for (size_t t = 0; t + 1 < action.size(); ++t) change.add(action[t], values[t + 1] - values[t]);
+          return change.xx == 0 || change.of_equality() > 1 - 1e-7;
+        });
+      });
+    });
+  }
+
+  /// Finds the runs that turn an orientation in the state from each step to the next.
+  void find_rotations() {
+    if (!is_float(feature_.dtype)) return;
+    using Turns = std::vector<std::array<double, 3>>;
+    std::vector<Turns> observed;
+    for (const SampledFeature& state : states_) {
+      for_each_rotation(state.elements, [&](int64_t first, Rotation form) {
+        const std::vector<Quaternion> poses = rotations_in(state.elements, first, form);
+        Turns& turns = observed.emplace_back();
+        for (size_t t = 0; t + 1 < poses.size(); ++t) turns.push_back((poses[t + 1] * poses[t].inverse()).vector());
+      });
+    }
+    std::vector<std::pair<double, RoleRun>> matches;
+    for_each_rotation(series_, [&](int64_t first, Rotation form) {
+      Turns commanded;
+      for (const Quaternion& turn : rotations_in(series_, first, form)) commanded.push_back(turn.vector());
+      double best = 0;
+      for (const Turns& turns : observed) {
+        Fit fit;
+        for (size_t t = 0; t < turns.size(); ++t) {
+          for (size_t axis = 0; axis < 3; ++axis) fit.add(commanded[t].at(axis), turns[t].at(axis));
+        }
+        best = std::max(best, fit.of_equality());
+      }
+      if (best > kNearlyExactFit) matches.emplace_back(best, RoleRun{Role::Delta, first, first + width_of(form), form});
+    });
+
+    std::ranges::stable_sort(matches, std::greater(), &std::pair<double, RoleRun>::first);
+    for (const auto& match : matches) {
+      const RoleRun& run = match.second;
+      const auto own = std::span(elements_).subspan(run.first, run.end - run.first);
+      if (std::ranges::any_of(own, [](const Element& one) { return one.role != Role::Action; })) continue;
+      if (width_of(run.rotation) == 3 && are_differences(run.first, run.end)) continue;
+      for (Element& element : own) element.role = Role::Delta;
+      rotations_.push_back(run);
+    }
+  }
+
+  const Feature& feature_;
+  const std::optional<double> fps_;
+  const std::vector<Series>& series_;
+  const std::vector<SampledFeature>& states_;
+  std::vector<Element> elements_;
+  std::vector<RoleRun> rotations_;
+};
+
+}  // namespace
+
+InferredActions infer_action_roles(DatasetPtr source) {
+  const Sample sample = sample_signals(*source);
+  if (sample.actions.empty()) return {std::move(source)};
+  InferredActions result;
+  DatasetInfo info = source->info();
+  for (const SampledFeature& action : sample.actions) {
+    const ActionInference inference(source->info(), action, sample.states);
+    Feature& feature = info.schema.features[action.position];
+    inference.declare_in(feature);
+    for (const RoleRun& run : roles_of(feature)) {
+      if (run.role == Role::Action && !inference.is_zero(run)) result.unexplained.emplace_back(action.position, run);
+    }
+  }
+  result.dataset = with_info(std::move(source), std::move(info));
+  return result;
+}
+
+Error unexplained_action(const Feature& feature, const RoleRun& run, std::string_view option) {
+  const bool is_whole = run.end - run.first == value_count(feature.shape);
+  const std::string name = is_whole ? feature.name : fmt::format("{}[{}:{}]", feature.name, run.first, run.end);
+  return Error(ErrorKind::Usage, "{} must know whether {} is a target or a change, and the data does not tell", option,
+               name)
+      .advise(fmt::format("Say which with --role {}, or with delta or velocity in place of target.",
+                          shell_quoted(name + "=target")));
+}
+
+}  // namespace robospool

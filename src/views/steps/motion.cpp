@@ -1,0 +1,144 @@
+#include "views/steps/motion.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/columns.h"
+#include "model/feature_roles.h"
+#include "model/rotation.h"
+#include "views/steps/action_roles.h"
+
+namespace robospool {
+namespace {
+
+/// Values jitter, rather than move, if the mean difference between neighbours is this share of their range.
+constexpr double kJitterShare = 0.1;
+
+/// One element over an episode.
+struct Track {
+  std::vector<double> values;
+  /// Whether it is at rest when it is zero, rather than when it is steady.
+  bool is_change = false;
+  /// The span of its values, and of zero if that is its rest. NaN is passed over.
+  double range = 0;
+  bool is_jitter = false;
+};
+
+Track measured_track(std::vector<double> values, bool is_change) {
+  double lowest = is_change ? 0 : std::nan("");
+  double highest = lowest;
+  double travel = 0;
+  for (size_t step = 0; step < values.size(); ++step) {
+    lowest = std::fmin(lowest, values[step]);
+    highest = std::fmax(highest, values[step]);
+    if (step > 0) travel += std::fmax(0, std::abs(values[step] - values[step - 1]));
+  }
+  const double range = std::isfinite(highest - lowest) ? highest - lowest : 0;
+  // A single step up in a short episode is no jitter.
+  const bool is_jitter = travel >= range * std::max(3.0, kJitterShare * static_cast<double>(values.size()));
+  return {std::move(values), is_change, range, is_jitter};
+}
+
+/// The tracks of one run of a feature's elements.
+void add_tracks(const std::vector<double>& values, int64_t length, const RoleRun& run, bool is_change,
+                std::vector<Track>& tracks) {
+  const int64_t width = std::ssize(values) / length;
+  // In most forms "no turn" is not all zeros, but as a vector it is.
+  const bool is_turn = is_change && run.rotation != Rotation::None;
+  for (int64_t element = 0; element < (is_turn ? 3 : run.end - run.first); ++element) {
+    std::vector<double> own(length);
+    for (int64_t step = 0; step < length; ++step) {
+      const double* row = &values[step * width + run.first];
+      own[step] = is_turn ? read_rotation(run.rotation, row).vector().at(element) : row[element];
+    }
+    tracks.push_back(measured_track(std::move(own), is_change));
+  }
+}
+
+double widest_range(const std::vector<Track>& tracks) {
+  return std::ranges::max_element(tracks, {}, &Track::range)->range;
+}
+
+double median_range(const std::vector<Track>& tracks, bool of_changes) {
+  std::vector<double> ranges;
+  for (const Track& track : tracks) {
+    if (track.is_change == of_changes) ranges.push_back(track.range);
+  }
+  if (ranges.empty()) return 0;
+  const auto middle = ranges.begin() + std::ssize(ranges) / 2;
+  std::ranges::nth_element(ranges, middle);
+  return *middle;
+}
+
+bool shows_motion(Role role) {
+  return role == Role::State || role == Role::Action || role == Role::Target || role == Role::Delta ||
+         role == Role::Velocity;
+}
+
+}  // namespace
+
+MotionDetector::MotionDetector(const Schema& schema, double tolerance) : tolerance_(tolerance) {
+  for (size_t i = 0; i < schema.features.size(); ++i) {
+    const Feature& feature = schema.features[i];
+    std::vector<RoleRun> runs = roles_of(feature);
+    std::erase_if(runs, [](const RoleRun& run) { return !shows_motion(run.role) || run.end == 0; });
+    if (!runs.empty()) watched_.push_back({i, feature, std::move(runs)});
+  }
+}
+
+std::vector<size_t> MotionDetector::features() const {
+  std::vector<size_t> positions;
+  positions.reserve(watched_.size());
+  for (const Watched& one : watched_) positions.push_back(one.position);
+  return positions;
+}
+
+std::optional<StepRange> MotionDetector::moving_steps(const Episode& episode) const {
+  if (episode.length == 0) return std::nullopt;
+  const std::optional<StepRange> steps = moving_steps(episode, /*are_actions_deltas=*/false);
+  for (const Watched& one : watched_) {
+    const auto unknown = std::ranges::find(one.runs, Role::Action, &RoleRun::role);
+    if (unknown == one.runs.end()) continue;
+    if (moving_steps(episode, /*are_actions_deltas=*/true) == steps) break;
+    throw unexplained_action(one.feature, *unknown, "--trim-idle");
+  }
+  return steps;
+}
+
+std::optional<StepRange> MotionDetector::moving_steps(const Episode& episode, bool are_actions_deltas) const {
+  std::vector<std::vector<Track>> features;
+  double widest = 0;
+  for (const Watched& one : watched_) {
+    const std::vector<double> values = numbers_as_doubles(episode.columns[one.position].values);
+    std::vector<Track>& tracks = features.emplace_back();
+    for (const RoleRun& run : one.runs) {
+      const bool is_change =
+          run.role == Role::Delta || run.role == Role::Velocity || (run.role == Role::Action && are_actions_deltas);
+      add_tracks(values, episode.length, run, is_change, tracks);
+    }
+    widest = std::max(widest, widest_range(tracks));
+  }
+
+  int64_t first = episode.length;
+  int64_t last = -1;
+  for (const std::vector<Track>& tracks : features) {
+    // A part that is not used at all, such as a parked base, has nothing but its jitter to be measured by.
+    if (std::ranges::all_of(tracks, &Track::is_jitter) && widest_range(tracks) < tolerance_ * widest) continue;
+    const double medians[] = {median_range(tracks, false), median_range(tracks, true)};
+    for (const Track& track : tracks) {
+      const double margin = tolerance_ * std::max(track.range, medians[track.is_change ? 1 : 0]);
+      for (int64_t step = 0; step < episode.length; ++step) {
+        const auto differs_from = [&](double rest) { return std::abs(track.values[step] - rest) > margin; };
+        // A change at one step shows in the state at the next.
+        if (differs_from(track.is_change ? 0 : track.values.front()))
+          first = std::min(first, track.is_change ? step : step - 1);
+        if (differs_from(track.is_change ? 0 : track.values.back())) last = std::max(last, step + 1);
+      }
+    }
+  }
+  last = std::min(last, episode.length - 1);
+  if (first > last) return std::nullopt;
+  return StepRange{first, last - first + 1};
+}
+
+}  // namespace robospool

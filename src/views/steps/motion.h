@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "model/dataset.h"
+
+namespace robospool {
+
+/// Finds the steps of an episode in which the robot moves.
+///
+/// A state or a target moves when it changes, and a delta or a velocity when it is not zero. What counts as a change is
+/// `tolerance` times the element's range over the episode. An element that ranges less than its feature's median one is
+/// held to the median, so that the jitter of an unused joint is not taken for motion.
+class MotionDetector {
+ public:
+  MotionDetector(const Schema& schema, double tolerance);
+
+  /// The positions of the features that must be read.
+  std::vector<size_t> features() const;
+
+  /// From the step at which the first motion starts to the one at which the last has ended. Empty if nothing moves.
+  /// Throws Usage if that depends on whether an action of unknown role is a target or a delta.
+  std::optional<StepRange> moving_steps(const Episode& episode) const;
+
+ private:
+  struct Watched {
+    size_t position;
+    Feature feature;
+    std::vector<RoleRun> runs;
+  };
+
+  std::optional<StepRange> moving_steps(const Episode& episode, bool are_actions_deltas) const;
+
+  std::vector<Watched> watched_;
+  double tolerance_;
+};
+
+}  // namespace robospool
