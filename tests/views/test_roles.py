@@ -269,12 +269,11 @@ def test_trim_idle_knows_steady_motion_and_a_parked_base(tmp_path):
     assert [one["at"][[0, -1]].tolist() for one in dataset] == [[0, 70], [10, 70], [50, 70]]
 
     pushes = np.repeat([0.01, 0.01, -0.02, 0], 10)[:, None] * [1, 0.5]
-    assert (
-        len(robospool.open(stored(tmp_path / "told", {"action": pushes}), trim_idle=True, role="action=delta")[0]) == 31
-    )
+    alone = stored(tmp_path / "alone", {"action": pushes})
+    assert len(robospool.open(alone, trim_idle=True, role="action=delta")[0]) == 31
     followed = stored(tmp_path / "followed", {"action": pushes, "observation.tcp": np.cumsum(pushes, axis=0) - pushes})
     assert len(robospool.open(followed, trim_idle=True)[0]) == 31
-    assert "--role" in run("convert", tmp_path / "told/data", "-o", tmp_path / "out", "--trim-idle", status=2).stderr
+    assert "--role" in run("convert", alone, "-o", tmp_path / "out", "--trim-idle", status=2).stderr
 
 
 def test_check_does_not_call_steady_driving_rest(tmp_path):
@@ -391,3 +390,21 @@ def test_a_recipe_moves_roles_and_names_with_the_elements(tmp_path):
     assert found["action.whole"] == "[0:1]=target, [1:3]=velocity, [3:4]=target"
     assert json.loads((edited / "meta/info.json").read_text())["features"]["action"]["names"] == list("gabcxy")
     assert [robospool.open(edited)[0][name].tolist() for name in ("r1", "r2")] == [[20, 20]] * 2
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ('flip = "vertical"', lambda pictures: pictures[:, ::-1]),
+        ('flip = ["vertical", "horizontal"]', lambda pictures: pictures[:, ::-1, ::-1]),
+        ('crop = "2,4,16x20"\nrotate = 90', lambda pictures: np.rot90(pictures[:, 2:18, 4:24], -1, axes=(1, 2))),
+    ],
+)
+def test_a_recipe_edits_the_cameras_that_its_glob_matches(tmp_path, keys, expected):
+    pictures = np.random.default_rng(0).integers(0, 256, (2, 24, 32, 3), np.uint8)
+    cameras = [f"observation.images.{name}" for name in ("left", "right")]
+    source = stored(tmp_path, dict.fromkeys(cameras, pictures) | {STATE: np.ones(2)})
+    (tmp_path / "recipe.toml").write_text(f'[[feature]]\nname = "observation.*"\n{keys}\n')
+    episode = robospool.open(source, recipe=tmp_path / "recipe.toml")[0]
+    for camera in cameras:
+        np.testing.assert_array_equal(episode[camera], expected(pictures))
