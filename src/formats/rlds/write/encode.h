@@ -4,6 +4,7 @@
 #include "formats/rlds/leaf.h"
 #include "media/clip.h"
 
+/// Flattens columns and clips into an Example's lists: the reverse of decode.h.
 namespace robospool::rlds {
 
 /// Adds a column's lists to `example`, which refers to the column until it is written. Returns false if TFDS will not

@@ -60,7 +60,10 @@ Json values_node(const Feature& feature) {
   Json node;
   if (is_number(feature.dtype)) {
     // A list of floats has only 32 bits to each, and a list without values cannot tell its steps.
-    node = tensor_node(feature.dtype, fixed, feature.dtype == DType::Float64 || is_hollow ? "bytes" : "none");
+    const Declaration* declared = feature.declaration(kFormatName);
+    const bool asks_for_list = declared != nullptr && member(declared->detail, "encoding") == "none";
+    const bool needs_bytes = (feature.dtype == DType::Float64 && !asks_for_list) || is_hollow;
+    node = tensor_node(feature.dtype, fixed, needs_bytes ? "bytes" : "none");
   } else if (feature.dtype == DType::String && fixed.empty()) {
     node = make_node("text", Json::object());
   } else {
@@ -122,7 +125,7 @@ bool prune(Json& node, const std::string& key, const Keep& keep) {
   return !children.empty();
 }
 
-/// The key that a feature would have in a tree of its own.
+/// The key that a feature's name suggests, for one that no old tree declares.
 std::string natural_key(const Feature& feature, const Schema& schema) {
   std::string name = feature.name;
   if (feature.camera && name.starts_with(kCameraPrefix)) {

@@ -17,6 +17,8 @@ struct Layout {
   std::vector<Leaf> leaves;
 };
 
+/// A feature whose Declaration::detail is {"encoding": "none"} gets that encoding even if it is float64.
+///
 /// Starts from the tree that the data once had, if any: features that still fit it stay as they were declared, the
 /// other nodes go, and new features are grafted on. Throws Unsupported for a feature that RLDS cannot hold.
 Layout lay_out(const DatasetInfo& info);

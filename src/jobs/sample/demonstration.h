@@ -21,13 +21,13 @@ struct Point {
 };
 
 /// From 0 to 1, and the same for the same arguments on every machine.
-double chance(uint64_t seed, uint64_t draw);
+double uniform_random(uint64_t seed, uint64_t draw);
 
 inline constexpr double kBallRadius = 0.03;
 inline constexpr Point kShoulder = {0, 0.42, 0.17};
 
 /// The scene at one step.
-struct Moment {
+struct SceneState {
   Point elbow;
   Point wrist;
   /// Between the fingertips.
@@ -43,26 +43,26 @@ struct Moment {
   std::array<double, 7> joints{};
 };
 
-class Take {
+class Demonstration {
  public:
-  Take(uint64_t seed, int64_t length);
+  Demonstration(uint64_t seed, int64_t length);
 
   uint64_t seed() const { return seed_; }
   int64_t length() const { return length_; }
-  /// In some takes the ball slips from the hand.
+  /// In some demonstrations the ball slips from the hand.
   bool succeeds() const { return succeeds_; }
   int64_t task_number() const { return task_number_; }
   std::string instruction() const;
 
   /// Past the end, everything rests.
-  Moment at(int64_t step) const;
+  SceneState at(int64_t step) const;
 
  private:
   uint64_t seed_;
   int64_t length_;
   bool succeeds_;
   int64_t task_number_;
-  Moment start_;
+  SceneState start_;
 };
 
 }  // namespace robospool::sample

@@ -5,20 +5,20 @@
 #include <vector>
 
 #include "base/bytes.h"
-#include "jobs/sample/take.h"
+#include "jobs/sample/demonstration.h"
 
 namespace robospool::sample {
 
 enum class Viewpoint { Front, Left, Right, Wrist };
 
-/// One camera on the made-up scene. Its pictures have texture, shading and sensor noise, so that they cost a codec
-/// about what footage does. Safe to use from many threads.
-class Studio {
+/// Draws the made-up scene from one camera. Its pictures have texture, shading and sensor noise, so that they cost a
+/// codec about what footage does. Safe to use from many threads.
+class Renderer {
  public:
-  Studio(Viewpoint viewpoint, int height, int width) : viewpoint_(viewpoint), height_(height), width_(width) {}
+  Renderer(Viewpoint viewpoint, int height, int width) : viewpoint_(viewpoint), height_(height), width_(width) {}
 
   /// Bare RGB pixels.
-  Bytes photograph(const Take& take, int64_t step) const;
+  Bytes render(const Demonstration& demonstration, int64_t step) const;
 
  private:
   Viewpoint viewpoint_;

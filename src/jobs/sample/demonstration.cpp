@@ -1,4 +1,4 @@
-#include "jobs/sample/take.h"
+#include "jobs/sample/demonstration.h"
 
 #include <algorithm>
 #include <numbers>
@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 4> kWordings = {"put the {} ball on the p
 constexpr double kLinkLength = 0.36;
 constexpr Point kHandToWrist = {0, 0, 0.14};
 
-/// When the hand has closed on the ball, when a failed take drops it, and when a good one lets go.
+/// When the hand has closed on the ball, when a failed demonstration drops it, and when a good one lets go.
 constexpr double kGrasped = 0.4;
 constexpr double kSlipped = 0.62;
 constexpr double kReleased = 0.8;
@@ -27,7 +27,7 @@ struct Waypoint {
   double grip;
 };
 
-Waypoint along_the_way(const Moment& start, double phase) {
+Waypoint along_the_way(const SceneState& start, double phase) {
   const Point ball = start.balls[start.chosen];
   const Point rest = start.plate + Point{0, 0, kBallRadius};
   const Point lift = {0, 0, 0.13};
@@ -48,7 +48,7 @@ Waypoint along_the_way(const Moment& start, double phase) {
 }
 
 /// Places two equal links, elbow up, between the shoulder and the wrist.
-void solve_arm(Moment& moment, double sway) {
+void solve_arm(SceneState& moment, double sway) {
   const Point reach = moment.wrist - kShoulder;
   const double heading = std::atan2(reach.x, -reach.y);
   const double bend = std::acos(std::min(1.0, reach.length() / (2 * kLinkLength)));
@@ -61,22 +61,22 @@ void solve_arm(Moment& moment, double sway) {
 
 }  // namespace
 
-double chance(uint64_t seed, uint64_t draw) {
+double uniform_random(uint64_t seed, uint64_t draw) {
   uint64_t bits = seed * 0xD1342543DE82EF95 + (draw + 1) * 0x9E3779B97F4A7C15;  // SplitMix64's mixing follows.
   bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
   bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
   return static_cast<double>((bits ^ bits >> 31) >> 11) * 0x1p-53;
 }
 
-Take::Take(uint64_t seed, int64_t length)
+Demonstration::Demonstration(uint64_t seed, int64_t length)
     : seed_(seed),
       length_(length),
-      succeeds_(chance(seed, 0) < 0.85),
-      task_number_(static_cast<int64_t>(chance(seed, 1) * kColours.size() * kWordings.size())) {
+      succeeds_(uniform_random(seed, 0) < 0.85),
+      task_number_(static_cast<int64_t>(uniform_random(seed, 1) * kColours.size() * kWordings.size())) {
   uint64_t draw = 2;
   const auto near = [&](const Point& centre, double spread) {
     draw += 2;
-    return centre + Point{2 * chance(seed, draw) - 1, 2 * chance(seed, draw + 1) - 1, 0} * spread;
+    return centre + Point{2 * uniform_random(seed, draw) - 1, 2 * uniform_random(seed, draw + 1) - 1, 0} * spread;
   };
   start_.hand = near({0, 0.12, 0.24}, 0.05);
   start_.plate = near({0.2, 0, 0}, 0.05);
@@ -85,16 +85,16 @@ Take::Take(uint64_t seed, int64_t length)
   start_.chosen = task_number_ % kColours.size();
 }
 
-std::string Take::instruction() const {
+std::string Demonstration::instruction() const {
   return fmt::format(fmt::runtime(kWordings[task_number_ / kColours.size()]), kColours[start_.chosen]);
 }
 
-Moment Take::at(int64_t step) const {
+SceneState Demonstration::at(int64_t step) const {
   const double phase =
       std::min(1.0, static_cast<double>(step) / static_cast<double>(std::max<int64_t>(1, length_ - 1)));
-  const double sway = 0.06 * std::sin(9 * phase + 6 * chance(seed_, 20));
+  const double sway = 0.06 * std::sin(9 * phase + 6 * uniform_random(seed_, 20));
   const Waypoint now = along_the_way(start_, phase);
-  Moment moment = start_;
+  SceneState moment = start_;
   moment.hand = now.hand + Point{sway, -sway, sway} * 0.03;
   moment.grip = now.grip;
   moment.wrist = moment.hand + kHandToWrist;

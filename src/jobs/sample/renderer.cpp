@@ -1,4 +1,4 @@
-#include "jobs/sample/studio.h"
+#include "jobs/sample/renderer.h"
 
 #include <algorithm>
 #include <array>
@@ -14,8 +14,8 @@ constexpr Colour kShell = {232, 233, 236};
 constexpr Colour kMetal = {58, 62, 70};
 
 /// A pinhole camera without roll.
-struct Lens {
-  Lens(const Point& from, const Point& towards, int rows, int columns)
+struct PinholeCamera {
+  PinholeCamera(const Point& from, const Point& towards, int rows, int columns)
       : position(from), height(rows), width(columns), focal(0.55 * (rows + columns)) {
     forward = (towards - from) * (1 / (towards - from).length());
     right = Point{forward.y, -forward.x, 0} * (1 / std::hypot(forward.x, forward.y));
@@ -34,7 +34,7 @@ struct Lens {
   double focal;
 };
 
-Lens lens_for(Viewpoint viewpoint, const Moment& moment, int height, int width) {
+PinholeCamera lens_for(Viewpoint viewpoint, const SceneState& moment, int height, int width) {
   if (viewpoint == Viewpoint::Wrist) {
     return {moment.hand + Point{0, -0.13, 0.17}, moment.hand + Point{0, 0.02, 0}, height, width};
   }
@@ -46,7 +46,7 @@ Lens lens_for(Viewpoint viewpoint, const Moment& moment, int height, int width) 
 float bumps(float x, float y) {
   static const std::vector<float> lattice = [] {
     std::vector<float> values(size_t{256} * 256);
-    for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(chance(1, i));
+    for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(uniform_random(1, i));
     return values;
   }();
   constexpr float kOrigin = 4096;  // Makes truncation round down.
@@ -78,18 +78,18 @@ Colour room_colour(const Point& eye, const Point& ray) {
   return z < 0.04 ? Colour{236 * light, 236 * light, 232 * light} : Colour{168 * light, 186 * light, 198 * light};
 }
 
-void paint_room(const Lens& lens, uint8_t* pixel) {
-  for (int row = 0; row < lens.height; ++row) {
-    const Point middle = lens.forward * lens.focal + lens.down * (row - lens.height / 2.0);
-    for (int column = 0; column < lens.width; ++column) {
-      const Point ray = (middle + lens.right * (column - lens.width / 2.0)) * (1 / lens.focal);
-      for (const float value : room_colour(lens.position, ray)) *pixel++ = static_cast<uint8_t>(value);
+void paint_room(const PinholeCamera& camera, uint8_t* pixel) {
+  for (int row = 0; row < camera.height; ++row) {
+    const Point middle = camera.forward * camera.focal + camera.down * (row - camera.height / 2.0);
+    for (int column = 0; column < camera.width; ++column) {
+      const Point ray = (middle + camera.right * (column - camera.width / 2.0)) * (1 / camera.focal);
+      for (const float value : room_colour(camera.position, ray)) *pixel++ = static_cast<uint8_t>(value);
     }
   }
 }
 
 /// A cylinder with round ends, or a ball where they meet.
-struct Rod {
+struct Capsule {
   Point from;
   Point to;
   double radius;
@@ -97,41 +97,41 @@ struct Rod {
 };
 
 /// How a shape's outline is filled: with a highlight, with one colour lying on the table, or with a soft shadow there.
-enum class Finish { Round, Flat, Shadow };
+enum class Shading { Round, Flat, Shadow };
 
-void paint(const Lens& lens, const Rod& rod, Finish finish, uint8_t* pixels) {
-  const Point from = lens.project(rod.from);
-  const Point to = lens.project(rod.to);
-  const double squash = finish == Finish::Round ? 1 : (lens.position.z / (rod.from - lens.position).length());
+void paint(const PinholeCamera& camera, const Capsule& capsule, Shading shading, uint8_t* pixels) {
+  const Point from = camera.project(capsule.from);
+  const Point to = camera.project(capsule.to);
+  const double squash = shading == Shading::Round ? 1 : (camera.position.z / (capsule.from - camera.position).length());
   const Point axis = {to.x - from.x, (to.y - from.y) / squash, 0};
-  const double reach = rod.radius * std::max(from.z, to.z) + 1;
+  const double reach = capsule.radius * std::max(from.z, to.z) + 1;
   const auto bound = [](double value, int size) { return static_cast<int>(std::clamp<double>(value, 0, size)); };
-  const int left = bound(std::min(from.x, to.x) - reach, lens.width);
-  const int right = bound(std::max(from.x, to.x) + reach, lens.width);
-  const int bottom = bound(std::max(from.y, to.y) + reach * squash, lens.height);
+  const int left = bound(std::min(from.x, to.x) - reach, camera.width);
+  const int right = bound(std::max(from.x, to.x) + reach, camera.width);
+  const int bottom = bound(std::max(from.y, to.y) + reach * squash, camera.height);
   const double inverse_square = 1 / (axis.dot(axis) + 1e-9);
-  for (int row = bound(std::min(from.y, to.y) - reach * squash, lens.height); row < bottom; ++row) {
+  for (int row = bound(std::min(from.y, to.y) - reach * squash, camera.height); row < bottom; ++row) {
     const double below = (row - from.y) / squash;
     for (int column = left; column < right; ++column) {
       const Point offset = {column - from.x, below, 0};
       const double share = std::clamp(offset.dot(axis) * inverse_square, 0.0, 1.0);
-      const double radius = rod.radius * (from.z + (to.z - from.z) * share);
+      const double radius = capsule.radius * (from.z + (to.z - from.z) * share);
       const Point outward = offset - axis * share;
       if (outward.dot(outward) >= radius * radius) continue;
       const double rim = outward.length() / radius;
-      const double cover = finish == Finish::Shadow ? 0.45 * (1 - rim * rim) : std::min(1.0, (1 - rim) * radius);
-      const double light = finish == Finish::Round
+      const double cover = shading == Shading::Shadow ? 0.45 * (1 - rim * rim) : std::min(1.0, (1 - rim) * radius);
+      const double light = shading == Shading::Round
                                ? 0.5 + 0.4 * std::sqrt(1 - rim * rim) - 0.16 * (outward.x + outward.y) / radius
                                : (rim < 0.68 ? 0.9 : 0.97);
-      uint8_t* pixel = pixels + 3 * (int64_t{row} * lens.width + column);
+      uint8_t* pixel = pixels + 3 * (int64_t{row} * camera.width + column);
       for (int c = 0; c < 3; ++c)
-        pixel[c] = static_cast<uint8_t>(pixel[c] + (rod.colour[c] * light - pixel[c]) * cover);
+        pixel[c] = static_cast<uint8_t>(pixel[c] + (capsule.colour[c] * light - pixel[c]) * cover);
     }
   }
 }
 
-std::vector<Rod> rods_of(const Moment& moment, Viewpoint viewpoint) {
-  std::vector<Rod> rods;
+std::vector<Capsule> rods_of(const SceneState& moment, Viewpoint viewpoint) {
+  std::vector<Capsule> rods;
   rods.reserve(moment.balls.size());
   for (size_t i = 0; i < moment.balls.size(); ++i) {
     rods.push_back({moment.balls[i], moment.balls[i], kBallRadius, kBallColours[i]});
@@ -153,11 +153,12 @@ void add_sensor_noise(uint64_t seed, uint8_t* values, int64_t count) {
   constexpr int64_t kRun = 4096;
   static const std::vector<int8_t> noise = [] {
     std::vector<int8_t> levels(16 * kRun);
-    for (size_t i = 0; i < levels.size(); ++i) levels[i] = static_cast<int8_t>(4 * (chance(2, i) - chance(3, i)));
+    for (size_t i = 0; i < levels.size(); ++i)
+      levels[i] = static_cast<int8_t>(4 * (uniform_random(2, i) - uniform_random(3, i)));
     return levels;
   }();
   for (int64_t first = 0; first < count; first += kRun) {
-    const int8_t* levels = &noise[static_cast<size_t>(chance(seed, first) * 15 * kRun)];
+    const int8_t* levels = &noise[static_cast<size_t>(uniform_random(seed, first) * 15 * kRun)];
     for (int64_t i = 0, end = std::min(kRun, count - first); i < end; ++i) {
       values[first + i] = static_cast<uint8_t>(std::clamp(values[first + i] + levels[i], 0, 255));
     }
@@ -166,28 +167,30 @@ void add_sensor_noise(uint64_t seed, uint8_t* values, int64_t count) {
 
 }  // namespace
 
-Bytes Studio::photograph(const Take& take, int64_t step) const {
-  const Moment moment = take.at(step);
-  const Lens lens = lens_for(viewpoint_, moment, height_, width_);
+Bytes Renderer::render(const Demonstration& demonstration, int64_t step) const {
+  const SceneState moment = demonstration.at(step);
+  const PinholeCamera camera = lens_for(viewpoint_, moment, height_, width_);
   Bytes picture = allocate_bytes(int64_t{3} * height_ * width_);
   uint8_t* pixels = picture->mutable_data();
   if (viewpoint_ == Viewpoint::Wrist) {
-    paint_room(lens, pixels);
+    paint_room(camera, pixels);
   } else {
     std::call_once(room_painted_, [&] {
       room_.resize(picture->size());
-      paint_room(lens, room_.data());
+      paint_room(camera, room_.data());
     });
     std::memcpy(pixels, room_.data(), room_.size());
   }
 
-  paint(lens, {moment.plate, moment.plate, 0.09, kShell}, Finish::Flat, pixels);
-  std::vector<Rod> rods = rods_of(moment, viewpoint_);
+  paint(camera, {moment.plate, moment.plate, 0.09, kShell}, Shading::Flat, pixels);
+  std::vector<Capsule> rods = rods_of(moment, viewpoint_);
   const auto cast = [](const Point& point) { return Point{point.x + 0.3 * point.z, point.y + 0.15 * point.z, 0}; };
-  for (const Rod& rod : rods) paint(lens, {cast(rod.from), cast(rod.to), 1.3 * rod.radius, {}}, Finish::Shadow, pixels);
-  std::ranges::stable_sort(rods, {}, [&](const Rod& rod) { return lens.project((rod.from + rod.to) * 0.5).z; });
-  for (const Rod& rod : rods) paint(lens, rod, Finish::Round, pixels);
-  add_sensor_noise(take.seed() + step, pixels, picture->size());
+  for (const Capsule& capsule : rods)
+    paint(camera, {cast(capsule.from), cast(capsule.to), 1.3 * capsule.radius, {}}, Shading::Shadow, pixels);
+  std::ranges::stable_sort(rods, {},
+                           [&](const Capsule& capsule) { return camera.project((capsule.from + capsule.to) * 0.5).z; });
+  for (const Capsule& capsule : rods) paint(camera, capsule, Shading::Round, pixels);
+  add_sensor_noise(demonstration.seed() + step, pixels, picture->size());
   return picture;
 }
 
