@@ -40,10 +40,10 @@ Bytes as_bytes(DType dtype, const Bytes& floats) {
 }
 
 /// Masks and blank frames hold whole numbers too, but none above 1.
-bool holds_float_pixels(const Locator& locator, const Array& array, const Shelf& shelf) {
+bool holds_float_pixels(const Locator& locator, const Array& array, const FileSet& files) {
   bool is_bright = false;
   for (const int64_t row : {int64_t{0}, array.rows() / 2, array.rows() - 1}) {
-    const Bytes pixels = as_bytes(array.dtype, shelf.rows(locator, array, row, 1, /*are_lone=*/true));
+    const Bytes pixels = as_bytes(array.dtype, files.rows(locator, array, row, 1, /*is_random_access=*/true));
     if (!pixels) return false;
     is_bright |= std::ranges::max(pixels->span_as<uint8_t>()) > 1;
   }
@@ -59,9 +59,9 @@ bool may_hold_video(const Array& array) {
   return array.dtype == DType::UInt8 && array.shape.size() == 1 && array.rows() >= kSmallestFile;
 }
 
-Bytes still_at(const Locator& locator, const Array& array, const Shelf& shelf, int64_t row) {
+Bytes still_at(const Locator& locator, const Array& array, const FileSet& files, int64_t row) {
   const Bytes padded =
-      is_number(array.dtype) ? shelf.rows(locator, array, row, 1) : bytes_of(array.read_texts(row, 1).front());
+      is_number(array.dtype) ? files.rows(locator, array, row, 1) : bytes_of(array.read_texts(row, 1).front());
   // Neither a JPEG nor a PNG file ends in a zero.
   return arrow::SliceBuffer(padded, 0, static_cast<int64_t>(view_of(padded).find_last_not_of('\0') + 1));
 }
@@ -77,7 +77,7 @@ std::shared_ptr<const Video> video_in(const Array& array) {
   return video->width() > 0 ? video : Video::open(path);
 }
 
-std::optional<CameraForm> form_of(const Locator& locator, const Array& array, const Shelf& shelf) {
+std::optional<CameraForm> form_of(const Locator& locator, const Array& array, const FileSet& files) {
   if (may_hold_video(array) && view_of(array.read(4, 4)) == "ftyp") {
     const auto video = video_in(array);
     return CameraForm{CameraForm::Kind::Video, video->coding(), {video->height(), video->width()}};
@@ -85,7 +85,7 @@ std::optional<CameraForm> form_of(const Locator& locator, const Array& array, co
   const std::string& path = locator.address.path;
   const bool says_depth = path.find("depth") != std::string::npos;
   if (may_hold_stills(array)) {
-    const Bytes still = still_at(locator, array, shelf, 0);
+    const Bytes still = still_at(locator, array, files, 0);
     if (!view_of(still).starts_with("\xFF\xD8\xFF") && !view_of(still).starts_with("\x89PNG")) return std::nullopt;
     const StillHeader header = read_still_header(view_of(still));
     return CameraForm{CameraForm::Kind::Stills, header.coding, header.shape, says_depth && header.shape.channels == 1};
@@ -100,7 +100,7 @@ std::optional<CameraForm> form_of(const Locator& locator, const Array& array, co
     return CameraForm{CameraForm::Kind::Pixels, Coding::Raw, picture, is_depth};
   }
   const bool has_floats = array.dtype == DType::Float32 || array.dtype == DType::Float64;
-  if (!has_floats || !holds_float_pixels(locator, array, shelf)) return std::nullopt;
+  if (!has_floats || !holds_float_pixels(locator, array, files)) return std::nullopt;
   picture.dtype = DType::UInt8;
   return CameraForm{CameraForm::Kind::FloatPixels, Coding::Raw, picture};
 }
@@ -116,13 +116,14 @@ bool has_form(const Array& array, const CameraForm& form) {
   return has_dtype && shape == Shape{form.shape.height, form.shape.width, form.shape.channels};
 }
 
-Bytes frame_at(const CameraForm& form, const Locator& locator, const Shelf& shelf, int64_t row, bool is_lone) {
-  const ArrayHandle array = shelf.array(locator);
+Bytes frame_at(const CameraForm& form, const Locator& locator, const FileSet& files, int64_t row,
+               bool is_random_access) {
+  const ArrayHandle array = files.array(locator);
   if (!array || row >= array->rows() || !has_form(*array, form)) {
     throw Error(ErrorKind::Io, "the file changed while it was read");
   }
-  if (form.kind == CameraForm::Kind::Stills) return still_at(locator, *array, shelf, row);
-  Bytes stored = shelf.rows(locator, *array, row, 1, is_lone);
+  if (form.kind == CameraForm::Kind::Stills) return still_at(locator, *array, files, row);
+  Bytes stored = files.rows(locator, *array, row, 1, is_random_access);
   if (form.kind == CameraForm::Kind::Pixels) return stored;
   if (Bytes pixels = as_bytes(array->dtype, stored)) return pixels;
   throw Error(ErrorKind::Corrupt,
@@ -132,9 +133,9 @@ Bytes frame_at(const CameraForm& form, const Locator& locator, const Shelf& shel
 
 }  // namespace
 
-std::optional<CameraForm> find_camera(const Locator& locator, const Array& array, const Shelf& shelf) {
+std::optional<CameraForm> find_camera(const Locator& locator, const Array& array, const FileSet& files) {
   try {
-    return form_of(locator, array, shelf);
+    return form_of(locator, array, files);
   } catch (const Error& error) {
     // An unknown codec is told when the feature is read, so that it can be dropped.
     if (error.kind() != ErrorKind::Unsupported) throw;
@@ -156,7 +157,7 @@ int64_t count_frames(const CameraForm& form, const Array& array) {
 }
 
 Clip clip_of(const CameraForm& form, const Locator& locator, const Array& array,
-             const std::shared_ptr<const Shelf>& shelf, bool are_lone) {
+             const std::shared_ptr<const FileSet>& files, bool is_random_access) {
   if (!has_form(array, form)) {
     throw Error(ErrorKind::Corrupt, "it is {} {} here, unlike the camera's first pictures, which are {}",
                 to_string(array.dtype), to_string(array.shape), describe(form.shape))
@@ -164,8 +165,8 @@ Clip clip_of(const CameraForm& form, const Locator& locator, const Array& array,
   }
   if (form.kind != CameraForm::Kind::Video) {
     return Clip::of_stills(form.coding, form.shape, array.rows(), [=](int64_t row) {
-      return within({.file = shelf->files()[locator.file].str()},
-                    [&] { return frame_at(form, locator, *shelf, row, are_lone); });
+      return within({.file = files->paths()[locator.file].str()},
+                    [&] { return frame_at(form, locator, *files, row, is_random_access); });
     });
   }
   const auto video = video_in(array);

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "arrays/shelf.h"
+#include "arrays/file_set.h"
 #include "media/clip.h"
 
 /// The ways in which people keep pictures in an array.
@@ -26,18 +26,18 @@ struct CameraForm {
 };
 
 /// Empty unless the array holds pictures, which it may read a few rows to tell.
-std::optional<CameraForm> find_camera(const Locator& locator, const Array& array, const Shelf& shelf);
+std::optional<CameraForm> find_camera(const Locator& locator, const Array& array, const FileSet& files);
 
 /// Whether the array at `path` must not be coded with loss. Nothing in these files declares a camera, so bare pixels
 /// are taken for a tensor unless the path names one. Pictures that are named as labels are exact in any form.
 bool must_stay_exact(const CameraForm& form, std::string_view path);
 
-/// Only a video has more or fewer frames than its array has rows.
+/// The array's rows, or for a video the frames in it.
 int64_t count_frames(const CameraForm& form, const Array& array);
 
-/// All the array's frames. But for a video's, none is read until it is used, and `are_lone` if few will be.
+/// All the array's frames. Except in a video, none is read until it is used. `is_random_access` says that few will be.
 /// Throws Corrupt if the array does not have this form.
 Clip clip_of(const CameraForm& form, const Locator& locator, const Array& array,
-             const std::shared_ptr<const Shelf>& shelf, bool are_lone);
+             const std::shared_ptr<const FileSet>& files, bool is_random_access);
 
 }  // namespace robospool::arrays

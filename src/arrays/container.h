@@ -5,15 +5,18 @@
 #include <string>
 #include <vector>
 
-#include "arrays/shelf.h"
+#include "arrays/file_set.h"
 #include "model/array_layout.h"
+#include "model/role.h"
 
 namespace robospool::arrays {
 
-/// What a file says of its episodes in some way of its own. They go by the paths of their groups.
-struct Notes {
+/// What a file of a known layout states in its attributes. Episodes are named by the paths of their groups.
+struct FileMetadata {
   std::optional<double> fps;
   std::map<std::string, std::string> tasks;
+  /// Of the array `actions`. The last run ends with it.
+  std::vector<RoleRun> action_roles;
   /// Named sets of episodes, which may overlap.
   std::map<std::string, std::vector<std::string>> masks;
 };
@@ -22,7 +25,7 @@ struct Notes {
 struct Convention {
   std::string name;
   ArrayLayout layout;
-  Notes (*read_notes)(const Tree& tree, const std::vector<std::string>& groups) = nullptr;
+  FileMetadata (*read_metadata)(const Tree& tree, const std::vector<std::string>& groups) = nullptr;
 };
 
 /// All that a format of plain arrays has to supply.
@@ -30,7 +33,7 @@ struct Container {
   const char* name;
   /// The files, or the folders that count as such, of the dataset at `root`, in order. There is at least one.
   std::vector<Path> (*list_files)(const Path& root);
-  Shelf::Opener open;
+  FileSet::Opener open;
   std::optional<Convention> (*find_convention)(const Tree& tree);
 };
 

@@ -3,6 +3,8 @@
 #include "arrays/container.h"
 #include "model/format.h"
 
+/// A Dataset over files of plain arrays. Opening indexes their episodes and features (episode_index.h); reading then
+/// fetches only the rows that are asked for (file_set.h).
 namespace robospool::arrays {
 
 /// As Format::open. The layout is the files' convention, as far as ReadOptions::layout does not say otherwise.

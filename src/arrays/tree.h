@@ -32,7 +32,7 @@ class Array {
   Shape shape;
   /// How many rows are compressed together, so that reading one costs as much as reading all.
   int64_t band_rows = 1;
-  /// Whether it can still find a few of those rows for less.
+  /// Whether a few rows of a band can be decoded without the rest.
   bool can_pick_rows = false;
 };
 

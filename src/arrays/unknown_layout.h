@@ -5,7 +5,7 @@
 
 namespace robospool::arrays {
 
-/// The Error for a file whose episodes are a mystery. It shows the file's tree, and a recipe guessed from it.
+/// The Error for a file whose layout is not known. It shows the file's tree, and a recipe guessed from it.
 Error unknown_layout(const Tree& tree);
 
 }  // namespace robospool::arrays

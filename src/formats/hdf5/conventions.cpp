@@ -28,33 +28,45 @@ Json json_attribute(const Tree& tree, const std::string& group, const std::strin
   }
 }
 
-arrays::Notes read_robomimic_notes(const Tree& tree, const std::vector<std::string>& groups) {
-  arrays::Notes notes;
+/// robosuite's OSC_POSE controller takes six values for the pose, then one that opens or closes the gripper. Copies of
+/// robomimic with absolute actions still say `control_delta`, so that setting is only believed of LIBERO.
+std::vector<RoleRun> action_roles_of(const Json& environment, bool is_libero) {
+  const Json& controller = member(member(environment, "env_kwargs"), "controller_configs");
+  if (member(controller, "type") != "OSC_POSE") return {};
+  const Json& takes_deltas = member(controller, "control_delta");
+  if (takes_deltas == false) return {{Role::Target, 0, 7}};
+  if (takes_deltas == true && is_libero) return {{Role::Delta, 0, 6}, {Role::Target, 6, 7}};
+  return {{Role::Target, 6, 7}};
+}
+
+arrays::FileMetadata read_robomimic_metadata(const Tree& tree, const std::vector<std::string>& groups) {
+  arrays::FileMetadata metadata;
   const Json environment = json_attribute(tree, "data", "env_args");
   const Json& rate = member(member(environment, "env_kwargs"), "control_freq");
-  if (rate.is_number() && rate > 0 && rate <= limits::kFps) notes.fps = rate.get<double>();
+  if (rate.is_number() && rate > 0 && rate <= limits::kFps) metadata.fps = rate.get<double>();
 
   // LIBERO has one instruction for a file, and RoboCasa one for each episode.
   const Json problem = json_attribute(tree, "data", "problem_info");
+  metadata.action_roles = action_roles_of(environment, /*is_libero=*/!problem.is_null());
   for (const std::string& group : groups) {
     Json task = member(json_attribute(tree, group, "ep_meta"), "lang");
     if (!task.is_string()) task = member(problem, "language_instruction");
-    if (task.is_string()) notes.tasks[group] = task.get<std::string>();
+    if (task.is_string()) metadata.tasks[group] = task.get<std::string>();
   }
 
   for (const std::string& mask : tree.members("mask")) {
     const arrays::ArrayHandle names = tree.open({"mask/" + mask});
     if (!names || names->dtype != DType::String) continue;
-    for (const std::string& name : names->read_texts(0, names->rows())) notes.masks[mask].push_back("data/" + name);
+    for (const std::string& name : names->read_texts(0, names->rows())) metadata.masks[mask].push_back("data/" + name);
   }
-  return notes;
+  return metadata;
 }
 
 }  // namespace
 
 std::optional<Convention> find_convention(const Tree& tree) {
   if (std::ranges::any_of(tree.members("data"), [](const std::string& name) { return name.starts_with("demo_"); })) {
-    return Convention{"robomimic", {.episodes = "data/demo_*"}, read_robomimic_notes};
+    return Convention{"robomimic", {.episodes = "data/demo_*"}, read_robomimic_metadata};
   }
   if (has(tree, "", "action") && has(tree, "observations", "qpos")) {
     // compress_len has the sizes of the pictures without their padding, which they tell themselves.

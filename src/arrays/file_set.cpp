@@ -1,4 +1,4 @@
-#include "arrays/shelf.h"
+#include "arrays/file_set.h"
 
 #include <algorithm>
 #include <cstring>
@@ -14,29 +14,30 @@ constexpr int64_t kOpenArrays = 128;
 constexpr int64_t kMostBandBytes = int64_t{1} << 29;
 /// Chunks that are tall and narrow, as h5py chooses for long arrays, are decoded several times rather than held whole.
 constexpr int64_t kLargestBand = int64_t{1} << 27;
-constexpr int64_t kBytesOfKeeping = 512;
+constexpr int64_t kBytesPerEntry = 512;
 
 }  // namespace
 
-Shelf::Shelf(std::vector<Path> files, Opener opener, const Resources& resources)
-    : files_(std::move(files)),
+FileSet::FileSet(std::vector<Path> paths, Opener opener, const Resources& resources)
+    : paths_(std::move(paths)),
       opener_(opener),
       trees_(std::max<int64_t>(kOpenFiles, resources.threads)),
       arrays_(std::max<int64_t>(kOpenArrays, 4L * resources.threads)),
       bands_(
           std::min(resources.memory / 2, kMostBandBytes),
-          [](const arrow::Buffer& band) { return band.size() + kBytesOfKeeping; }, resources.threads) {}
+          [](const arrow::Buffer& band) { return band.size() + kBytesPerEntry; }, resources.threads) {}
 
-TreePtr Shelf::tree(size_t file) const {
-  return trees_.get(file, [&] { return within({.file = files_[file].str()}, [&] { return opener_(files_[file]); }); });
+TreePtr FileSet::tree(size_t file) const {
+  return trees_.get(file, [&] { return within({.file = paths_[file].str()}, [&] { return opener_(paths_[file]); }); });
 }
 
-ArrayHandle Shelf::array(const Locator& locator) const {
+ArrayHandle FileSet::array(const Locator& locator) const {
   return arrays_.get(locator, [&] { return tree(locator.file)->open(locator.address); });
 }
 
-Bytes Shelf::rows(const Locator& locator, const Array& array, int64_t first, int64_t count, bool are_lone) const {
-  if (array.band_rows == 1 || count == array.rows() || (are_lone && array.can_pick_rows)) {
+Bytes FileSet::rows(const Locator& locator, const Array& array, int64_t first, int64_t count,
+                    bool is_random_access) const {
+  if (array.band_rows == 1 || count == array.rows() || (is_random_access && array.can_pick_rows)) {
     return array.read(first, count);
   }
   const int64_t row_bytes = array.size_of_rows(1, byte_width(array.dtype));

@@ -20,21 +20,22 @@ struct Locator {
 
 /// A dataset's files. It keeps a bounded number of them open, and of their rows decoded, so that a clip need hold
 /// neither. Safe to use from many threads, and after fork().
-class Shelf {
+class FileSet {
  public:
   using Opener = TreePtr (*)(const Path& file);
 
-  Shelf(std::vector<Path> files, Opener opener, const Resources& resources);
+  FileSet(std::vector<Path> paths, Opener opener, const Resources& resources);
 
-  const std::vector<Path>& files() const { return files_; }
+  const std::vector<Path>& paths() const { return paths_; }
   TreePtr tree(size_t file) const;
   /// As Tree::open().
   ArrayHandle array(const Locator& locator) const;
-  /// Rows of numbers from the array at `locator`. Unless they `are_lone`, the rows around them will be wanted too.
-  Bytes rows(const Locator& locator, const Array& array, int64_t first, int64_t count, bool are_lone = false) const;
+  /// Rows of numbers from the array at `locator`. Unless `is_random_access`, the rows around them are kept for later.
+  Bytes rows(const Locator& locator, const Array& array, int64_t first, int64_t count,
+             bool is_random_access = false) const;
 
  private:
-  const std::vector<Path> files_;
+  const std::vector<Path> paths_;
   const Opener opener_;
   mutable LruCache<size_t, Tree> trees_;
   mutable LruCache<Locator, Array> arrays_;

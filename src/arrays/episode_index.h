@@ -9,7 +9,7 @@
 namespace robospool::arrays {
 
 /// Where an episode lies.
-struct Stretch {
+struct EpisodeLocation {
   size_t file = 0;
   std::string group;
   int64_t first = 0;
@@ -24,7 +24,7 @@ struct Stretch {
 };
 
 /// Where a feature's values come from.
-struct Origin {
+struct FeatureSource {
   enum class Kind {
     Steps,
     /// A whole array or attribute.
@@ -43,17 +43,17 @@ struct Origin {
   int levels_up = 0;
   std::optional<CameraForm> camera;
 
-  Locator locate(const Stretch& episode) const;
+  Locator locate(const EpisodeLocation& episode) const;
 };
 
-struct Survey {
-  std::vector<Stretch> episodes;
+struct EpisodeIndex {
+  std::vector<EpisodeLocation> episodes;
   std::vector<Feature> features;
   /// One for each feature.
-  std::vector<Origin> origins;
+  std::vector<FeatureSource> sources;
   std::optional<double> fps;
 };
 
-Survey survey_files(const Shelf& shelf, const Convention& convention, Findings& findings);
+EpisodeIndex index_episodes(const FileSet& files, const Convention& convention, Findings& findings);
 
 }  // namespace robospool::arrays
