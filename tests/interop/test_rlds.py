@@ -10,6 +10,7 @@ import pytest
 
 from support import tfrecord as toy
 from support.command import convert, inspect, run
+from support.tfrecord import bits
 
 LEROBOT_PATCHES = [(255, 0, 0), (0, 255, 0), (0, 0, 255), (128, 128, 128), (200, 100, 50), (50, 100, 200)]
 PATCHES = np.repeat(LEROBOT_PATCHES[:4], 2, axis=0)
@@ -30,16 +31,6 @@ def all_of(tfds, path):
         "info": tfds("info", path) | {"shards": None},
         "episodes": bits(tfds("read", path, encoded=True)),
     }
-
-
-def bits(value):
-    if isinstance(value, dict):
-        return {name: bits(child) for name, child in value.items()}
-    if isinstance(value, list):
-        return list(map(bits, value))
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist() if value.dtype == object else (value.dtype.name, value.shape, value.tobytes())
-    return value
 
 
 def there_and_back(source, target, home, folder):

@@ -156,3 +156,14 @@ def flip_byte(path, offset):
     data = bytearray(path.read_bytes())
     data[offset] ^= 0x55
     path.write_bytes(data)
+
+
+def bits(value):
+    """What TFDS read, in a form that compares bit for bit."""
+    if isinstance(value, dict):
+        return {name: bits(child) for name, child in value.items()}
+    if isinstance(value, list):
+        return list(map(bits, value))
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist() if value.dtype == object else (value.dtype.name, value.shape, value.tobytes())
+    return value

@@ -5,6 +5,7 @@
 
 #include "formats/rlds/leaf.h"
 
+/// Turns an Example's flat lists back into columns, by the shapes and encodings that features.json declares.
 namespace robospool::rlds {
 
 /// What one record holds for one leaf.

@@ -1,13 +1,26 @@
 #include "formats/rlds/leaf.h"
 
 #include <algorithm>
+#include <array>
 
 #include "model/customary_names.h"
+#include "model/feature_roles.h"
 
 namespace robospool::rlds {
 namespace {
 
 std::string_view flat_suffix(const Leaf& leaf) { return leaf.length_list_count() > 0 ? "/ragged_flat_values" : ""; }
+
+/// The step fields that RLDS defines, and the paraphrases of DROID and those who copied its layout.
+constexpr auto kStandardRoles = std::to_array<std::pair<std::string_view, Role>>({
+    {"steps/is_first", Role::FirstFlag},
+    {"steps/is_last", Role::LastFlag},
+    {"steps/is_terminal", Role::Outcome},
+    {"steps/reward", Role::Reward},
+    {"steps/discount", Role::Discount},
+    {"steps/language_instruction_2", Role::FromTask},
+    {"steps/language_instruction_3", Role::FromTask},
+});
 
 }  // namespace
 
@@ -58,6 +71,9 @@ Feature feature_of(const Leaf& leaf) {
     feature.camera = Camera{.coding = declaration.coding, .is_depth = leaf.dtype != DType::UInt8 && leaf.shape[2] == 1};
     feature.camera->is_exact =
         leaf.storage != Storage::Picture || leaf.holds_labels || is_named_as_label_picture(feature.name);
+  }
+  for (const auto& [key, role] : kStandardRoles) {
+    if (leaf.key == key) try_declare_role(feature, {role});
   }
   return feature;
 }

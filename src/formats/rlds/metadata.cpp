@@ -8,8 +8,8 @@
 #include "base/outage.h"
 #include "base/text.h"
 #include "formats/rlds/feature_tree.h"
+#include "formats/rlds/known_datasets.h"
 #include "model/carried_files.h"
-#include "model/control_rates.h"
 #include "model/published_name.h"
 #include "model/side_file.h"
 

@@ -5,6 +5,7 @@
 #include "base/outage.h"
 #include "base/parallel.h"
 #include "formats/rlds/decode.h"
+#include "formats/rlds/known_datasets.h"
 #include "formats/rlds/record.h"
 #include "formats/rlds/undeclared_keys.h"
 #include "media/still.h"
@@ -118,10 +119,12 @@ void sniff_codings(const std::shared_ptr<const ShardSet>& shards, std::vector<Le
   }
 }
 
-Schema schema_of(const std::vector<Leaf>& leaves) {
+Schema schema_of(const Metadata& metadata) {
   Schema schema;
-  for (const Leaf& leaf : leaves) schema.features.push_back(feature_of(leaf));
+  for (const Leaf& leaf : metadata.leaves) schema.features.push_back(feature_of(leaf));
   schema.task = guess_task_feature(schema.features);
+  // A dataset that we wrote may have been edited, and has its roles in the side file.
+  if (metadata.info.side_file.is_null()) declare_known_roles(metadata.info.name, schema);
   return schema;
 }
 
@@ -169,7 +172,7 @@ DatasetInfo describe(const Path& root, const ReadOptions& options) {
   } else if (metadata.obstacle->kind() == ErrorKind::Unsupported) {
     options.findings->warn("format-unsupported", metadata.obstacle->place(), "{}", metadata.obstacle->cause());
   }
-  info.schema = schema_of(metadata.leaves);
+  info.schema = schema_of(metadata);
   return std::move(info);
 }
 
@@ -186,7 +189,7 @@ DatasetPtr dataset_of(Metadata metadata, const ReadOptions& options) {
   for (Leaf& leaf : metadata.leaves) {
     if (leaf.storage == Storage::Picture && !leaf.coding) leaf.coding = Coding::Png;  // As TFDS writes by default.
   }
-  metadata.info.schema = schema_of(metadata.leaves);
+  metadata.info.schema = schema_of(metadata);
   return std::make_shared<const RldsDataset>(std::move(metadata.info), std::move(shards),
                                              options.format.text(kUndeclaredKeysFlag) == "ignore");
 }

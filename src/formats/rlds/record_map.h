@@ -10,6 +10,7 @@
 #include "formats/rlds/leaf.h"
 #include "model/dataset.h"
 
+/// Finds where each list and picture lies in a record without parsing the values, so that one step can be read alone.
 namespace robospool::rlds {
 
 /// A number for each Example key that a dataset's leaves may use.

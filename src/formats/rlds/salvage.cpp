@@ -29,36 +29,36 @@ int64_t next_header(const File& file, int64_t offset) {
 
 }  // namespace
 
-std::vector<Stretch> find_stretches(const File& file) {
-  std::vector<Stretch> stretches;
+std::vector<ShardPiece> find_pieces(const File& file) {
+  std::vector<ShardPiece> pieces;
   for (int64_t offset = 0; offset < file.size();) {
     const RecordList list = list_records(file, offset);
-    for (const RecordSpan& record : list.records) stretches.push_back({record});
+    for (const RecordSpan& record : list.records) pieces.push_back({record});
     if (!list.damage) break;
     if (!list.records.empty()) offset = list.records.back().end();
     Error damage = *list.damage;
     // Where bytes are missing, the last record's length leads past the start of the next.
     if (!list.records.empty() && !is_intact(file, list.records.back())) {
       offset = list.records.back().offset - kHeaderBytes;
-      stretches.pop_back();
+      pieces.pop_back();
     }
     const int64_t end = next_header(file, offset + 1);
     const RecordSpan between{offset + kHeaderBytes, end - offset - kFramingBytes};
     const bool is_whole = between.size > 0 && between.size <= limits::kRecordBytes && is_intact(file, between);
-    stretches.push_back({is_whole ? std::optional(between) : std::nullopt, std::move(damage)});
+    pieces.push_back({is_whole ? std::optional(between) : std::nullopt, std::move(damage)});
     offset = end;
   }
-  return stretches;
+  return pieces;
 }
 
-Salvage::Salvage(std::vector<Stretch> stretches) : stretches_(std::move(stretches)) {
-  for (const Stretch& stretch : stretches_) ends_.push_back(episodes() + stretch.episodes);
+Salvage::Salvage(std::vector<ShardPiece> pieces) : pieces_(std::move(pieces)) {
+  for (const ShardPiece& piece : pieces_) ends_.push_back(episodes() + piece.episodes);
 }
 
 RecordSpan Salvage::record(int64_t position) const {
-  const Stretch& stretch = stretches_.at(std::ranges::upper_bound(ends_, position) - ends_.begin());
-  if (!stretch.record) throw Error(*stretch.damage);
-  return *stretch.record;
+  const ShardPiece& piece = pieces_.at(std::ranges::upper_bound(ends_, position) - ends_.begin());
+  if (!piece.record) throw Error(*piece.damage);
+  return *piece.record;
 }
 
 }  // namespace robospool::rlds

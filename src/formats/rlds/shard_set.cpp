@@ -23,7 +23,7 @@ Error fault_of(const Shard& shard, const RecordList& list) {
   return list.damage ? *list.damage : miscounted(shard, std::ssize(list.records));
 }
 
-/// TFDS does not open them either.
+/// An empty shard's file need not exist: TFDS does not open it either.
 std::vector<Shard> without_empty(std::vector<Shard> shards) {
   std::erase_if(shards, [](const Shard& shard) { return shard.episodes == 0; });
   return shards;
@@ -67,7 +67,7 @@ std::shared_ptr<const File> ShardSet::file(size_t shard) const {
 std::shared_ptr<const RecordList> ShardSet::records(size_t shard) const {
   return records_.get(shard, [&] {
     auto list = std::make_shared<const RecordList>(list_records(*file(shard)));
-    // No episode would come upon what follows the last one.
+    // Extra records or bytes after the last episode are reported here, since no read would reach them.
     if (std::ssize(list->records) + (list->damage ? 1 : 0) > shards_[shard].episodes) {
       throw fault_of(shards_[shard], *list);
     }

@@ -70,7 +70,7 @@ def test_unknown_keys_and_other_spellings_stay(master, tmp_path):
     (split,) = info["splits"]
     assert (info["lab_note"], split["our_note"], split["shard_lengths"]) == ("mine", 1, ["2", "1", "1"])
     assert json.loads((master / "features.json").read_text())["lab_note"] == "also mine"
-    assert [episode.metadata["score"] for episode in robospool.open(master)] == [None, None, None, 0.5]
+    np.testing.assert_array_equal([one.metadata["score"] for one in robospool.open(master)], [np.nan] * 3 + [0.5])
 
 
 def test_a_template_with_folders_is_followed(master, tmp_path):

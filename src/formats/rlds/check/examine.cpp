@@ -4,7 +4,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "formats/rlds/check/watched_dataset.h"
+#include "formats/rlds/check/episodes.h"
 #include "formats/rlds/reader.h"
 
 namespace robospool::rlds {
@@ -84,7 +84,7 @@ DatasetPtr examine(const Path& root, const Examination& examination) {
   examine_leaves(metadata, examination);
   report_narrowed_floats(metadata, findings);
   if (is_folder) report_other_files(metadata, findings);
-  return watched(dataset_of(std::move(metadata), examination.reading), examination.reading.findings);
+  return with_episode_checks(dataset_of(std::move(metadata), examination.reading), examination.reading.findings);
 }
 
 }  // namespace robospool::rlds

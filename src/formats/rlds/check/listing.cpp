@@ -43,7 +43,7 @@ Json count_records(const Path& folder, const ShardNaming& naming) {
   Json lengths = Json::array();
   for (int64_t i = 0; i < naming.count; ++i) {
     const auto file = unless_damaged([&] { return File(folder / naming.name(i), /*may_be_empty=*/true); });
-    lengths.push_back(file ? find_stretches(*file).size() : 1);
+    lengths.push_back(file ? find_pieces(*file).size() : 1);
   }
   return lengths;
 }

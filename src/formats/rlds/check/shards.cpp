@@ -13,19 +13,19 @@ struct ShardScan {
   /// Reading the episodes of a shard that cannot be opened will report it.
   bool is_present = false;
   int64_t bytes = 0;
-  std::vector<Stretch> stretches;
+  std::vector<ShardPiece> pieces;
 
   int64_t records() const {
-    return std::ranges::count_if(stretches, [](const Stretch& one) { return one.record.has_value(); });
+    return std::ranges::count_if(pieces, [](const ShardPiece& one) { return one.record.has_value(); });
   }
   bool is_damaged() const {
-    return std::ranges::any_of(stretches, [](const Stretch& one) { return one.damage.has_value(); });
+    return std::ranges::any_of(pieces, [](const ShardPiece& one) { return one.damage.has_value(); });
   }
 };
 
 ShardScan scan_shard(const Shard& shard) {
   const auto file = unless_damaged([&] { return File(shard.path, /*may_be_empty=*/shard.episodes == 0); });
-  return file ? ShardScan{true, file->size(), find_stretches(*file)} : ShardScan();
+  return file ? ShardScan{true, file->size(), find_pieces(*file)} : ShardScan();
 }
 
 void report_lossless(Findings& findings, Place place, std::string message) {
@@ -36,13 +36,13 @@ void report_lossless(Findings& findings, Place place, std::string message) {
                 .remedy = Remedy::Lossless});
 }
 
-/// Shares the episodes that have no record among the damaged stretches, so that later ones keep their numbers.
-void place_lost_episodes(std::vector<Stretch>& stretches, int64_t lost) {
-  Stretch* last = nullptr;
-  for (Stretch& stretch : stretches) {
-    if (stretch.record) continue;
-    stretch.episodes = std::clamp<int64_t>(lost--, 0, 1);
-    last = &stretch;
+/// Shares the episodes that have no record among the damaged pieces, so that later ones keep their numbers.
+void place_lost_episodes(std::vector<ShardPiece>& pieces, int64_t lost) {
+  ShardPiece* last = nullptr;
+  for (ShardPiece& piece : pieces) {
+    if (piece.record) continue;
+    piece.episodes = std::clamp<int64_t>(lost--, 0, 1);
+    last = &piece;
   }
   if (last != nullptr && lost > 0) last->episodes += lost;
 }
@@ -55,17 +55,17 @@ void reconcile(Shard& shard, ShardScan scan, bool is_split_whole, Findings& find
   const Error miscount = miscounted(shard, scan.records());
   if (lost < 0 || (lost > 0 && is_split_whole)) {
     report_lossless(findings, miscount.place(), miscount.cause());
-  } else if (lost > 0 && std::ssize(scan.stretches) == scan.records()) {
-    scan.stretches.push_back({.damage = miscount});
+  } else if (lost > 0 && std::ssize(scan.pieces) == scan.records()) {
+    scan.pieces.push_back({.damage = miscount});
   }
-  place_lost_episodes(scan.stretches, lost);
-  for (const Stretch& stretch : scan.stretches) {
-    if (!stretch.damage || (!stretch.record && stretch.episodes > 0)) continue;
-    report_lossless(findings, stretch.damage->place(),
-                    stretch.damage->cause() + (stretch.record ? ", but the rest of it is whole"
-                                                              : ", but every listed episode lies elsewhere"));
+  place_lost_episodes(scan.pieces, lost);
+  for (const ShardPiece& piece : scan.pieces) {
+    if (!piece.damage || (!piece.record && piece.episodes > 0)) continue;
+    report_lossless(findings, piece.damage->place(),
+                    piece.damage->cause() +
+                        (piece.record ? ", but the rest of it is whole" : ", but every listed episode lies elsewhere"));
   }
-  shard.salvage = std::make_shared<const Salvage>(std::move(scan.stretches));
+  shard.salvage = std::make_shared<const Salvage>(std::move(scan.pieces));
   shard.episodes = shard.salvage->episodes();
 }
 

@@ -1,4 +1,4 @@
-#include "formats/rlds/check/watched_dataset.h"
+#include "formats/rlds/check/episodes.h"
 
 #include <algorithm>
 
@@ -9,9 +9,9 @@
 namespace robospool::rlds {
 namespace {
 
-class WatchedDataset : public Dataset {
+class CheckedDataset : public Dataset {
  public:
-  WatchedDataset(DatasetPtr source, std::shared_ptr<Findings> findings)
+  CheckedDataset(DatasetPtr source, std::shared_ptr<Findings> findings)
       : source_(std::move(source)), findings_(std::move(findings)) {
     info_ = source_->info();
   }
@@ -67,8 +67,8 @@ class WatchedDataset : public Dataset {
 
 }  // namespace
 
-DatasetPtr watched(DatasetPtr source, std::shared_ptr<Findings> findings) {
-  return std::make_shared<const WatchedDataset>(std::move(source), std::move(findings));
+DatasetPtr with_episode_checks(DatasetPtr source, std::shared_ptr<Findings> findings) {
+  return std::make_shared<const CheckedDataset>(std::move(source), std::move(findings));
 }
 
 }  // namespace robospool::rlds
