@@ -136,7 +136,7 @@ std::string FileIdentity::str() const { return fmt::format("{} {} {} {}", size, 
 Error source_changed(const Path& file) {
   return Error(ErrorKind::Io, "the file has changed since the dataset was opened")
       .at({.file = file.str()})
-      .classify("source-changed")
+      .classify(kSourceChanged)
       .advise("Open the dataset or run the command again, once nothing else is writing to it.");
 }
 

@@ -97,6 +97,8 @@ struct Entry {
   FileIdentity identity;
 };
 
+inline constexpr const char* kSourceChanged = "source-changed";
+
 /// The Error for a file that is no longer what a dataset saw. Its kind is Io, so nothing passes over it as damage.
 Error source_changed(const Path& file);
 

@@ -9,12 +9,18 @@
 namespace robospool::cli {
 namespace {
 
-std::string describe(const WriteSummary::CameraOutcome& camera, int64_t episodes) {
+std::string describe_coding(const WriteSummary::CameraOutcome& camera, int64_t episodes) {
   const std::string_view coding = to_string(camera.coding);
   if (camera.recoded == 0) return fmt::format("copied ({})", coding);
   std::string coded = fmt::format("coded as {}, {}", coding, camera.is_lossy ? "with loss" : "without loss");
   if (camera.recoded == episodes) return coded;
   return fmt::format("{} of {} {}", format_count(camera.recoded), counted(episodes, "episode"), coded);
+}
+
+std::string describe(const WriteSummary::CameraOutcome& camera, int64_t episodes) {
+  const std::string coding = describe_coding(camera, episodes);
+  if (camera.lead_in_frames == 0) return coding;
+  return fmt::format("{}, with {} that no step shows", coding, counted(camera.lead_in_frames, "lead-in frame"));
 }
 
 int64_t bytes_below(const std::string& folder) {

@@ -120,7 +120,7 @@ std::optional<Location> owner_of(const Location& location) {
 
 /// For those who go on to read.
 Location locate(const Path& path, Findings& findings) {
-  Location location = locate(path);
+  Location location = locate(path.pinned());
   if (const auto owner = owner_of(location)) {
     findings.warn("lone-shard", {.file = location.root.str()},
                   "it is read as a plain table, without the cameras and tasks of the {} dataset in {}",

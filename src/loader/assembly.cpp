@@ -4,6 +4,7 @@
 #include <cstring>
 #include <tuple>
 
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "loader/permutation.h"
 #include "model/columns.h"
@@ -163,6 +164,7 @@ void Assembly::fill_field(const Field& field, const FieldData& data, int64_t len
     case Kind::Numbers:
       copy_window(field, data.numbers->data(), field.origins[visit.source].bytes, last_row, visit.step,
                   cell<uint8_t>(visit, field.column, window * field.step_bytes));
+      if (data.is_mapped) require_unchanged(data.numbers);
       break;
     case Kind::Text:
     case Kind::Task:

@@ -105,6 +105,7 @@ int64_t keep_feature(FieldData& data, const Field& field, size_t source, const S
       return data.clip.video() ? data.clip.video()->memory_size() : 0;
     case Kind::Numbers:
       data.numbers = numbers_for(field, origin, feature, column.values);
+      data.is_mapped = is_mapped(data.numbers);
       return data.numbers->size();
     case Kind::Text:
       return keep_texts(data, column.values);
@@ -195,8 +196,7 @@ EpisodeCache::Pointer EpisodeCache::read(size_t source, int64_t number, Part par
         if (part != Part::Clips) data->memory_size += keep_texts(data->fields[i], tasks_of(schema, episode));
       } else if (feature_for(fields[i])) {
         const int64_t bytes = keep_feature(data->fields[i], fields[i], source, schema, episode);
-        const Bytes& numbers = data->fields[i].numbers;
-        data->memory_size += numbers && is_mapped(numbers) ? std::max(bytes, memory_ / kMostMappings) : bytes;
+        data->memory_size += data->fields[i].is_mapped ? std::max(bytes, memory_ / kMostMappings) : bytes;
       }
     }
   } catch (Error& error) {

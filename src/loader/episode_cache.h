@@ -20,6 +20,8 @@ struct FieldData {
   bool is_constant = false;
   /// Already scaled, and of the field's dtype.
   Bytes numbers;
+  /// Whether the numbers may be part of a mapped file, which can be rewritten under them.
+  bool is_mapped = false;
   /// Each text with the first step that has it.
   std::vector<std::pair<int64_t, SharedText>> texts;
   ArrayPtr others;

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
-#include "base/error.h"
+#include <arrow/filesystem/mockfs.h>
+
+#include "base/arrow_status.h"
 #include "media/ffmpeg.h"
 #include "media/mp4_table.h"
 #include "media/packet_source.h"
@@ -44,16 +46,29 @@ Video::Video(std::shared_ptr<const CodecParameters> parameters, std::vector<Pack
     : Video(std::move(parameters), std::move(packets), std::make_shared<const PacketSource>(std::move(content)),
             std::move(sound)) {}
 
-std::shared_ptr<const Video> Video::open(const Path& path) { return read(path, /*may_be_cut=*/false); }
-std::shared_ptr<const Video> Video::salvage(const Path& path) { return read(path, /*may_be_cut=*/true); }
-
-std::shared_ptr<const Video> Video::read(const Path& path, bool may_be_cut) {
+std::shared_ptr<const Video> Video::open(const Path& path) {
   const File file(path);
-  Mp4Table table = within({.file = path.str()}, [&] { return read_mp4_table(file, may_be_cut); });
-  const auto source = std::make_shared<const PacketSource>(file);
+  return read(file, std::make_shared<const PacketSource>(file), /*may_be_cut=*/false);
+}
+
+std::shared_ptr<const Video> Video::from_bytes(const Bytes& content) {
+  const auto memory = std::make_shared<arrow::fs::internal::MockFileSystem>(arrow::fs::TimePoint());
+  const Path path(memory, "video");
+  ok(memory->CreateFile(path.key(), view_of(content)));
+  return read(File(path), std::make_shared<const PacketSource>(content), /*may_be_cut=*/false);
+}
+
+std::shared_ptr<const Video> Video::salvage(const Path& path) {
+  const File file(path);
+  return read(file, std::make_shared<const PacketSource>(file), /*may_be_cut=*/true);
+}
+
+std::shared_ptr<const Video> Video::read(const File& file, std::shared_ptr<const PacketSource> source,
+                                         bool may_be_cut) {
+  Mp4Table table = within({.file = file.path().str()}, [&] { return read_mp4_table(file, may_be_cut); });
   SoundSpan sound;
   if (!table.sound.empty()) sound.sound = std::make_shared<const Sound>(Sound{source, std::move(table.sound)});
-  auto video = std::make_shared<Video>(std::move(table.parameters), std::move(table.packets), source, sound);
+  auto video = std::make_shared<Video>(std::move(table.parameters), std::move(table.packets), std::move(source), sound);
   if (video->width() == 0 && video->frame_count() > 0) video->parameters_ = with_first_picture(video);
   return video;
 }

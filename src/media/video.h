@@ -16,6 +16,7 @@ namespace robospool {
 
 /// What a decoder must be told, and what two runs of packets must share to sit in one file. Defined in media/ffmpeg.h.
 struct CodecParameters;
+class File;
 class PacketSource;
 /// The audio tracks of a file. Defined in media/sound.h.
 struct Sound;
@@ -51,6 +52,8 @@ class Video {
   /// Reads an MP4 or QuickTime file's sample table, and none of its packets (MPEG-4 alone keeps its size in the first).
   /// Follows no reference to another file, and holds no descriptor.
   static std::shared_ptr<const Video> open(const Path& path);
+  /// The same for a whole file in memory.
+  static std::shared_ptr<const Video> from_bytes(const Bytes& content);
   /// The whole groups of pictures at the start of a file that is cut short. Throws if its index is gone too.
   static std::shared_ptr<const Video> salvage(const Path& path);
 
@@ -96,7 +99,8 @@ class Video {
   int64_t memory_size() const;
 
  private:
-  static std::shared_ptr<const Video> read(const Path& path, bool may_be_cut);
+  static std::shared_ptr<const Video> read(const File& file, std::shared_ptr<const PacketSource> source,
+                                           bool may_be_cut);
   PictureSize shown_size() const;
 
   std::shared_ptr<const CodecParameters> parameters_;

@@ -19,8 +19,10 @@ inline WriteOptions write_options_of(std::string_view destination, const Json& o
 inline Json summary_json(const WriteSummary& summary) {
   Json cameras = Json::object();
   for (const auto& camera : summary.cameras) {
-    cameras[camera.name] = {
-        {"coding", to_string(camera.coding)}, {"recoded_episodes", camera.recoded}, {"is_lossy", camera.is_lossy}};
+    cameras[camera.name] = {{"coding", to_string(camera.coding)},
+                            {"recoded_episodes", camera.recoded},
+                            {"is_lossy", camera.is_lossy},
+                            {"lead_in_frames", camera.lead_in_frames}};
   }
   return {{"format", summary.target},
           {"episodes", summary.episodes + (summary.is_whole ? summary.earlier_episodes : 0)},

@@ -206,7 +206,7 @@ void ParquetFile::State::read_footer() {
     throw Error(ErrorKind::Corrupt, "it has no Parquet footer: it is cut short, was never closed, or is not Parquet")
         .classify("parquet-footer-missing");
   }
-  identity = Hasher().add(path.str()).add(size).add(path.stat().modified_ns).add(view_of(tail)).digest();
+  identity = Hasher().add(path.str()).add(file.identity().str()).add(view_of(tail)).digest();
   const auto reader = open_reader(file, footer, 1);
   footer = reader->parquet_reader()->metadata();
   ok(reader->GetSchema(&schema));

@@ -1,9 +1,12 @@
-// S3 and Google Cloud Storage, through Arrow's file systems.
+// S3 and Google Cloud Storage, through Arrow's file systems. They cannot ask for one version of an object, so beside
+// each read goes a second request, which checks that the object is still the one that was listed.
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <future>
 
 #include <arrow/filesystem/filesystem.h>
 #include <arrow/filesystem/s3fs.h>
@@ -11,6 +14,7 @@
 
 #include "base/error.h"
 #include "base/lru_cache.h"
+#include "base/path.h"
 #include "base/remote/http.h"
 #include "base/remote/per_process.h"
 #include "base/remote/requests.h"
@@ -31,7 +35,10 @@ constexpr std::array kNoBucket = {"NO_SUCH_BUCKET", "' not found"};
 constexpr std::array kBusy = {"HTTP status 408", "HTTP status 429"};
 constexpr std::array kMistaken = {"HTTP status 3", "HTTP status 4", "INVALID_",      "SIGNATURE",
                                   "NOT_FOUND",     "NO_SUCH_",      "does not exist"};
+constexpr int64_t kSecondNs = 1'000'000'000;
 constexpr std::string_view kNoGoogleCredentials = "OAuth2 access token";
+
+int64_t now_ns() { return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
 
 bool mentions(const arrow::Status& status, const auto& words) {
   return std::ranges::any_of(words, [&](const char* word) { return status.message().find(word) != std::string::npos; });
@@ -126,6 +133,9 @@ class Bucket final : public Store {
     request([&](FileSystem& client) {
       for (const FileInfo& info : granted(client.GetFileInfo(selector))) objects.push_back(object_of(info));
     });
+    if (std::ranges::any_of(objects, [now = now_ns()](const Object& one) { return one.stamp > now; })) {
+      clocks_disagree_ = true;
+    }
     return objects;
   }
 
@@ -145,14 +155,39 @@ class Bucket final : public Store {
     FileInfo info(join_keys(name_, file.key), arrow::fs::FileType::File);
     info.set_size(file.size);
     request([&](FileSystem& client) {
-      const int64_t count = length == file.size
-                                ? granted(granted(client.OpenInputStream(info))->Read(length, out))
-                                : granted(handle_of(client, info, file.stamp)->ReadAt(offset, length, out));
-      if (count != length) throw PassingFailure("the answer was cut short");
+      auto is_current = std::async(std::launch::async, [&] { return is_unchanged(client, file); });
+      const auto count = read_range(client, info, file.stamp, offset, length, out);
+      if (!is_current.get()) throw source_changed(Path());
+      if (granted(count) != length) throw PassingFailure("the answer was cut short");
     });
   }
 
  private:
+  static arrow::Result<int64_t> read_range(FileSystem& client, const FileInfo& info, int64_t stamp, int64_t offset,
+                                           int64_t length, uint8_t* out) try {
+    return length == info.size() ? granted(client.OpenInputStream(info))->Read(length, out)
+                                 : handle_of(client, info, stamp)->ReadAt(offset, length, out);
+  } catch (const Refusal& refusal) {
+    return refusal.status;
+  }
+
+  bool is_unchanged(FileSystem& client, const Object& file) const {
+    // Its folder may have been listed only after it was replaced.
+    if (file.stamp > opened_ns_ && !clocks_disagree_) return false;
+    const FileInfo info = granted(client.GetFileInfo(join_keys(name_, file.key)));
+    const Object now = object_of(info);
+    if (!info.IsFile() || now.size != file.size || now.stamp / kSecondNs != file.stamp / kSecondNs) return false;
+    if (!is_s3_) return now.stamp == file.stamp;
+    // S3 tells an object's time in whole seconds, and a listing may be finer. That matters only if the dataset was
+    // opened within the second in which the object was written.
+    if (file.stamp % kSecondNs == 0 || file.stamp / kSecondNs < opened_ns_ / kSecondNs) return true;
+    arrow::fs::FileSelector folder;
+    folder.base_dir = join_keys(name_, parent_key(file.key));
+    return std::ranges::any_of(granted(client.GetFileInfo(folder)), [&](const FileInfo& listed) {
+      return listed.path() == info.path() && object_of(listed).stamp == file.stamp;
+    });
+  }
+
   static Handle handle_of(FileSystem& client, const FileInfo& info, int64_t stamp) {
     return *per_process<Connections>().handles.get({&client, info.path(), info.size(), stamp}, [&] {
       const Handle handle = granted(client.OpenInputFile(info));
@@ -217,7 +252,10 @@ class Bucket final : public Store {
   const std::string name_;
   /// Arrow's URI, from the bucket's name on.
   const std::string address_;
+  const int64_t opened_ns_ = now_ns();
   std::atomic<bool> signs_ = false;
+  /// Set on listing an object from the future: the server's clock runs ahead of ours.
+  std::atomic<bool> clocks_disagree_ = false;
 };
 
 }  // namespace

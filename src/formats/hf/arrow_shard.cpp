@@ -152,6 +152,7 @@ class ArrowShard final : public Shard {
             const Visitor& visit) const override {
     using Key = std::tuple<int64_t, int64_t, Checks, std::vector<ColumnPath>>;
     static auto* const cache = new LruCache<Key, Columns>(kCacheBytes, cost_of);
+    opened()->require_unchanged();  // The cached columns may be mapped.
     const BatchPlace* batch = batch_with(first);
     for (int64_t row = first; row < first + count; row = (++batch)->first_row) {
       check_interrupt();
@@ -203,7 +204,7 @@ class ArrowShard final : public Shard {
     const BatchPlace& end = batches_.back();
     has_end_ = false;
     if (end.offset == file.size()) return;
-    if (place_after(file, end)) throw changed();
+    if (place_after(file, end)) throw source_changed(file_.path);
     has_end_ = true;
     const int64_t unread = file.size() - end.offset - kMessagePrefixBytes;
     if (unread > 0 && !has_file_magic(file)) {
@@ -213,10 +214,6 @@ class ArrowShard final : public Shard {
   } catch (Error& error) {
     if (error.kind() != ErrorKind::Corrupt) throw;
     damage_ = error.at({.file = file_.path.str(), .offset = batches_.back().offset}).classify("arrow-stream-damaged");
-  }
-
-  Error changed() const {
-    return Error(ErrorKind::Io, "the file changed while it was being read").at({.file = file_.path.str()});
   }
 
   const BatchPlace* batch_with(int64_t row) const {
@@ -236,7 +233,8 @@ class ArrowShard final : public Shard {
   /// `place` is an entry of the index other than the last.
   Message message_at(const File& file, const BatchPlace& place) const {
     Message message = read_message(file, place.offset);
-    if (!message.header || BatchHeader(message).rows != (&place)[1].first_row - place.first_row) throw changed();
+    if (!message.header || BatchHeader(message).rows != (&place)[1].first_row - place.first_row)
+      throw source_changed(file_.path);
     return message;
   }
 

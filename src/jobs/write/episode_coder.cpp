@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "media/video_writer.h"
+
 namespace robospool {
 namespace {
 
@@ -20,10 +22,10 @@ int64_t EpisodeCoder::frames_to_sample(const Column& column, int64_t number) con
   return number % stride == 0 ? 1 : 0;
 }
 
-bool EpisodeCoder::prepare(Episode& episode, int64_t number, size_t camera) const {
+EpisodeCoder::Outcome EpisodeCoder::prepare(Episode& episode, int64_t number, size_t camera) const {
   const CameraPlan& plan = cameras_[camera];
   Column& column = episode.columns[plan.feature];
-  if (episode.length == 0) return false;
+  if (episode.length == 0) return {};
   return within({.episode = number, .feature = dataset_.schema().features[plan.feature].name}, [&] {
     const bool is_copied = plan.copies(column.clip);
     plan.require_nothing_lost(column.clip, is_copied);
@@ -31,11 +33,12 @@ bool EpisodeCoder::prepare(Episode& episode, int64_t number, size_t camera) cons
       if (const int64_t frames = frames_to_sample(column, number)) {
         column.pixels = std::make_shared<PixelHistogram>(sample_pixels(column.clip, frames));
       }
-      return false;
+      const Padding padding = padding_of(column.clip).value_or(Padding());
+      return Outcome{.lead_in_frames = padding.before + padding.after};
     }
     const auto pixels = wants_pixel_statistics_ ? std::make_shared<PixelHistogram>() : nullptr;
     column = {.clip = recode(column.clip, plan.encoder, pixels.get()), .pixels = pixels};
-    return true;
+    return Outcome{.is_recoded = true};
   });
 }
 

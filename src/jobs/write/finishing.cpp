@@ -54,7 +54,10 @@ WriteSummary summarise(const Plan& plan, const std::vector<PartRecord>& records)
     if (!feature.camera) continue;
     const Coding coding = feature.camera->coding.value();
     WriteSummary::CameraOutcome outcome{feature.name, coding};
-    for (const PartRecord& record : records) outcome.recoded += record.recoded.at(summary.cameras.size());
+    for (const PartRecord& record : records) {
+      outcome.recoded += record.recoded.at(summary.cameras.size());
+      outcome.lead_in_frames += record.lead_in_frames.at(summary.cameras.size());
+    }
     outcome.is_lossy = outcome.recoded > 0 && is_lossy(coding) && !(feature.camera->is_depth && is_video(coding));
     summary.cameras.push_back(std::move(outcome));
   }

@@ -73,9 +73,10 @@ class PartRunner {
     if (cameras_.empty()) return false;
     const CameraTask task = cameras_.front();
     cameras_.pop_front();
-    bool recoded = false;
-    unlocked(lock, [&] { recoded = tools_.coder.prepare(task.flight->episode, task.flight->number, task.camera); });
-    task.part->record.recoded[task.camera] += recoded ? 1 : 0;
+    EpisodeCoder::Outcome outcome;
+    unlocked(lock, [&] { outcome = tools_.coder.prepare(task.flight->episode, task.flight->number, task.camera); });
+    task.part->record.recoded[task.camera] += outcome.is_recoded ? 1 : 0;
+    task.part->record.lead_in_frames[task.camera] += outcome.lead_in_frames;
     finish_step(lock, *task.part, *task.flight);
     return true;
   }
@@ -89,7 +90,8 @@ class PartRunner {
     const bool has_room = static_cast<int>(open_.size()) < resources_.threads || best == nullptr;
     if ((best != nullptr && best->flights.empty()) || unopened_.empty() || !has_room) return best;
     OpenPart& part = open_.emplace_back();
-    part.record = {{unopened_.front()}, std::vector<int64_t>(tools_.coder.camera_count())};
+    const std::vector<int64_t> zeros(tools_.coder.camera_count());
+    part.record = {{unopened_.front()}, zeros, zeros};
     unopened_.pop_front();
     return &part;
   }

@@ -4,7 +4,6 @@
 #include <set>
 
 #include "base/hash.h"
-#include "base/links.h"
 #include "formats/registry.h"
 #include "jobs/write/destination.h"
 #include "model/recording.h"
@@ -52,7 +51,11 @@ std::set<LocalPath> files_read(const Path& root) try {
 
 }  // namespace
 
-std::string fingerprint(const Path& source) { return digest_of_entries(source, entries_of(source)); }
+std::string fingerprint(const Path& source) {
+  Hasher hasher;
+  for (const Entry& entry : entries_of(source)) hasher.add(entry.path.relative_to(source)).add(entry.identity.str());
+  return hasher.digest().hex();
+}
 
 SourceFiles::SourceFiles(const std::vector<Path>& roots) {
   for (const Path& root : roots) {
@@ -70,6 +73,16 @@ Json SourceFiles::fingerprints() const {
   Json digests = Json::array();
   for (const Source& source : sources_) digests.push_back(digest_of_entries(source.root, source.entries));
   return digests;
+}
+
+std::string SourceFiles::identities() const {
+  Hasher hasher;
+  for (const Source& source : sources_) {
+    for (const Entry& entry : source.entries) {
+      if (source.is_read_from(entry)) hasher.add(entry.identity.str());
+    }
+  }
+  return hasher.digest().hex();
 }
 
 void SourceFiles::require_apart_from(const LocalPath& destination, bool replaces) const {
@@ -117,16 +130,13 @@ Documents SourceFiles::documents(const DatasetInfo& info, Findings& findings) co
 
 void SourceFiles::require_unchanged() const {
   for (const Source& source : sources_) {
-    if (!source.root.is_local()) continue;
+    if (source.root.str().starts_with("hf://")) continue;  // It is read from one commit.
+    // A URL's listings are kept with its Path, so it takes a new one to look again.
+    const Path root = Path::parse(source.root.str());
     for (const Entry& before : source.entries) {
-      if (before.type != Entry::Type::File || !(source.files.empty() || source.files.contains(before.path.key())))
-        continue;
-      const Entry now = before.path.stat();
-      if (now.size == before.size && now.modified_ns == before.modified_ns) continue;
-      throw Error(ErrorKind::Io, "it has changed since the job began")
-          .at({.file = before.path.str()})
-          .classify(kSourceChanged)
-          .advise("Run the command again once nothing writes to the source.");
+      if (!source.is_read_from(before)) continue;
+      const Entry now = (root / before.path.relative_to(source.root)).stat();
+      if (now.identity != before.identity) throw source_changed(before.path);
     }
   }
 }

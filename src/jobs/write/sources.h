@@ -9,9 +9,6 @@
 
 namespace robospool {
 
-/// The code of the Error for a source that was changed while a job read it.
-inline constexpr const char* kSourceChanged = "source-changed";
-
 /// Changes when any file below `source` is added, removed, resized or touched.
 std::string fingerprint(const Path& source);
 
@@ -23,6 +20,8 @@ class SourceFiles {
 
   /// For each source, a digest of its files' names, sizes and times. It is the same on every machine of a cluster.
   Json fingerprints() const;
+  /// A digest that also tells apart files of equal size and time. Machines that share a file system agree on it.
+  std::string identities() const;
 
   /// Throws Usage if writing to `destination` could change a source, directly or through one of its links.
   void require_apart_from(const LocalPath& destination, bool replaces) const;
@@ -42,6 +41,10 @@ class SourceFiles {
     std::set<LocalPath> files;
     /// Those that lead out of the root.
     std::vector<Path> links;
+
+    bool is_read_from(const Entry& entry) const {
+      return entry.type == Entry::Type::File && (files.empty() || files.contains(entry.path.key()));
+    }
   };
 
   std::vector<Source> sources_;

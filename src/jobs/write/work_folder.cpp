@@ -132,6 +132,7 @@ void WorkFolder::commit(const PartRecord& record) const {
                                             {"files", sizes_below(receipt.folder)},
                                             {"lengths", receipt.lengths},
                                             {"recoded", record.recoded},
+                                            {"lead_in_frames", record.lead_in_frames},
                                             {"detail", receipt.detail}});
 }
 
@@ -141,6 +142,9 @@ std::optional<PartRecord> WorkFolder::find(const Part& part) const {
   PartRecord record{{part, part_folder(part), {}, member(json, "detail")}};
   for (const Json& length : member(json, "lengths")) record.receipt.lengths.push_back(as_integer(length, "a length"));
   for (const Json& count : member(json, "recoded")) record.recoded.push_back(as_integer(count, "a count"));
+  for (const Json& count : member(json, "lead_in_frames"))
+    record.lead_in_frames.push_back(as_integer(count, "a count"));
+  record.lead_in_frames.resize(record.recoded.size());
   return record;
 }
 

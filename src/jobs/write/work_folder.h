@@ -16,6 +16,8 @@ struct PartRecord {
   Receipt receipt;
   /// For each camera, the episodes whose pictures were coded anew.
   std::vector<int64_t> recoded;
+  /// For each camera, the frames of no episode that were copied along. See padding_of().
+  std::vector<int64_t> lead_in_frames;
 };
 
 /// The hidden folder inside a destination that holds a job until it is whole: the plan, each part with its receipt, and

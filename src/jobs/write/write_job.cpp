@@ -57,6 +57,7 @@ Json conditions_of(const Job& job, const std::string& target) {
   Json conditions = job.provenance.options;
   conditions.update(shaping_values(job.options));
   conditions.update({{"the source's files", job.sources.fingerprints()},
+                     {kSourceIdentities, job.sources.identities()},
                      {"--to", target},
                      {"robospool's version", version()},
                      {"the codecs' versions", codec_versions()}});
@@ -114,7 +115,8 @@ PlannedJob make_plan(DatasetPtr dataset, const Job& job) {
   }
   require_writable(*dataset, target, options);
 
-  std::vector<CameraPlan> cameras = plan_cameras(dataset->info(), target, options.coding);
+  std::vector<CameraPlan> cameras =
+      plan_cameras(dataset->info(), target, options.coding, existing ? &existing->info() : nullptr);
   plan.spec.info = dataset->info();
   for (const CameraPlan& camera : cameras) {
     Feature& feature = plan.spec.info.schema.features[camera.feature];

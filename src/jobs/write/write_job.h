@@ -35,6 +35,8 @@ struct WriteSummary {
     /// The episodes that were coded anew. The others were copied.
     int64_t recoded = 0;
     bool is_lossy = false;
+    /// Frames that were cut off, but stay in the files because the kept ones are decoded from them.
+    int64_t lead_in_frames = 0;
   };
 
   std::string target;
