@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "base/outage.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "formats/lerobot/description.h"
 #include "formats/lerobot/episode_features.h"
@@ -177,7 +177,7 @@ class LeRobotDataset final : public Dataset {
       shape.width = video->width();
       const auto times = step_times(rows, entry_at(episode)->length, layout_.info.fps);
       auto frames = match_frames(*video, window, times, layout_.info.fps, place, *findings_);
-      return Clip::of_video(video, shape, std::move(frames), field.depth_scale).found_at(place);
+      return Clip::of_video(video, shape, std::move(frames), field.feature.camera->depth_scale).found_at(place);
     });
   }
 

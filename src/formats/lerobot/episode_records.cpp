@@ -9,11 +9,11 @@
 #include <arrow/type.h>
 
 #include "base/arrow_status.h"
+#include "base/error.h"
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "base/limits.h"
 #include "base/lru_cache.h"
-#include "base/outage.h"
 #include "base/resources.h"
 #include "base/text.h"
 #include "formats/lerobot/file_set.h"

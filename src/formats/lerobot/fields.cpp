@@ -4,8 +4,8 @@
 
 #include <arrow/type.h>
 
+#include "base/error.h"
 #include "base/limits.h"
-#include "base/outage.h"
 #include "base/text.h"
 #include "media/still.h"
 #include "model/columns.h"
@@ -65,6 +65,7 @@ void declare_camera(Field& field, const Json& entry) {
   feature.shape = channels_last(declared_shape(entry), member(entry, "names"));
   camera.is_exact = is_named_as_label_picture(field.key);
   if (is_video) camera.coding = parse_coding(text_member(settings, "video.codec"));
+  if (is_video) camera.pixel_format = text_member(settings, "video.pix_fmt");
 
   // Older writers flagged colour renderings of depth too. Those hold no distances, and are read as the pictures they
   // are.
@@ -76,7 +77,7 @@ void declare_camera(Field& field, const Json& entry) {
   if (!camera.is_depth) return;
   camera.depth_unit = text_member(settings, "depth_unit", is_video ? "mm" : "");
   feature.dtype = camera.depth_unit == "m" ? DType::Float32 : DType::UInt16;
-  if (is_video) field.depth_scale = depth_scale_of(settings);
+  if (is_video) camera.depth_scale = depth_scale_of(settings);
 }
 
 /// What follows from a column's name, dtype and shape.

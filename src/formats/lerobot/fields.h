@@ -24,7 +24,6 @@ struct Field {
   /// Its key in info.json, and the name of its column or its folder of videos.
   std::string key;
   Storage storage = Storage::Column;
-  std::optional<DepthScale> depth_scale;
 };
 
 /// Whether `key` is one of the five columns that LeRobot adds to every dataset.

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "base/error.h"
 #include "base/limits.h"
-#include "base/outage.h"
 #include "base/text.h"
 
 namespace robospool::lerobot {

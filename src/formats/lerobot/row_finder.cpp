@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "base/interrupt.h"
-#include "base/outage.h"
 #include "base/text.h"
 
 namespace robospool::lerobot {

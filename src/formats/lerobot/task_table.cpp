@@ -5,8 +5,8 @@
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 
+#include "base/error.h"
 #include "base/limits.h"
-#include "base/outage.h"
 #include "model/columns.h"
 #include "model/conform.h"
 #include "table/parquet_file.h"

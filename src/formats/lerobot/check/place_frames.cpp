@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "base/parallel.h"
@@ -9,6 +10,7 @@
 #include "formats/lerobot/check/video_cache.h"
 #include "formats/lerobot/options.h"
 #include "formats/lerobot/row_finder.h"
+#include "media/video_writer.h"
 
 namespace robospool::lerobot {
 namespace {
@@ -260,11 +262,30 @@ class FramePlacer {
     std::erase_if(entry.rows, [](const Run& run) { return run.count == 0; });
   }
 
+  /// The frames that no step shows, but that episodes cut inside a group of pictures need in order to decode.
+  int64_t padding_in(const CameraVideos& videos, FileId id, const std::vector<int64_t>& episodes) const {
+    if (!layout_.info.is_v3()) return 0;
+    const auto video = opened(videos, id)->video;
+    int64_t frames = 0;
+    for (const int64_t episode : episodes) {
+      const FrameRange range = frames_of(videos, episode).value_or(FrameRange());
+      if (range.size() == 0 || range.size() != layout_.episodes[episode].length) continue;
+      std::vector<int64_t> shown(range.size());
+      std::iota(shown.begin(), shown.end(), range.first);
+      const Clip clip = Clip::of_video(video, {video->height(), video->width()}, std::move(shown));
+      const Padding padding = padding_of(clip).value_or(Padding());
+      frames += padding.before + padding.after;
+    }
+    return frames;
+  }
+
   void report_files(const std::string& camera, const CameraVideos& videos) const {
     std::map<FileId, int64_t> used;
+    std::map<FileId, std::vector<int64_t>> episodes_in;
     bool are_all_placed = true;
     for (size_t i = 0; i < videos.windows.size(); ++i) {
       used[videos.windows[i].file] += layout_.episodes[i].length;
+      episodes_in[videos.windows[i].file].push_back(i);
       are_all_placed &= layout_.episodes[i].length == 0 || (frames_of(videos, i) && !videos.windows[i].is_contested);
     }
     for (const FileId id : present_.at(camera)) {
@@ -276,7 +297,7 @@ class FramePlacer {
         continue;
       } else if (!used.contains(id)) {
         findings_.warn("file-orphan", place, "no episode refers to this video");
-      } else if (file->frames > used[id]) {
+      } else if (file->frames > used[id] && file->frames > used[id] + padding_in(videos, id, episodes_in[id])) {
         findings_.warn("video-frames-surplus", place, "the video has {}, and its episodes have {}",
                        counted(*file->frames, "frame"), counted(used[id], "step"));
       }

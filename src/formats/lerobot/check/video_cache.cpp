@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "media/video_salvage.h"
 
 namespace robospool::lerobot {
 namespace {
@@ -18,7 +17,7 @@ VideoCache::Opened open_or_salvage(const Path& path) {
     opened.damage = error;
   }
   try {
-    if (opened.damage->code() == "video-undecodable") opened.video = salvage_video(path);
+    if (opened.damage->code() == "video-undecodable") opened.video = Video::salvage(path);
   } catch (const Error& error) {
     if (!is_damage(error)) throw;
   }

@@ -34,6 +34,24 @@ Json declared_camera_info(const Feature& feature) {
   return info;
 }
 
+/// By the first file that has any. What was declared of other sound goes.
+void describe_sound(const VideoFiles& video, Json& info) {
+  std::optional<SoundFormat> sound;
+  for (auto file = video.files.begin(); file != video.files.end() && !sound; ++file) {
+    if (file->has_sound) sound = Video::open(Path::parse(file->source.string()))->sound_format();
+  }
+  info["has_audio"] = sound.has_value();
+  if (!sound || member(info, "audio.codec") != sound->codec) {
+    for (auto entry = info.begin(); entry != info.end();) {
+      entry = entry.key().starts_with("audio.") ? info.erase(entry) : std::next(entry);
+    }
+  }
+  if (!sound) return;
+  info["audio.channels"] = sound->channels;
+  info["audio.codec"] = sound->codec;
+  info["audio.sample_rate"] = sound->sample_rate;
+}
+
 void describe_video(const SplitOutput& output, size_t slot, Json& info) {
   const CameraRecord& camera = output.assembly.cameras.at(slot);
   const auto video = Video::open(Path::parse(output.files.videos.at(slot).files.front().source.string()));
@@ -43,7 +61,7 @@ void describe_video(const SplitOutput& output, size_t slot, Json& info) {
   info["video.pix_fmt"] = video->pixel_format();
   info["video.fps"] = plain_number(output.layout.fps);
   info["video.channels"] = camera.shape.channels;
-  info["has_audio"] = false;
+  describe_sound(output.files.videos.at(slot), info);
   if (const auto& scale = camera.depth_scale) {
     info["video.depth_min"] = scale->min;
     info["video.depth_max"] = scale->max;

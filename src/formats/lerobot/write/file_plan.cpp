@@ -37,12 +37,15 @@ VideoFiles plan_videos(const Assembly& assembly, const NumberedSplit& split, siz
   int64_t frames = 0;
   for (const NumberedEpisode& episode : split.episodes) {
     const NumberedPart& part = assembly.parts[episode.part];
-    const std::vector<int64_t>& starts = part.record.cameras.at(slot).file_starts;
+    const CameraRecord& camera = part.record.cameras.at(slot);
+    const std::vector<int64_t>& starts = camera.file_starts;
     const auto start = std::ranges::lower_bound(starts, episode.row);
     if (start != starts.end() && *start == episode.row) {
-      video.files.push_back({.source = part.receipt->folder / video_file_name(slot, start - starts.begin())});
+      video.files.push_back({.source = part.receipt->folder / video_file_name(slot, start - starts.begin()),
+                             .has_sound = camera.first_with_sound == episode.row});
       frames = 0;
     }
+    if (camera.padded_starts.contains(episode.row)) frames = camera.padded_starts.at(episode.row);
     video.places.push_back({video.files.size() - 1, frames});
     frames += episode.length;
   }

@@ -52,6 +52,8 @@ struct VideoFilePlan {
   FileName name;
   /// In a part's folder.
   LocalPath source;
+  /// Whether it is the first of its part to have sound.
+  bool has_sound = false;
 };
 
 struct VideoPlace {

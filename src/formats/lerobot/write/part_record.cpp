@@ -29,6 +29,8 @@ Json camera_to_json(size_t slot, const CameraRecord& camera) {
   Json json = {{"slot", slot},
                {"shape", {camera.shape.height, camera.shape.width, camera.shape.channels}},
                {"file_starts", camera.file_starts},
+               {"first_with_sound", or_null(camera.first_with_sound)},
+               {"padded_starts", camera.padded_starts},
                {"has_quantiles", camera.has_quantiles},
                {"has_pixels", camera.has_pixels}};
   if (const auto& scale = camera.depth_scale)
@@ -40,8 +42,10 @@ CameraRecord camera_from_json(const Json& json) {
   const Json& shape = json.at("shape");
   CameraRecord camera{.shape = {shape.at(0), shape.at(1), shape.at(2)},
                       .file_starts = json.at("file_starts"),
+                      .first_with_sound = integer_member(json, "first_with_sound"),
                       .has_quantiles = json.at("has_quantiles"),
                       .has_pixels = json.at("has_pixels")};
+  if (json.contains("padded_starts")) json["padded_starts"].get_to(camera.padded_starts);
   if (const Json& scale = member(json, "depth"); !scale.is_null()) {
     camera.depth_scale = DepthScale{scale.at(0), scale.at(1), scale.at(2), scale.at(3)};
   }

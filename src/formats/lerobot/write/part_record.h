@@ -34,6 +34,11 @@ struct CameraRecord {
   std::optional<DepthScale> depth_scale;
   /// The episode of the part with which each video file starts.
   std::vector<int64_t> file_starts;
+  /// By episode of the part: its first frame in its file, where padding puts that later than the end of the episode
+  /// before.
+  std::map<int64_t, int64_t> padded_starts;
+  /// The first episode of the part that starts a file with sound.
+  std::optional<int64_t> first_with_sound;
   /// Whether every episode's statistics have them.
   bool has_quantiles = true;
   /// Whether the part's pixel sample covers every episode.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <utility>
 
 #include <arrow/array/array_base.h>
 #include <arrow/util/byte_size.h>
@@ -141,9 +142,10 @@ class LeRobotPartWriter final : public PartWriter {
     CameraRecord& camera = record_.cameras[position];
     require_same_depth_scale(slot, camera.depth_scale, clip.depth_scale());
     if (layout_.existing) {
-      require_same_depth_scale(slot, layout_.existing->any_folder().field(slot.key())->depth_scale, clip.depth_scale());
+      require_same_depth_scale(slot, layout_.existing->any_folder().field(slot.key())->feature.camera->depth_scale,
+                               clip.depth_scale());
     }
-    if (slot.is_video()) add_video(position, clip, camera.file_starts);
+    if (slot.is_video()) add_video(position, clip, camera);
 
     const Statistics* stored = column.stored_statistics.get();
     // An existing episode table may have columns for quantiles.
@@ -159,21 +161,27 @@ class LeRobotPartWriter final : public PartWriter {
   }
 
   bool has_room(const VideoWriter& video, const Clip& clip) const {
+    const int64_t frames = video.frame_count() + padding_of(clip).value().before + clip.size();
     return layout_.version == Version::V30 && video.accepts(clip) &&
-           static_cast<double>(video.frame_count() + clip.size()) <= kLongestVideoSeconds * layout_.fps &&
+           static_cast<double>(frames) <= kLongestVideoSeconds * layout_.fps &&
            video.byte_count() + packet_bytes(clip) <= layout_.video_file_bytes;
   }
 
-  void add_video(size_t position, const Clip& clip, std::vector<int64_t>& file_starts) {
+  void add_video(size_t position, const Clip& clip, CameraRecord& camera) {
     std::unique_ptr<VideoWriter>& video = videos_[position];
+    const int64_t row = std::ssize(record_.episodes);
     if (video && has_room(*video, clip)) {
       video->append(clip);
-      return;
+    } else {
+      if (video) video->close();
+      video = std::make_unique<VideoWriter>(folder_ / video_file_name(position, std::ssize(camera.file_starts)),
+                                            layout_.fps, clip);
+      camera.file_starts.push_back(row);
+      if (!camera.first_with_sound && clip.has_sound()) camera.first_with_sound = row;
+      video_ends_[position] = 0;
     }
-    if (video) video->close();
-    video =
-        std::make_unique<VideoWriter>(folder_ / video_file_name(position, std::ssize(file_starts)), layout_.fps, clip);
-    file_starts.push_back(std::ssize(record_.episodes));
+    const int64_t start = video->last_clip_start();
+    if (start != std::exchange(video_ends_[position], start + clip.size())) camera.padded_starts[row] = start;
     if (static_cast<double>(clip.size()) > kLongestVideoSeconds * layout_.fps) {
       layout_.spec.findings->warn("long-episode", {},
                                   "an episode lasts over {} s; lerobot may need a larger tolerance_s to read its end",
@@ -230,6 +238,8 @@ class LeRobotPartWriter final : public PartWriter {
   BatchFileWriter steps_file_;
   BatchFileWriter episodes_file_;
   std::map<size_t, std::unique_ptr<VideoWriter>> videos_;
+  /// By step slot: the frame after the last episode in the open file.
+  std::map<size_t, int64_t> video_ends_;
   std::unordered_map<std::string, int64_t> task_numbers_;
   PixelSamples pixels_;
   PartRecord record_;

@@ -189,13 +189,16 @@ SupportedCodings supported_codings(const Feature& camera) {
     return result;
   }
   if (camera.is_colour_camera()) {
-    const std::vector videos = {Coding::H264, Coding::Hevc, Coding::Av1, Coding::Mpeg4, Coding::OtherVideo};
-    SupportedCodings result{videos, videos, Coding::H264};
+    const std::vector videos = {Coding::H264, Coding::Hevc,  Coding::Av1,
+                                Coding::Vp9,  Coding::Mpeg4, Coding::OtherVideo};
+    SupportedCodings result{videos, videos, Coding::H264, kVersion == Version::V30};
     result.possible.insert(result.possible.end(), {Coding::Jpeg, Coding::Png, Coding::Tiff});
     return result;
   }
   const bool is_float = camera.dtype == DType::Float32;
-  SupportedCodings result{.usual = {Coding::Tiff}, .fallback = is_float ? Coding::Tiff : Coding::Png};
+  SupportedCodings result{.usual = {Coding::Tiff},
+                          .fallback = is_float ? Coding::Tiff : Coding::Png,
+                          .starts_inside_group = kVersion == Version::V30};
   if (!is_float) result.usual.push_back(Coding::Png);
   if (camera.dtype == DType::UInt8) result.usual.push_back(Coding::Jpeg);
   // The loader of v2.1 would take a depth video's codes for colours.
