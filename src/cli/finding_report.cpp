@@ -14,12 +14,12 @@ namespace {
 constexpr size_t kLongestList = 60;
 constexpr size_t kLongestCommand = 1000;
 
-/// A dataset's own text must not pass for a line of the report.
+/// Escapes line breaks, so that text from a dataset cannot pose as a line of the report.
 std::string one_line(std::string_view text) { return replaced(printable(text), "\n", "\\n"); }
 
 void print_line(std::string_view label, std::string_view text) { fmt::print("  {:<8}{}\n", label, one_line(text)); }
 
-/// A finding, and the other features of which just the same was found.
+/// A finding, and the other features that have an identical one.
 struct Cause {
   Finding finding;
   std::vector<std::string> other_features;

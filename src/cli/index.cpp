@@ -20,7 +20,7 @@ struct IndexArguments {
   ReadArguments read;
 };
 
-/// Other commands get by without a store. This one would do its work for nothing.
+/// Other commands can work without keeping their indexes, but keeping them is all that this one is for.
 void require_writable(const LocalPath& folder) {
   std::error_code failure;
   std::filesystem::create_directories(folder, failure);

@@ -10,14 +10,15 @@
 namespace robospool::cli {
 namespace {
 
-/// The first signal lets the job tidy up. A second ends the process at once, which is safe too.
-void stop_gently(int signal_number) {
+/// The first signal lets the job clean up. A second ends the process at once; jobs resume after either.
+void request_stop(int signal_number) {
   set_interrupted(true);
   std::signal(signal_number, SIG_DFL);
 }
 
 Status run(int argc, char** argv) {
-  Program program("Converts, checks, edits and shows robot-learning datasets: RLDS, LeRobot and Hugging Face Arrow.");
+  Program program(
+      "Converts, checks, edits and shows robot-learning datasets: RLDS, LeRobot, Hugging Face Arrow, HDF5 and Zarr.");
   add_inspect(program);
   add_convert(program);
   add_finish(program);
@@ -53,8 +54,8 @@ Status run_and_report(int argc, char** argv) {
 }  // namespace robospool::cli
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): run_and_report() catches them.
-  std::signal(SIGINT, robospool::cli::stop_gently);
-  std::signal(SIGTERM, robospool::cli::stop_gently);
+  std::signal(SIGINT, robospool::cli::request_stop);
+  std::signal(SIGTERM, robospool::cli::request_stop);
   // A file that outgrows its limit is then an error like a full disk.
   std::signal(SIGXFSZ, SIG_IGN);
   robospool::Progress::enable(true);

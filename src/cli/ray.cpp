@@ -21,7 +21,7 @@ std::string own_python() {
   return fs::exists(beside) ? beside.string() : "python3";
 }
 
-/// A stop that was meant for us is passed on.
+/// Waits for the child. If this process is interrupted meanwhile, the child is stopped too.
 bool succeeds(pid_t child) {
   int status = 0;
   try {

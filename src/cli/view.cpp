@@ -37,7 +37,7 @@ void write_sheet(const ViewArguments& arguments, const NumberedView& view, Findi
 void serve(const ViewArguments& arguments, const viewer::Source& source, const NumberedView& view) {
   if (arguments.episode) position_of(*arguments.episode, view);
   viewer::HttpServer server(arguments.listen);
-  Progress::enable(false);  // What goes on in the background reports to the page.
+  Progress::enable(false);  // Background work shows its progress on the page instead.
   viewer::Site site(source, view);
   Progress::print(fmt::format("Showing {} of {}. Ctrl-C stops.", counted(view.dataset->size(), "episode"),
                               viewer::name_of(view.dataset->info())));

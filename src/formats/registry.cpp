@@ -1,3 +1,6 @@
+// Finds the dataset that a path means, and opens it in its format. Each format is asked whether the path is its own.
+// If none says so, the folders below are searched level by level, and what is found is taken if it is one dataset.
+
 #include "formats/registry.h"
 
 #include <algorithm>
@@ -11,7 +14,6 @@
 #include "formats/rlds/format.h"
 #include "formats/zarr/format.h"
 #include "model/carried_files.h"
-#include "model/control_rates.h"
 #include "model/examination.h"
 #include "model/publishing.h"
 #include "model/recording.h"
@@ -62,19 +64,26 @@ Location choose(const Path& path, const std::vector<Location>& found) {
       .advise("Name one of them: " + shortened(names, 1000));
 }
 
-/// The datasets nearest below a folder.
+/// The datasets nearest below a folder, and any of the same format in the deeper folders beside them, so that none is
+/// passed over in silence. What lies beside the versions of one dataset is not searched.
 std::vector<Location> search_below(const Path& path) {
   std::vector<Location> found;
   std::vector level = {path};
   size_t searched = 0;
-  for (int depth = 0; depth < kSearchDepth && found.empty(); ++depth) {
+  for (int depth = 0; depth < kSearchDepth && (found.empty() || version_of(found[0].root).empty()); ++depth) {
+    const Format* const nearest = found.empty() ? nullptr : found[0].format;
     std::vector<Path> next;
     for (const Path& folder : level) {
       for (const Entry& entry : folder.list()) {
         if (entry.type != Entry::Type::Folder) continue;
-        if (++searched > kFoldersSearched) return found.size() > 1 ? found : std::vector<Location>();
-        if (auto location = recognise(entry.path)) found.push_back(std::move(*location));
-        next.push_back(entry.path);
+        if (++searched > kFoldersSearched)
+          return found.size() > 1 || nearest != nullptr ? found : std::vector<Location>();
+        auto location = recognise(entry.path);
+        if (!location) {
+          next.push_back(entry.path);
+        } else if (nearest == nullptr || location->format == nearest) {
+          found.push_back(std::move(*location));
+        }
       }
     }
     level = std::move(next);
@@ -118,7 +127,7 @@ std::optional<Location> owner_of(const Location& location) {
   return owner && owner->format != location.format ? owner : std::nullopt;
 }
 
-/// For those who go on to read.
+/// As locate(), and warns of data that reading this location will leave out.
 Location locate(const Path& path, Findings& findings) {
   Location location = locate(path.pinned());
   if (const auto owner = owner_of(location)) {
@@ -134,19 +143,12 @@ Location locate(const Path& path, Findings& findings) {
   return location;
 }
 
-DatasetInfo with_known_rate(DatasetInfo info) {
-  if (info.fps) return info;
-  info.fps = control_rate_of(info.name);
-  info.fps_is_inferred = true;
-  return info;
-}
-
-DatasetPtr as_written(DatasetPtr stored, Findings& findings) {
+DatasetPtr with_side_file(DatasetPtr stored, Findings& findings) {
   DatasetPtr dataset = apply_side_file(std::move(stored), findings);
-  DatasetInfo info = with_known_rate(dataset->info());
-  const size_t strangers =
+  DatasetInfo info = dataset->info();
+  const size_t refused =
       std::erase_if(info.companions, [&](const Companion& one) { return !may_carry(one.source, info.root, findings); });
-  return strangers == 0 && dataset->info().fps ? dataset : with_info(dataset, std::move(info));
+  return refused == 0 ? dataset : with_info(dataset, std::move(info));
 }
 
 }  // namespace
@@ -160,19 +162,19 @@ const std::vector<Format>& all_formats() {
 
 DatasetInfo describe_dataset(const Path& path, const ReadOptions& options) {
   const auto [format, root] = locate(path, *options.findings);
-  return with_known_rate(apply_side_file(format->describe(root, options), *options.findings));
+  return apply_side_file(format->describe(root, options), *options.findings);
 }
 
 DatasetPtr open_dataset(const Path& path, const ReadOptions& options) {
   const auto [format, root] = locate(path, *options.findings);
-  return as_written(format->open(root, options), *options.findings);
+  return with_side_file(format->open(root, options), *options.findings);
 }
 
 DatasetPtr examine_dataset(const Path& path, const Examination& examination) {
   const auto [format, root] = locate(path, *examination.reading.findings);
   const ReadOptions& options = examination.reading;
-  return as_written(format->examine ? format->examine(root, examination) : format->open(root, options),
-                    *options.findings);
+  return with_side_file(format->examine ? format->examine(root, examination) : format->open(root, options),
+                        *options.findings);
 }
 
 Path root_of_dataset(const Path& path) { return locate(path).root; }

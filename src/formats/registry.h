@@ -12,7 +12,7 @@ namespace robospool {
 DatasetInfo describe_dataset(const Path& path, const ReadOptions& options);
 DatasetPtr open_dataset(const Path& path, const ReadOptions& options);
 
-/// The folder or lone shard that those would read.
+/// The folder or lone shard that open_dataset() would read.
 Path root_of_dataset(const Path& path);
 /// As Format::examine, for any format.
 DatasetPtr examine_dataset(const Path& path, const Examination& examination);
