@@ -15,7 +15,7 @@
 namespace robospool {
 namespace {
 
-/// More would only spare a few passes over the temporary file.
+/// The most that the search for quantiles uses. More would only spare a few passes over the temporary file.
 constexpr int64_t kMostMemory = int64_t{256} << 20;
 
 using Measured = std::map<size_t, Statistics>;

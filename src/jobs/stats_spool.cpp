@@ -40,8 +40,8 @@ NumberSpool::NumberSpool(const Schema& schema, const std::vector<size_t>& featur
   for (const size_t position : features) {
     const Feature& feature = schema.features[position];
     const bool is_narrow = feature.dtype == DType::Float32 || byte_width(feature.dtype) <= 2;
-    lanes_.push_back({position, is_narrow ? DType::Float32 : DType::Float64, value_count(feature.shape), step_bytes_});
-    step_bytes_ += lanes_.back().step_bytes();
+    fields_.push_back({position, is_narrow ? DType::Float32 : DType::Float64, value_count(feature.shape), step_bytes_});
+    step_bytes_ += fields_.back().step_bytes();
   }
   std::error_code failure;
   std::string name = std::filesystem::temp_directory_path(failure) / "robospool-XXXXXX";
@@ -56,31 +56,31 @@ NumberSpool::~NumberSpool() { close(descriptor_); }
 void NumberSpool::store(int64_t number, const Episode& episode) {
   const Record& record = records_[number] = {size_.fetch_add(episode.length * step_bytes_), episode.length};
   if (record.steps == 0) return;
-  for (const Lane& lane : lanes_) {
-    const ArrayPtr& values = episode.columns[lane.position].values;
+  for (const Field& field : fields_) {
+    const ArrayPtr& values = episode.columns[field.position].values;
     // Floats keep their bytes, and a null among them is already NaN.
-    const bool is_ready = describe_type(values->type()).dtype == lane.dtype;
-    const Bytes bytes = numbers_as_bytes(is_ready ? values : number_column(numbers_as_doubles(values), lane.dtype));
-    transfer_all(pwrite, descriptor_, bytes->data(), bytes->size(), record.offset + record.steps * lane.bytes_before);
+    const bool is_ready = describe_type(values->type()).dtype == field.dtype;
+    const Bytes bytes = numbers_as_bytes(is_ready ? values : number_column(numbers_as_doubles(values), field.dtype));
+    transfer_all(pwrite, descriptor_, bytes->data(), bytes->size(), record.offset + record.steps * field.bytes_before);
   }
 }
 
 void NumberSpool::replay(size_t feature, const std::function<void(const ArrayPtr&)>& visit) const {
-  const Lane& lane = lanes_[feature];
-  const int64_t piece_steps = std::max<int64_t>(1, kPieceBytes / lane.step_bytes());
-  const Bytes piece = allocate_bytes(piece_steps * lane.step_bytes());
+  const Field& field = fields_[feature];
+  const int64_t piece_steps = std::max<int64_t>(1, kPieceBytes / field.step_bytes());
+  const Bytes piece = allocate_bytes(piece_steps * field.step_bytes());
   int64_t steps = 0;
   const auto hand_over = [&] {
     check_interrupt();
-    const Bytes filled = arrow::SliceBuffer(piece, 0, steps * lane.step_bytes());
-    visit(shaped(numbers_from_bytes(lane.dtype, filled), {lane.values_per_step}, steps));
+    const Bytes filled = arrow::SliceBuffer(piece, 0, steps * field.step_bytes());
+    visit(shaped(numbers_from_bytes(field.dtype, filled), {field.values_per_step}, steps));
     steps = 0;
   };
   for (const Record& record : records_) {
     for (int64_t first = 0; first < record.steps;) {
       const int64_t count = std::min(record.steps - first, piece_steps - steps);
-      transfer_all(pread, descriptor_, piece->mutable_data() + steps * lane.step_bytes(), count * lane.step_bytes(),
-                   record.offset + record.steps * lane.bytes_before + first * lane.step_bytes());
+      transfer_all(pread, descriptor_, piece->mutable_data() + steps * field.step_bytes(), count * field.step_bytes(),
+                   record.offset + record.steps * field.bytes_before + first * field.step_bytes());
       first += count;
       steps += count;
       if (steps == piece_steps) hand_over();

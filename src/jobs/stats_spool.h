@@ -28,23 +28,23 @@ class NumberSpool {
   int64_t length(int64_t episode) const { return records_[episode].steps; }
 
  private:
-  struct Lane {
+  struct Field {
     size_t position;
     /// The narrower float that holds the values as well as Float64 does.
     DType dtype;
     int64_t values_per_step;
-    /// Of one step, in the lanes before this one.
+    /// Of one step, in the fields before this one.
     int64_t bytes_before;
 
     int64_t step_bytes() const { return values_per_step * byte_width(dtype); }
   };
-  /// An episode's lanes lie one after another.
+  /// An episode's fields lie one after another.
   struct Record {
     int64_t offset = 0;
     int64_t steps = 0;
   };
 
-  std::vector<Lane> lanes_;
+  std::vector<Field> fields_;
   int64_t step_bytes_ = 0;
   std::vector<Record> records_;
   int descriptor_ = -1;

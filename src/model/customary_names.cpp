@@ -106,9 +106,11 @@ Role mark_role(const NameWords& name) {
 }
 
 Role step_role(const NameWords& name) {
-  if (name.ends({"reward", "rewards"}) || name.starts({"reward", "rewards"})) {
-    const bool is_running_total = name.has({"cumulative", "total", "episode", "go", "sum"});
-    return is_running_total ? Role::None : Role::Reward;
+  if (name.has({"reward", "rewards"})) {
+    // Running totals and a model's estimates are not paid at each step.
+    const bool is_level =
+        name.has({"cumulative", "total", "episode", "go", "sum", "progress", "model", "scale", "weight"});
+    return is_level ? Role::None : Role::Reward;
   }
   if (name.ends({"discount", "discounts"})) return Role::Discount;
   if (name.ends({"terminal", "terminals", "terminated", "termination", "terminations", "truncated", "truncation",

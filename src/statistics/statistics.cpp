@@ -16,7 +16,7 @@ namespace {
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr int64_t kChunkValues = 1 << 16;
-/// A growing vector may hold twice its size.
+/// The memory to allow for each value, since a growing vector may hold twice its size.
 constexpr int64_t kBytesPerKeptValue = 2 * sizeof(double);
 constexpr int64_t kOneColumnMemory = int64_t{64} << 20;
 

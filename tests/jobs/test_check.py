@@ -113,7 +113,7 @@ def test_camera_blank_or_frozen(write, codec):
     episodes[1][CAMERA][:] = 0
     episodes[2][CAMERA][:] = damaged.picture_of(0, 0)
     episodes[3][CAMERA][10:25] = np.linspace(0, 255, 48)[:, None]
-    root = write(episodes, "--codec", codec, "--gop", 30)
+    root = write(episodes, "--codec", f"{CAMERA}={codec}", "--gop", 30)
     assert only(check(root, "--deep"), "camera-blank-or-frozen")["episodes"] == [1, 2, 3]
     assert [finding["episodes"] for finding in check(root)] == ([[1, 2]] if codec == "h264" else [])
 

@@ -9,6 +9,7 @@ import pytest
 
 import robospool
 from support.command import check, convert, inspect, run
+from support.labelled import SUBTASKS, make_labelled
 from support.plain_lerobot import make_lerobot
 
 pytestmark = pytest.mark.filterwarnings("ignore::robospool.DataWarning")
@@ -284,56 +285,20 @@ def test_check_does_not_call_steady_driving_rest(tmp_path):
     assert codes("parked", 0.0) - codes("driving", 0.3) == {"episode-idle"}
 
 
-def add_columns(root, folder, columns):
-    file = next((root / folder).glob("*/*"))
-    table = pq.read_table(file).replace_schema_metadata(None)
-    for name, column in columns.items():
-        table = table.append_column(name, column)
-    pq.write_table(table, file)
-
-
 @pytest.fixture(scope="module")
 def labelled(tmp_path_factory):
-    """At 30 Hz, whose times float32 cannot hold. The subtasks start at steps 0, 11, 13 and 29 of 40."""
-    names, starts, ends = ["reach", "touch", "grasp", "lift"], [0, 11, 13, 29], [11, 13, 29, 40]
-    fields = {
-        "dense_subtask_names": names,
-        "dense_subtask_start_frames": starts,
-        "dense_subtask_end_frames": [end - 1 for end in ends],
-        "dense_subtask_start_times": [start / 30 for start in starts],
-        "sub_tasks": [{"start": s, "end": e, "text": n} for n, s, e in zip(names, starts, ends, strict=True)],
-        "num_steps": 40,
-    }
-    episode = {"at": np.arange(40), "note_events": pa.array([{20: "oops", 21: "again"}.get(i, "") for i in range(40)])}
-    folder = tmp_path_factory.mktemp("labelled")
-    root = convert(stored(folder, episode), folder / "v3", "--to", "lerobot")
-    add_columns(root, "meta/episodes", {name: pa.array([value]) for name, value in fields.items()})
-
-    texts = [(name, pa.string()) for name in ("role", "content", "style")]
-    entries = [("plan", "all of it", 0), *(("subtask", n, s / 30) for n, s in zip(names, starts, strict=True))]
-    rows = [{"role": "assistant", "content": text, "style": style, "timestamp": time} for style, text, time in entries]
-    events = [[{"role": "user", "content": str(step), "style": "vqa"}] * (step in (20, 21, 39)) for step in range(40)]
-    columns = {
-        "language_persistent": pa.array([rows] * 40, pa.list_(pa.struct([*texts, ("timestamp", pa.float32())]))),
-        "language_events": pa.array(events, pa.list_(pa.struct(texts))),
-    }
-    add_columns(root, "data", columns)
-    info = json.loads((root / "meta/info.json").read_text())
-    info["features"] |= {name: {"dtype": "language", "shape": [1], "names": None} for name in columns}
-    (root / "meta/info.json").write_text(json.dumps(info))
-    return root, np.repeat(names, np.subtract(ends, starts))
+    return make_labelled(tmp_path_factory.mktemp("labelled"))
 
 
 @pytest.mark.parametrize("trim", ["0:", "7:", "13:", "15:25", ":29"])
 @pytest.mark.parametrize("rate", [30, 7, 10, 45])
 def test_each_step_keeps_its_subtask(labelled, tmp_path, trim, rate):
-    source, subtasks = labelled
-    edited = convert(source, tmp_path / "out", "--to", "lerobot", "--trim", trim, "--resample", rate)
+    edited = convert(labelled, tmp_path / "out", "--to", "lerobot", "--trim", trim, "--resample", rate)
     rows = pq.read_table(next(edited.glob("data/*/*"))).to_pylist()
     fields = robospool.open(edited)[0].metadata
     names = list(fields["dense_subtask_names"])
     for step, row in enumerate(rows):
-        expected = subtasks[row["at"]]
+        expected = SUBTASKS[row["at"]]
         begun = [entry for entry in row["language_persistent"] if entry["timestamp"] <= row["timestamp"]]
         latest = max(entry["timestamp"] for entry in begun if entry["style"] == "subtask")
         assert [e["content"] for e in begun if e["style"] == "subtask" and e["timestamp"] == latest] == [expected]
@@ -342,16 +307,34 @@ def test_each_step_keeps_its_subtask(labelled, tmp_path, trim, rate):
         assert [name for name, first, last in spans if first <= step <= last] == [expected]
         assert names[np.searchsorted(fields["dense_subtask_start_times"], step / rate + 1e-6) - 1] == expected
         assert [span["text"] for span in fields["sub_tasks"] if span["start"] <= step < span["end"]] == [expected]
-    assert names == list(dict.fromkeys(subtasks[row["at"]] for row in rows))
+    assert names == list(dict.fromkeys(SUBTASKS[row["at"]] for row in rows))
     assert fields["num_steps"] == len(rows)
     events = [event["content"] for row in rows for event in row["language_events"]]
     assert events == ["20", "21", "39"][: 3 if trim.endswith(":") else 2]
     assert "; ".join(row["note_events"] for row in rows if row["note_events"]) == "oops; again"
 
 
-def test_labels_follow_when_read_alone(labelled):
-    source, _ = labelled
-    assert list(robospool.open(source, trim="15:")[0].metadata["dense_subtask_names"]) == ["grasp", "lift"]
+def test_parallel_lists_stay_in_step_when_one_is_renamed(labelled):
+    fields = robospool.open(labelled, trim="15:", rename={"dense_subtask_names": "stages"})[0].metadata
+    assert (list(fields["stages"]), list(fields["dense_subtask_start_frames"])) == (["grasp", "lift"], [0, 14])
+
+
+def test_sensor_noise_is_not_motion(tmp_path):
+    arm = np.clip(np.arange(300.0) - 100, 0, 100)[:, None] * [0.01, 0.02]
+    speed = 30 * np.gradient(arm, axis=0) + np.random.default_rng(0).normal(0, 0.01, (300, 2))
+    source = stored(tmp_path, {STATE: arm, "observation.velocity": speed})
+    assert 100 <= len(robospool.open(source, trim_idle=True)[0]) <= 102
+
+
+def test_a_gripper_that_moves_gradually_is_not_summed(tmp_path):
+    changes, positions = wander(90, 3)
+    grip = np.sin(np.arange(90) / 1.7)[:, None] * 0.1
+    measured = grip + np.random.default_rng(0).normal(0, 0.02, grip.shape)
+    seen = stored(tmp_path / "seen", {"action": np.hstack([changes, grip]), STATE: np.hstack([positions, measured])})
+    np.testing.assert_array_equal(robospool.open(seen, resample=10)[0]["action"][:, 3:], grip[::3])
+    unseen = stored(tmp_path / "unseen", {"action": np.hstack([changes, grip]), STATE: positions})
+    with pytest.raises(robospool.Error, match=r"action\[3:4\]=target"):
+        robospool.open(unseen, resample=10)
 
 
 def test_roles_stay_with_renamed_values(tmp_path):

@@ -29,7 +29,7 @@ std::string command(std::string_view name, const Path& root, std::string_view su
   return fmt::format("robospool {} {} -o {}", name, shell_quoted(root.str()), shell_quoted(destination));
 }
 
-/// Settles what can be done about episodes that cannot be read. Dropping them is no way out if none would be left.
+/// Chooses the remedy for episodes that cannot be read. Dropping them is offered only if some would be left.
 void weigh_dropping(Finding& finding, int64_t episodes) {
   if (std::erase(finding.choices, kDropDamaged) == 0) return;
   const bool spares_some = std::ssize(finding.episodes) < episodes;

@@ -19,7 +19,7 @@ struct Fault {
   std::string_view advice = {};
 };
 
-/// A code that the catalogue lacks gets a row that promises nothing.
+/// For an unknown code, a row with no effect and no remedy.
 const Fault& fault_of(std::string_view code);
 
 /// Causes come before their effects, and damage before quality.

@@ -41,6 +41,8 @@ class Interpolated final : public View {
       const Feature& feature = schema().features[i];
       ArrayPtr& column = episode.columns[i].values;
       if (!column || feature.scope != Scope::Step || !feature.is_dense_numbers() || !is_float(feature.dtype)) continue;
+      // A step without a score or a label is not damaged.
+      if (feature.is_optional) continue;
       std::vector<double> values = numbers_as_doubles(column);
       if (fill_gaps(values, episode.length)) {
         column = shaped(number_column(values, feature.dtype), feature.shape, episode.length);

@@ -51,7 +51,7 @@ ValueCheck::ValueCheck(const DatasetInfo& info, Findings& findings)
 ValueCheck::Tally ValueCheck::tally_numbers(const Feature& feature, int64_t number, const ArrayPtr& column) const {
   const std::vector<double> values = numbers_as_doubles(column);
   const auto odd = std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });
-  if (odd != values.end() && is_float(feature.dtype)) {
+  if (odd != values.end() && is_float(feature.dtype) && !feature.is_optional) {
     Place place{.episode = number, .feature = feature.name};
     const bool has_steps = feature.scope == Scope::Step && is_fixed(feature.shape);
     if (has_steps) place.step = (odd - values.begin()) / value_count(feature.shape);

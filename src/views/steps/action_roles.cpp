@@ -204,6 +204,11 @@ class ActionInference {
   };
 
   int64_t width() const { return std::ssize(series_); }
+  /// After a position or a pose, or after each of two.
+  bool is_where_grippers_are(int64_t index) const {
+    if (width() == 14) return index % 7 == 6;
+    return index == width() - 1 && width() > 3 && width() % 3 != 0;
+  }
 
   void fit_to_states(int64_t index) {
     Element& element = elements_[index];
@@ -278,8 +283,10 @@ class ActionInference {
     const auto count = [&](Role role) { return std::ranges::count(elements_, role, &Element::role); };
     if (count(Role::Target) == count(Role::Delta)) return;
     const Role minority = count(Role::Target) < count(Role::Delta) ? Role::Target : Role::Delta;
-    for (Element& element : elements_) {
+    for (int64_t i = 0; i < width(); ++i) {
+      Element& element = elements_[i];
       if (element.role != minority || element.fit == 0 || element.fit > kVeryGoodFit) continue;
+      if (minority == Role::Target && (element.is_gripper || is_where_grippers_are(i))) continue;
       element.role = Role::Action;
       element.gain = 0;
     }
@@ -316,7 +323,7 @@ class ActionInference {
     }
     const Role beside = nearest < 0 ? Role::Action : fitted[nearest].role;
     const bool is_beside_change = beside == Role::Delta || beside == Role::Velocity;
-    const bool is_last = index == width() - 1;
+    const bool is_last = index == width() - 1 || is_where_grippers_are(index);
 
     if (own.is_zero()) {
       if (element.is_gripper || (is_beside_change && is_last)) return Role::Action;
@@ -330,7 +337,7 @@ class ActionInference {
     if (is_beside_change) {
       const double ratio = own.size() / fitted[nearest].profile.size();
       if (own.is_switch && (is_last || ratio > 5)) return Role::Target;
-      const bool is_like_change = own.lowest < 0 && own.highest > 0 && ratio < 30;
+      const bool is_like_change = own.lowest < 0 && own.highest > 0 && ratio < 30 && !is_where_grippers_are(index);
       return is_like_change ? beside : Role::Action;
     }
     if (beside != Role::Target) return Role::Action;

@@ -24,7 +24,9 @@ void StepEditor::find_label_lists() {
   std::map<std::string_view, std::vector<size_t>> groups;
   for (size_t i = 0; i < roles_.size(); ++i) {
     const Feature& feature = schema_.features[i];
-    const std::string_view group = label_list_of(feature.name);
+    // A list that has been renamed must still lose the same entries as the others.
+    const bool is_renamed = label_list_of(feature.name).empty();
+    const std::string_view group = label_list_of(is_renamed ? feature.stored_name : feature.name);
     if (feature.scope == Scope::Episode && feature.shape == Shape{-1} && !group.empty()) groups[group].push_back(i);
   }
   for (const auto& group : groups) {

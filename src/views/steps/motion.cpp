@@ -13,6 +13,9 @@ namespace {
 
 /// Values jitter, rather than move, if the mean difference between neighbours is this share of their range.
 constexpr double kJitterShare = 0.1;
+/// Noise stays below this many times the mean difference between neighbours. It may widen the margin so many times.
+constexpr double kNoisePeak = 4;
+constexpr double kMostNoise = 5;
 
 /// One element over an episode.
 struct Track {
@@ -21,7 +24,11 @@ struct Track {
   bool is_change = false;
   /// The span of its values, and of zero if that is its rest. NaN is passed over.
   double range = 0;
+  /// The mean difference between neighbours.
+  double roughness = 0;
   bool is_jitter = false;
+  /// It is a measured change, and so is not quite zero at rest.
+  bool is_noisy = false;
 };
 
 Track measured_track(std::vector<double> values, bool is_change) {
@@ -34,9 +41,10 @@ Track measured_track(std::vector<double> values, bool is_change) {
     if (step > 0) travel += std::fmax(0, std::abs(values[step] - values[step - 1]));
   }
   const double range = std::isfinite(highest - lowest) ? highest - lowest : 0;
+  const double roughness = travel / static_cast<double>(values.size());
   // A single step up in a short episode is no jitter.
   const bool is_jitter = travel >= range * std::max(3.0, kJitterShare * static_cast<double>(values.size()));
-  return {std::move(values), is_change, range, is_jitter};
+  return {std::move(values), is_change, range, roughness, is_jitter};
 }
 
 /// The tracks of one run of a feature's elements.
@@ -82,7 +90,18 @@ MotionDetector::MotionDetector(const Schema& schema, double tolerance) : toleran
     const Feature& feature = schema.features[i];
     std::vector<RoleRun> runs = roles_of(feature);
     std::erase_if(runs, [](const RoleRun& run) { return !shows_motion(run.role) || run.end == 0; });
-    if (!runs.empty()) watched_.push_back({i, feature, std::move(runs)});
+    if (!runs.empty()) watched_.push_back({i, feature, std::move(runs), is_action(feature)});
+  }
+
+  // Where a state has an element for each of the only action's, a steady delta would show as motion there. So the role
+  // of those elements does not matter.
+  if (std::ranges::count(watched_, true, &Watched::is_action) != 1) return;
+  int64_t state_width = 0;
+  for (const Watched& one : watched_) {
+    if (has_role(one.feature, Role::State)) state_width = std::max(state_width, value_count(one.feature.shape));
+  }
+  for (RoleRun& run : std::ranges::find(watched_, true, &Watched::is_action)->runs) {
+    if (run.role == Role::Action && run.end <= state_width) run.role = Role::Target;
   }
 }
 
@@ -99,7 +118,8 @@ std::optional<StepRange> MotionDetector::moving_steps(const Episode& episode) co
   for (const Watched& one : watched_) {
     const auto unknown = std::ranges::find(one.runs, Role::Action, &RoleRun::role);
     if (unknown == one.runs.end()) continue;
-    if (moving_steps(episode, /*are_actions_deltas=*/true) == steps) break;
+    const StepRange whole = {0, episode.length};
+    if (moving_steps(episode, /*are_actions_deltas=*/true).value_or(whole) == steps.value_or(whole)) break;
     throw unexplained_action(one.feature, *unknown, "--trim-idle");
   }
   return steps;
@@ -116,6 +136,7 @@ std::optional<StepRange> MotionDetector::moving_steps(const Episode& episode, bo
           run.role == Role::Delta || run.role == Role::Velocity || (run.role == Role::Action && are_actions_deltas);
       add_tracks(values, episode.length, run, is_change, tracks);
     }
+    for (Track& track : tracks) track.is_noisy = track.is_change && !one.is_action;
     widest = std::max(widest, widest_range(tracks));
   }
 
@@ -126,7 +147,8 @@ std::optional<StepRange> MotionDetector::moving_steps(const Episode& episode, bo
     if (std::ranges::all_of(tracks, &Track::is_jitter) && widest_range(tracks) < tolerance_ * widest) continue;
     const double medians[] = {median_range(tracks, false), median_range(tracks, true)};
     for (const Track& track : tracks) {
-      const double margin = tolerance_ * std::max(track.range, medians[track.is_change ? 1 : 0]);
+      double margin = tolerance_ * std::max(track.range, medians[track.is_change ? 1 : 0]);
+      if (track.is_noisy) margin = std::clamp(kNoisePeak * track.roughness, margin, kMostNoise * margin);
       for (int64_t step = 0; step < episode.length; ++step) {
         const auto differs_from = [&](double rest) { return std::abs(track.values[step] - rest) > margin; };
         // A change at one step shows in the state at the next.

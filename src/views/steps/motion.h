@@ -28,6 +28,7 @@ class MotionDetector {
     size_t position;
     Feature feature;
     std::vector<RoleRun> runs;
+    bool is_action;
   };
 
   std::optional<StepRange> moving_steps(const Episode& episode, bool are_actions_deltas) const;
