@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "media/sound.h"
 #include "media/video_writer.h"
+#include "model/customary_names.h"
 #include "views/features.h"
 
 namespace robospool {
@@ -42,6 +43,18 @@ struct CodecRule {
   bool names_exact_cameras = false;
 };
 
+/// Where every camera is exact, a lossy codec can only be meant for the colour frames that are stored as tensors.
+CodecRule bare_rule(Coding coding, const Schema& schema) {
+  const auto is_ordinary = [](const Feature& feature) { return feature.camera && !must_stay_exact(feature); };
+  if (!is_lossy(coding) || std::ranges::any_of(schema.features, is_ordinary)) return {coding};
+  CodecRule rule{coding, {}, true};
+  for (const Feature& feature : schema.features) {
+    rule.named.push_back(feature.is_colour_camera() && feature.camera->coding == Coding::Raw &&
+                         !is_named_as_label_picture(feature.name));
+  }
+  return rule;
+}
+
 CodecRule parse_rule(const std::string& text, const Schema& schema) {
   const size_t equals = text.rfind('=');
   const std::string name = text.substr(equals == std::string::npos ? 0 : equals + 1);
@@ -50,7 +63,7 @@ CodecRule parse_rule(const std::string& text, const Schema& schema) {
     throw Error(ErrorKind::Usage, "--codec does not know '{}'", name)
         .advise("Choose h264, av1, hevc, jpeg, png, tiff or raw.");
   }
-  if (equals == std::string::npos) return {*coding};
+  if (equals == std::string::npos) return bare_rule(*coding, schema);
   CodecRule rule{*coding, match_features(schema, {text.substr(0, equals)}), true};
   for (size_t i = 0; i < rule.named.size(); ++i) {
     if (rule.named[i] && schema.features[i].camera) rule.names_exact_cameras &= must_stay_exact(schema.features[i]);
