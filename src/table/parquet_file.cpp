@@ -1,3 +1,7 @@
+// Parquet decodes a column only from the start of a row group, while episodes are read a few rows at a time. So each
+// column is divided into runs (small groups joined) and runs into pieces (a large group cut up). Decoded pieces are
+// cached for the whole process, and a reader that stopped inside a run is kept, so that reading on does not start over.
+
 #include "table/parquet_file.h"
 
 #include <algorithm>
@@ -53,7 +57,8 @@ struct ColumnPlan {
   std::vector<Run> runs;
 };
 
-/// A file's identity, a column, and a row. A row group decoded apart from its run has the column's complement.
+/// A file's identity, a column, and a row. For a row group decoded apart from its run the column is stored as ~column,
+/// so that the two kinds of piece never share a key.
 using Position = std::tuple<Digest, int, int64_t>;
 
 /// A reader part of the way through a run.

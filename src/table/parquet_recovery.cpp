@@ -1,3 +1,7 @@
+// Every Parquet page starts with a header that gives its size, so the pages can be listed without the footer. They are
+// then dealt out to the schema's columns in turn: a row group is a run of pages that gives each column as many rows.
+// The groups found make a new footer.
+
 #include "table/parquet_recovery.h"
 
 #include <algorithm>

@@ -32,6 +32,13 @@ def test_more_episodes_and_a_new_split(datasets_judge, tmp_path, target):
         np.testing.assert_array_equal(columns["wrist"], rows.stacked(hf.pixels))
 
 
+def test_a_builder_cache(datasets_judge, tmp_path):
+    dataset = hf.builder_cache(tmp_path / "dataset")
+    append(hf.hub_parquet(tmp_path / "more"), dataset, "--episodes", 2)
+    columns = datasets_judge.call("datasets_reader.read", dataset)["train"]
+    np.testing.assert_array_equal(columns["frame"], hf.Rows(episodes=[0, 1, 2, 3, 2]).stacked(hf.pixels), strict=True)
+
+
 @pytest.mark.parametrize(("name", "first_id"), [("tactile_like", 3), ("hub_parquet", 4)])
 def test_what_the_library_wrote(corpus, datasets_judge, tmp_path, name, first_id):
     source = corpus / "hf" / name

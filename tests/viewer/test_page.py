@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from support.coded_pictures import CAMERAS, COLOURS, action, episode_of, numbers_in, with_videos
 from support.command import COMMAND, convert
 from support.plain_lerobot import make_lerobot, read_table
-from support.tfrecord import record_offsets
+from support.tfrecord import record, record_offsets
 from support.viewer import OTHER_HOST, serving
 
 expect.set_options(timeout=30_000)
@@ -219,13 +219,11 @@ def test_a_missing_video_is_flagged_and_the_rest_still_shows(page, coded, tmp_pa
 def test_a_damaged_picture_shows_its_error_at_its_step(page, coded, tmp_path):
     dataset = convert(coded, tmp_path / "data", "--to", "rlds", "--codec", "jpeg")
     (shard,) = dataset.rglob("*.tfrecord*")
-    content = bytearray(shard.read_bytes())
-    first_picture = content.index(b"\xff\xd8\xff", record_offsets(shard)[1])
-    content[first_picture : first_picture + 3] = b"bad"
-    shard.write_bytes(content)
+    content, (start, end) = shard.read_bytes(), record_offsets(shard)[1:3]
+    example = content[start + 12 : end - 4].replace(b"\xff\xd8\xff", b"bad", 1)
+    shard.write_bytes(content[:start] + record(example) + content[end:])
     with showing(page, dataset, "#/episode/1"):
         expect(page.locator(".camera .fault:visible")).to_contain_text("episode 1")
-        expect(page.locator(".side .fault")).to_contain_text("checksum")
         seek(page, 1)
         assert_shows(page, 1, 1)
 

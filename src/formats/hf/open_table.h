@@ -8,6 +8,7 @@
 #include "model/format.h"
 #include "table/episode_table.h"
 
+/// Opens a dataset's shards, and tells which of them lost rows.
 namespace robospool::hf {
 
 /// What to do about a file that is missing or lacks some of its rows.

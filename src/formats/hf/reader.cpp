@@ -1,3 +1,6 @@
+// Opening goes in four steps: layout.h names each split's files, open_table.h indexes them as one run of rows,
+// stored_columns.h makes features of the columns, and episodes.h divides the rows. describe() stops as early as it can.
+
 #include "formats/hf/reader.h"
 
 #include <algorithm>

@@ -74,7 +74,6 @@ def test_to_what_we_wrote(tmp_path, target):
     order = [0, 1, 2, 3, 1, 2, 0]
     assert contents(dataset) == order
     assert stored(dataset, "episode_index") == [i for i, e in enumerate(order) for _ in range(hf.LENGTHS[e])]
-    assert stored(dataset, "timestamp") == [np.float32(t / 10) for e in order for t in range(hf.LENGTHS[e])]
     convert(source, dataset, "--to", target, "--overwrite")
     assert len(hf.shards_in(dataset)) == 1
 
@@ -134,19 +133,30 @@ def test_new_episode_fields_are_null_for_the_old(tmp_path, target):
     append(record(tmp_path / "two", 2), dataset)
     found = [(e.task, e.metadata["operator"], e.metadata["success"]) for e in robospool.open(dataset)]
     assert found == [("task 0", "Ann", None), ("task 1", "Bo", True), ("task 2", None, None)]
+    assert stored(dataset, "timestamp") == np.float32([0, 0.1, 0.2] * 3).tolist()
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", [*LAYOUTS, hf.builder_cache])
 def test_the_writer_appends_to_what_the_library_wrote(tmp_path, layout):
     dataset = layout(tmp_path / "dataset", Rows().drop("observation/touch"))
     pictures = np.stack([hf.pixels(5, t) for t in range(2)])
     values = {"action": np.stack([hf.numbers(5, t, (3,)) for t in range(2)])}
+    values |= {"episode_index": np.zeros(2, np.int64), "frame_index": np.arange(2)}
     values |= {"observation.images.frame": pictures, "observation.images.wrist": pictures}
     with robospool.Writer(dataset, append=True, episode_features={"success": ("bool", ())}) as writer:
         writer.add_episode(values, {"success": True})
     assert contents(dataset) == [0, 1, 2, 3, 5]
     assert first_values(dataset, "episode_index") == [0, 1, 2, 3, 4]
     assert [episode.metadata["success"] for episode in robospool.open(dataset)] == [None] * 4 + [True]
+
+
+def test_a_builder_cache_becomes_a_saved_split(tmp_path, more):
+    dataset = hf.builder_cache(tmp_path / "dataset")
+    before = digests(dataset)
+    append(more, dataset)
+    append(more, dataset, "--episodes", 0)
+    assert contents(dataset) == [0, 1, 2, 3, 1, 3, 1]
+    assert before.items() <= digests(dataset).items()
 
 
 def test_the_state_keeps_its_settings_and_gets_another_fingerprint(tmp_path, more):
@@ -203,7 +213,11 @@ def test_new_rows_come_last_whatever_the_files_are_called(tmp_path, more, file, 
 
 
 def test_what_cannot_take_more_rows_is_refused_by_cause(tmp_path, more):
-    assert "hold their number" in refusal(more, hf.builder_cache(tmp_path / "cache"))
+    info = hf.builder_cache(tmp_path / "cache") / "dataset_info.json"
+    for shard in hf.shards_in(info.parent):
+        shard.rename(shard.with_name(shard.name.replace("train", "test")))
+    info.write_text(info.read_text().replace("train", "test"))
+    assert "builder cache" in refusal(more, info.parent)
     assert "one split of a dataset" in refusal(more, hf.save_to_disk(tmp_path / "whole") / "train")
 
     (hf.save_to_disk(tmp_path / "early") / "meta_data").mkdir()

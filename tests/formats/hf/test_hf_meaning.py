@@ -92,3 +92,22 @@ def test_frames_in_plain_lists_are_still_a_camera_after_a_copy(tmp_path):
     rows.set("frame", rows.columns["frame"], hf.sequence(hf.sequence(hf.sequence(hf.value("uint8")))))
     source = hf.save_to_disk(tmp_path / "source", rows)
     run("diff", source, convert(source, tmp_path / "copy"), "--exact")
+
+
+def test_a_bare_codec_spares_arrays_beside_a_real_camera(tmp_path):
+    written = convert(
+        hf.save_to_disk(tmp_path / "source"), tmp_path / "video", "--to", "lerobot", "--fps", 10, "--codec", "h264"
+    )
+    assert [folder.name for folder in (written / "videos").iterdir()] == ["observation.images.wrist"]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_every_instruction_of_an_episode_survives(tmp_path, target):
+    with robospool.Writer(
+        tmp_path / "d", fps=10, features={"action": ("float32", (2,))}, format="lerobot-v2.1"
+    ) as writer:
+        writer.add_episode({"action": np.zeros((3, 2), np.float32)}, task="lift")
+    hf.edit_json(tmp_path / "d/meta/episodes.jsonl", lambda episode: episode["tasks"].append("raise it"))
+    there = convert(tmp_path / "d", tmp_path / "there", "--to", target)
+    back = convert(there, tmp_path / "back", "--to", "lerobot-v2.1")
+    assert json.loads((back / "meta/episodes.jsonl").read_text())["tasks"] == ["lift", "raise it"]

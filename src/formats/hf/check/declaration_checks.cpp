@@ -1,5 +1,3 @@
-#include "formats/hf/check/declaration_checks.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -7,6 +5,7 @@
 #include <arrow/type.h>
 
 #include "base/outage.h"
+#include "formats/hf/check/examine.h"
 #include "formats/hf/dataset_card.h"
 #include "model/list_level.h"
 #include "table/hf_features.h"
@@ -35,8 +34,8 @@ bool uses_kind(const Json& node, std::string_view kind) {
           std::any_of(node.begin(), node.end(), [&](const Json& child) { return uses_kind(child, kind); }));
 }
 
-/// What a split's files are held to.
-struct Standard {
+/// The columns that the library expects each of a split's files to have.
+struct ExpectedColumns {
   /// "dataset_info.json", for messages.
   std::string source;
   /// Whether the library converts the files' values to these types, as it does for Parquet, or wants them exactly.
@@ -46,12 +45,12 @@ struct Standard {
   std::set<std::string> unknown;
 };
 
-void add_declared(const Json& features, const Place& place, Standard& standard, Findings& findings) {
+void add_declared(const Json& features, const Place& place, ExpectedColumns& expected, Findings& findings) {
   for (const auto& [name, node] : features.items()) {
     try {
-      std::ranges::move(declared_columns({{name, node}}), std::back_inserter(standard.columns));
+      std::ranges::move(declared_columns({{name, node}}), std::back_inserter(expected.columns));
     } catch (const Error& error) {
-      standard.unknown.insert(name);
+      expected.unknown.insert(name);
       if (error.kind() == ErrorKind::Unsupported) {
         findings.warn("hf-feature-type-unknown", {.file = place.file, .feature = name}, "{}", error.cause());
       } else {
@@ -83,17 +82,18 @@ Json declared_features(const Layout& layout, const SplitFiles& split) try {
   return nullptr;
 }
 
-Standard standard_for(const Layout& layout, const SplitFiles& split, const Shard& first, Findings& findings) {
+ExpectedColumns expected_columns(const Layout& layout, const SplitFiles& split, const Shard& first,
+                                 Findings& findings) {
   const Json features = declared_features(layout, split);
   const bool is_cast_to = is_parquet(first.file().path);
   if (!features.is_object())
     return {first.file().path.name(), is_cast_to, stored_columns({&first.schema(), 1}, nullptr)};
-  Standard standard{std::string(is_cast_to ? kCardFile : kInfoFile), is_cast_to};
-  const Place place{(split.folder.value_or(layout.media_root) / standard.source).str()};
+  ExpectedColumns expected{std::string(is_cast_to ? kCardFile : kInfoFile), is_cast_to};
+  const Place place{(split.folder.value_or(layout.media_root) / expected.source).str()};
   // A README's `list` is read by every version.
   if (!is_cast_to) check_kinds(features, place, findings);
-  add_declared(features, place, standard, findings);
-  return standard;
+  add_declared(features, place, expected, findings);
+  return expected;
 }
 
 bool survives_cast(const Feature& stored, const Feature& declared) {
@@ -101,23 +101,23 @@ bool survives_cast(const Feature& stored, const Feature& declared) {
   return stored.dtype == declared.dtype || stored.dtype == DType::Other || is_wider(declared, stored);
 }
 
-void compare(const StoredColumn& stored, const StoredColumn& declared, const Standard& standard, const Place& place,
-             Findings& findings) {
+void compare(const StoredColumn& stored, const StoredColumn& declared, const ExpectedColumns& expected,
+             const Place& place, Findings& findings) {
   const TypePtr& type = stored.field->type();
   const Json& node = member(declared.feature.declaration(kFormat)->detail, "node");
-  const Shape expected = declared_shape(node, declared.field->type());
+  const Shape wanted = declared_shape(node, declared.field->type());
   const Shape found = declared_shape(extension_node(*stored.field), type);
-  if (is_fixed(expected) && is_fixed(found) && !expected.empty() && !found.empty() && expected != found) {
+  if (is_fixed(wanted) && is_fixed(found) && !wanted.empty() && !found.empty() && wanted != found) {
     findings.error("feature-shape-mismatch", place, "it is stored with shape {}, but {} says {}", to_string(found),
-                   standard.source, to_string(expected));
-  } else if (standard.is_cast_to ? !survives_cast(stored.feature, declared.feature) || expected.size() != found.size()
+                   expected.source, to_string(wanted));
+  } else if (expected.is_cast_to ? !survives_cast(stored.feature, declared.feature) || wanted.size() != found.size()
                                  : !same_type(type, declared.field->type())) {
-    findings.error(kDrift, place, "it is stored as {}, but {} says {}", type->ToString(), standard.source,
+    findings.error(kDrift, place, "it is stored as {}, but {} says {}", type->ToString(), expected.source,
                    declared.field->type()->ToString());
-  } else if (!standard.is_cast_to && hf_kind(node).starts_with("Array") && extension_node(*stored.field).is_null()) {
-    findings.error(kDrift, place, "it is stored as plain lists, but {} says {}", standard.source, hf_kind(node));
+  } else if (!expected.is_cast_to && hf_kind(node).starts_with("Array") && extension_node(*stored.field).is_null()) {
+    findings.error(kDrift, place, "it is stored as plain lists, but {} says {}", expected.source, hf_kind(node));
   } else if (declared.holding == Holding::Files && stored.holding != Holding::Files) {
-    findings.warn("hf-image-type-lost", place, "the file does not mark it as an Image, as {} does", standard.source);
+    findings.warn("hf-image-type-lost", place, "the file does not mark it as an Image, as {} does", expected.source);
   }
 }
 
@@ -125,22 +125,22 @@ class Checker {
  public:
   Checker(const Schema& schema, Findings& findings) : schema_(schema), findings_(findings) {}
 
-  void check(const Shard& shard, const Standard& standard) const {
+  void check(const Shard& shard, const ExpectedColumns& expected) const {
     check_kinds(own_features(*shard.schema()), {shard.file().path.str()}, findings_);
     std::map<ColumnPath, StoredColumn> stored;
     for (StoredColumn& column : stored_columns({&shard.schema(), 1}, nullptr)) stored[column.path] = column;
-    for (const StoredColumn& declared : standard.columns) {
+    for (const StoredColumn& declared : expected.columns) {
       const Place place = place_of(declared, shard);
       if (const auto column = stored.extract(declared.path)) {
-        compare(column.mapped(), declared, standard, place, findings_);
+        compare(column.mapped(), declared, expected, place, findings_);
         check_image_type(declared, place);
       } else if (!is_taken_apart(declared, stored)) {
-        findings_.error(kDrift, place, "the file lacks this column, which {} has", standard.source);
+        findings_.error(kDrift, place, "the file lacks this column, which {} has", expected.source);
       }
     }
     for (const auto& [path, column] : stored) {
-      if (standard.unknown.contains(path.front())) continue;
-      findings_.error(kDrift, place_of(column, shard), "the file has this column, which {} lacks", standard.source);
+      if (expected.unknown.contains(path.front())) continue;
+      findings_.error(kDrift, place_of(column, shard), "the file has this column, which {} lacks", expected.source);
     }
   }
 
@@ -176,19 +176,19 @@ class Checker {
 
 void check_declarations(const Layout& layout, const RowTable& table, const Schema& schema, Findings& findings) {
   const Checker checker(schema, findings);
-  std::optional<Standard> standard;
+  std::optional<ExpectedColumns> expected;
   size_t next = 0;
   for (const SplitFiles& split : layout.splits) {
     // Only splits that were saved apart may differ.
-    if (split.folder) standard.reset();
+    if (split.folder) expected.reset();
     const arrow::Schema* checked = nullptr;
     for (const size_t end = next + split.shards.size(); next < end; ++next) {
       const Shard& shard = table.shard(next);
       // A file that is lost, or lost its footer, says nothing of its columns.
       if (shard.schema()->num_fields() == 0 || (table.loss(next) && is_parquet(shard.file().path))) continue;
       if (checked != nullptr && shard.schema()->Equals(*checked, /*check_metadata=*/true)) continue;
-      if (!standard) standard = standard_for(layout, split, shard, findings);
-      checker.check(shard, *standard);
+      if (!expected) expected = expected_columns(layout, split, shard, findings);
+      checker.check(shard, *expected);
       checked = shard.schema().get();
     }
   }

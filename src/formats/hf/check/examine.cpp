@@ -4,8 +4,6 @@
 #include <bit>
 #include <cmath>
 
-#include "formats/hf/check/declaration_checks.h"
-#include "formats/hf/check/folder_checks.h"
 #include "formats/hf/episodes.h"
 #include "formats/hf/open_table.h"
 #include "formats/hf/reader.h"

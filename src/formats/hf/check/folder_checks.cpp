@@ -1,9 +1,8 @@
-#include "formats/hf/check/folder_checks.h"
-
 #include <algorithm>
 #include <set>
 
 #include "base/file.h"
+#include "formats/hf/check/examine.h"
 #include "formats/hf/ipc_message.h"
 
 namespace robospool::hf {

@@ -93,26 +93,20 @@ AppendedCard::AppendedCard(const Path& root) : root_(root), base_(root) {
   }
 }
 
-void AppendedCard::require_other_configs_unchanged(const std::vector<AddedShards>& added) const {
+void AppendedCard::require_outside_other_configs(const Path& file) const {
   for (size_t i = 0; i < configs_.size(); ++i) {
     const std::string base = (root_ / text_member(configs_[i], "data_dir")).str() + "/";
+    if (i == config_ || !file.str().starts_with(base)) continue;
     const FileNames patterns = patterns_of(member(configs_[i], "data_files"), "");
-    const auto is_taken_in = [&](const Path& file) {
-      return file.str().starts_with(base) &&
-             (patterns.empty() || !chosen_by(patterns, {file.str().substr(base.size())}).empty());
-    };
-    for (const AddedShards& shards : added) {
-      if (i == config_ || std::ranges::none_of(shards.files, is_taken_in)) continue;
-      throw Error(ErrorKind::Unsupported, "configuration '{}' would get the new files too",
-                  text_member(configs_[i], "config_name"))
-          .at({.file = (root_ / kCardFile).str()})
-          .advise("Narrow its data_files, or merge the datasets into a new one.");
-    }
+    if (!patterns.empty() && chosen_by(patterns, {file.str().substr(base.size())}).empty()) continue;
+    throw Error(ErrorKind::Unsupported, "configuration '{}' would get the new files too",
+                text_member(configs_[i], "config_name"))
+        .at({.file = (root_ / kCardFile).str()})
+        .advise("Narrow its data_files, or merge the datasets into a new one.");
   }
 }
 
 std::string AppendedCard::text(const Layout& layout, const std::vector<AddedShards>& added) const {
-  require_other_configs_unchanged(added);
   FileNames files;
   for (const Entry& file : hub_data_files(base_)) files.push_back(file.path.relative_to(base_));
   std::vector<std::pair<std::string, FileNames>> wanted;
@@ -123,7 +117,10 @@ std::string AppendedCard::text(const Layout& layout, const std::vector<AddedShar
   for (const AddedShards& shards : added) {
     auto split = std::ranges::find(wanted, shards.split, &std::pair<std::string, FileNames>::first);
     if (split == wanted.end()) split = wanted.insert(split, {shards.split, {}});
-    for (const Path& file : shards.files) split->second.push_back(files.emplace_back(file.relative_to(base_)));
+    for (const Path& file : shards.files) {
+      require_outside_other_configs(file);
+      split->second.push_back(files.emplace_back(file.relative_to(base_)));
+    }
   }
   std::ranges::sort(files);
 

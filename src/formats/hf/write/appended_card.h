@@ -24,12 +24,12 @@ class AppendedCard {
 
   /// Where the configuration's patterns start.
   const Path& base() const { return base_; }
+  /// Throws Unsupported if a new file would become part of another configuration too.
+  void require_outside_other_configs(const Path& file) const;
   /// The card under which each split has its shards in `layout` and then those added.
   std::string text(const Layout& layout, const std::vector<AddedShards>& added) const;
 
  private:
-  void require_other_configs_unchanged(const std::vector<AddedShards>& added) const;
-
   std::string text_;
   Json configs_;
   size_t config_ = 0;

@@ -3,8 +3,6 @@
 // and a dataset that had none gets one for each split, since only that holds episode features and episodes without
 // steps.
 
-#include "formats/hf/write/appender.h"
-
 #include <algorithm>
 
 #include <arrow/array/util.h>
@@ -13,6 +11,7 @@
 #include "formats/hf/write/appended_card.h"
 #include "formats/hf/write/numbering.h"
 #include "formats/hf/write/split_metadata.h"
+#include "formats/hf/write/writer.h"
 #include "model/columns.h"
 
 namespace robospool::hf {
@@ -27,10 +26,13 @@ Layout appendable_layout(const Path& root) {
     if (finding.severity != Severity::Error) continue;
     throw Error(ErrorKind::Corrupt, "{}", finding.message).at(finding.place).advise("Run robospool repair first.");
   }
-  if (layout.version != "save_to_disk" && layout.version != "hub_parquet") {
-    throw Error(ErrorKind::Unsupported,
-                "datasets finds these files by names that hold their number, so none can be added")
-        .advise(kConvertFirst);
+  if (layout.version == "builder_cache") {
+    if (layout.splits.size() != 1 || layout.splits.front().name != "train") {
+      throw Error(ErrorKind::Unsupported, "a builder cache can take more rows only if its one split is 'train'")
+          .advise(kConvertFirst);
+    }
+    // With a state.json it is a saved split, and the library's cache still finds the files that it made.
+    layout.splits.front().folder = root;
   }
   if ((layout.media_root / "meta_data").is_folder()) {
     throw Error(ErrorKind::Unsupported, "it is an early LeRobot dataset, whose meta_data/ would no longer be true")
@@ -70,6 +72,9 @@ std::vector<EpisodeTable> existing_tables(const Dataset& existing, const Layout&
     for (int64_t position = 0; position < existing.info().splits.at(i).episodes; ++position) {
       found.positions.push_back(position);
       found.lengths.push_back(existing.length(episode++));
+    }
+    for (const ShardFile& shard : layout.splits[i].shards) {
+      if (shard.rows) found.file_rows.push_back(*shard.rows);
     }
     const std::optional<Path>& file = layout.splits[i].episode_table;
     tables.push_back(file ? read_episode_table(*file) : found);
@@ -131,6 +136,7 @@ class Appender final : public Writer {
     if (container_ == Container::Parquet) card_.emplace(root_);
     for (const Split& split : info_.splits) {
       if (!old_split(split.name)) require_room_for(split);
+      if (card_) card_->require_outside_other_configs(shard_path(split.name, 0, 1));
     }
   }
 
@@ -195,6 +201,14 @@ class Appender final : public Writer {
     return card_ ? layout_.splits[*old].shards.back().entry.path.parent() : *layout_.splits[*old].folder;
   }
 
+  /// For the one at `position` among `count` new shards.
+  Path shard_path(const std::string& split, size_t position, size_t count) const {
+    const auto old = old_split(split);
+    const size_t before = old ? layout_.splits[*old].shards.size() : 0;
+    return folder_of(split) / fmt::format("{}-{:05}-of-{:05}{}.{}", card_ ? split : "data", before + position,
+                                          before + count, old ? kAppendedMark : "", card_ ? "parquet" : "arrow");
+  }
+
   bool is_new_field(const Feature& feature) const {
     return feature.scope == Scope::Episode && !existing_->schema().find(feature.name, Scope::Episode);
   }
@@ -217,14 +231,10 @@ class Appender final : public Writer {
 
   AddedShards stage_shards(const std::string& split, const SplitParts& parts, Numbering& numbering,
                            Staging& staging) const {
-    const auto old = old_split(split);
-    const size_t before = old ? layout_.splits[*old].shards.size() : 0;
     AddedShards added{split, {}, parts.rows, parts.bytes};
     for (const Receipt* part : parts.with_rows) {
-      const std::string name =
-          fmt::format("{}-{:05}-of-{:05}{}.{}", card_ ? split : "data", before + added.files.size(),
-                      before + parts.with_rows.size(), old ? kAppendedMark : "", card_ ? "parquet" : "arrow");
-      const LocalPath shard = staging.place_of(added.files.emplace_back(folder_of(split) / name));
+      added.files.push_back(shard_path(split, added.files.size(), parts.with_rows.size()));
+      const LocalPath shard = staging.place_of(added.files.back());
       if (numbering.is_needed()) {
         numbering.copy_renumbered(*part, split, container_, shard);
       } else {
@@ -242,10 +252,13 @@ class Appender final : public Writer {
       described.erase("splits");
       write_json(staging.metadata(folder / kInfoFile), described);
     }
+    const Json state = (folder / kStateFile).is_file() ? read_json(folder / kStateFile) : Json();
     std::vector<std::string> names;
+    if (!is_new && state.is_null()) {
+      for (const ShardFile& shard : layout_.splits.front().shards) names.push_back(shard.entry.path.name());
+    }
     std::ranges::transform(added.files, std::back_inserter(names), &Path::name);
-    write_state(is_new ? Json() : read_json(folder / kStateFile), std::move(names), parts, plan_,
-                staging.metadata(folder / kStateFile).parent_path());
+    write_state(state, std::move(names), parts, plan_, staging.metadata(folder / kStateFile).parent_path());
   }
 
   void stage_list_of_splits(Staging& staging) const {

@@ -1,3 +1,6 @@
+// A part becomes one shard. Each episode is laid out as the plan's columns and gathered into batches of a bounded size,
+// and its length and episode features go into the part's own table of episodes.
+
 #include "formats/hf/write/part_writer.h"
 
 #include <algorithm>

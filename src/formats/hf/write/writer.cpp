@@ -4,7 +4,6 @@
 
 #include "formats/hf/dataset_card.h"
 #include "formats/hf/layout.h"
-#include "formats/hf/write/appender.h"
 #include "formats/hf/write/split_metadata.h"
 
 namespace robospool::hf {
