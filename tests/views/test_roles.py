@@ -391,3 +391,28 @@ def test_a_recipe_edits_the_cameras_that_its_glob_matches(tmp_path, keys, expect
     episode = robospool.open(source, recipe=tmp_path / "recipe.toml")[0]
     for camera in cameras:
         np.testing.assert_array_equal(episode[camera], expected(pictures))
+
+
+@pytest.mark.parametrize(
+    ("parts", "expected"),
+    [
+        (["[2:4]", "[0:2]"], {"left": (2, 4), "right": (0, 2)}),
+        (["[3]", "[2]", "[1]"], {"left": (2, 3), "right": (0, 2)}),
+        (["[0]", "[2:4]", "[1]"], {"right": (1, 3)}),
+    ],
+)
+def test_a_recipe_moves_named_ranges(tmp_path, parts, expected):
+    def entry_of_action(root):
+        side = json.loads((root / "robospool.json").read_text())
+        return side, next(feature for feature in side["features"] if feature["name"] == "action")
+
+    source = convert(stored(tmp_path, {"action": np.ones((2, 4))}), tmp_path / "named", "--to", "hf")
+    side, action = entry_of_action(source)
+    action["ranges"] = [{"name": name, "first": i, "end": i + 2} for name, i in (("left", 0), ("right", 2))]
+    (source / "robospool.json").write_text(json.dumps(side))
+    recipe = tmp_path / "recipe.toml"
+    recipe.write_text(f'[[feature]]\nname = "action"\nfrom = {["action" + part for part in parts]}\n')
+    report = run("convert", source, "-o", tmp_path / "out", "--recipe", recipe).stderr
+    ranges = entry_of_action(tmp_path / "out")[1]["ranges"]
+    assert {one["name"]: (one["first"], one["end"]) for one in ranges} == expected
+    assert ("'left' is left out" in report) == ("left" not in expected)
