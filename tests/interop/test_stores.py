@@ -4,12 +4,15 @@
 import json
 import os
 import subprocess
+import time
 from contextlib import contextmanager
+from functools import partial
 from urllib.parse import quote
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
 
+import robospool
 from support.command import inspect, run
 from support.files import digests
 from support.judge import FUNCTIONS, JUDGES
@@ -23,6 +26,7 @@ from support.remote import (  # noqa: F401
     loopback_only,
 )
 from support.servers import Relay, Server, free_port, misbehave, wait_until
+from support.videos import CAMERA, filmed, videos_of
 
 TOOLS = JUDGES / "stores/bin"
 KEY, SECRET = "made-up-key", "made-up-secret"
@@ -55,17 +59,20 @@ def files_in(folder):
     return [(str(file.relative_to(folder)), file) for file in sorted(folder.rglob("*")) if file.is_file()]
 
 
+def put_to_minio(port, path, *content):
+    signed = ["--noproxy", "*", "--aws-sigv4", "aws:amz:us-east-1:s3", "--user", f"{KEY}:{SECRET}"]
+    unhashed = ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
+    url = f"http://127.0.0.1:{port}/{path}"
+    subprocess.run(["curl", "-sSf", "-X", "PUT", *signed, *unhashed, *content, url], check=True)
+
+
 @pytest.fixture(scope="module")
 def minio(datasets, tmp_path_factory):
     """Its port. The bucket "public" has every dataset, and "private" the RLDS one."""
     folder, port = tmp_path_factory.mktemp("minio"), free_port()
     url = f"http://127.0.0.1:{port}"
 
-    def put(path, *content):
-        signed = ["--noproxy", "*", "--aws-sigv4", "aws:amz:us-east-1:s3", "--user", f"{KEY}:{SECRET}"]
-        unhashed = ["-H", "x-amz-content-sha256: UNSIGNED-PAYLOAD"]
-        subprocess.run(["curl", "-sSf", "-X", "PUT", *signed, *unhashed, *content, f"{url}/{path}"], check=True)
-
+    put = partial(put_to_minio, port)
     command = [TOOLS / "minio", "server", "--quiet", "--address", f"127.0.0.1:{port}", "data"]
     settings = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off", "MINIO_CI_CD": "1"}
     with started(
@@ -205,3 +212,23 @@ def test_huggingface_hub_can_use_the_mock_hub(hub, datasets, tmp_path):
     assert bytes.fromhex(piece) == (datasets / "lerobot" / file).read_bytes()[100:120]
     downloaded = {name: digest for name, digest in digests(tmp_path / "got").items() if not name.startswith(".cache")}
     assert downloaded == digests(datasets / "lerobot")
+
+
+@pytest.mark.parametrize("scheme", ["s3", "gs"])
+def test_an_object_that_is_replaced_is_not_read(request, scheme, tmp_path):
+    def upload(name, file):
+        if scheme == "s3":
+            return put_to_minio(relay.port, f"public/changing/{name}", "-T", file)
+        url = f"http://127.0.0.1:{relay.port}/upload/storage/v1/b/public/o?uploadType=media&name=changing/{name}"
+        return fetch(Request(url, file.read_bytes(), {"Content-Type": "application/octet-stream"}))
+
+    source = filmed(tmp_path / "source", steps=2)
+    with relay_to(scheme, request) as relay:
+        for name, file in files_in(source):
+            upload(name, file)
+        dataset = robospool.open(f"{relay.bucket}/changing")
+        time.sleep(0.01 if scheme == "s3" else 1)  # The emulator keeps whole seconds.
+        video = videos_of(source)[2]
+        upload(video.relative_to(source), video)
+        with pytest.raises(robospool.Error, match="changed since"):
+            dataset[2][CAMERA]
