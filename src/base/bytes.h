@@ -7,13 +7,15 @@
 
 #include <arrow/buffer.h>
 
+#include "base/arrow_status.h"
+
 namespace robospool {
 
 /// Immutable bytes that keep their owner (an allocation, a mapping, a larger buffer) alive.
 using Bytes = std::shared_ptr<arrow::Buffer>;
 
 /// Uninitialised, and writable through mutable_data() until it is shared.
-Bytes allocate_bytes(int64_t size);
+inline Bytes allocate_bytes(int64_t size) { return ok(arrow::AllocateBuffer(size)); }
 
 inline Bytes bytes_of(std::string text) { return arrow::Buffer::FromString(std::move(text)); }
 

@@ -45,7 +45,7 @@ LocalPath default_folder() {
   if (LocalPath chosen = folder_in("ROBOSPOOL_CACHE"); !chosen.empty()) return chosen;
   if (const LocalPath caches = folder_in("XDG_CACHE_HOME"); caches.is_absolute()) return caches / "robospool/index";
   const LocalPath home = home_folder();
-  return home.empty() ? home : home / ".cache/robospool/index";
+  return home.empty() ? "/dev/null" : home / ".cache/robospool/index";
 }
 
 }  // namespace
@@ -57,7 +57,6 @@ LocalPath IndexStore::entry_path(const Entry& file, std::string_view kind) const
 }
 
 std::optional<Bytes> IndexStore::find(const Entry& file, std::string_view kind) const {
-  if (folder_.empty()) return std::nullopt;
   try {
     const File stored(Path::parse(entry_path(file, kind).string()));
     Header header{};
@@ -73,7 +72,6 @@ std::optional<Bytes> IndexStore::find(const Entry& file, std::string_view kind) 
 Bytes IndexStore::get(const Entry& file, std::string_view kind, const std::function<std::string()>& scan) const {
   if (auto found = find(file, kind)) return *found;
   std::string content = scan();
-  if (folder_.empty()) return bytes_of(std::move(content));
   const Header header = header_for(file, content);
   try {
     replace_file(entry_path(file, kind), std::string(reinterpret_cast<const char*>(&header), sizeof header) + content);

@@ -16,8 +16,8 @@ namespace robospool {
 /// another identity now, counts as absent. Many threads and processes may share a folder.
 class IndexStore {
  public:
-  /// The default is $ROBOSPOOL_CACHE, else robospool/index under the user's cache folder. A user who has none gets an
-  /// empty folder(), and nothing is kept.
+  /// The default is $ROBOSPOOL_CACHE, else robospool/index under the user's cache folder. A user who has none
+  /// gets /dev/null, below which nothing can be kept.
   explicit IndexStore(LocalPath folder = {});
 
   /// `kind` names the entry's layout and its version, with any option that shapes it: "rlds-1".

@@ -84,6 +84,10 @@ bool Path::is_file() const { return stat().type == Entry::Type::File; }
 
 bool Path::is_folder() const { return stat().type == Entry::Type::Folder; }
 
+void Path::require_was_absent() const {
+  if (snapshot_ && !snapshot_->has_same_neighbours(path_)) throw source_changed(*this);
+}
+
 bool Path::is_link() const {
   std::error_code unreadable;
   return is_local() && fs::is_symlink(path_, unreadable);

@@ -46,6 +46,9 @@ class Path {
   Entry stat() const;
   bool is_file() const;
   bool is_folder() const;
+  /// For an absent file whose absence means something, as a Zarr chunk's does. Throws `source-changed` if this path is
+  /// pinned and its folder has gained or lost an entry since, so that the file may have been there.
+  void require_was_absent() const;
   /// A symbolic link, whether or not it leads anywhere.
   bool is_link() const;
   /// What lies in this folder, down to `depth` folders below it, sorted by path. Names that start with a dot are left

@@ -116,6 +116,14 @@ bool Snapshot::admits(const Entry& entry) {
   return true;
 }
 
+bool Snapshot::has_same_neighbours(const std::string& path) const {
+  struct stat raw{};
+  for (std::string folder = folder_above(path); !folder.empty(); folder = folder_above(folder)) {
+    if (stat(folder.c_str(), &raw) == 0) return !is_later(nanoseconds_of(raw.st_ctim));
+  }
+  return true;
+}
+
 /// What is not remembered here fails admits() if it is ever used.
 void Snapshot::remember_listing(const std::string& folder, std::span<const Entry> entries) {
   if (entries.empty() || !has_same_folders(folder + "/.")) return;

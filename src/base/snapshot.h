@@ -33,6 +33,8 @@ class Snapshot {
 
   /// Whether a fresh look at a path shows what was there at the time of the snapshot.
   bool admits(const Entry& entry);
+  /// Whether the nearest folder above `path` has neither gained nor lost an entry.
+  bool has_same_neighbours(const std::string& path) const;
   void remember_listing(const std::string& folder, std::span<const Entry> entries);
 
  private:

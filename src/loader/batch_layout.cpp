@@ -1,3 +1,6 @@
+// Works out a batch's columns from the options and the sources' schemas: one field for each feature, in a dtype and
+// shape that hold every source's values, and then its window, padding flags and mask.
+
 #include "loader/batch_layout.h"
 
 #include <algorithm>

@@ -29,7 +29,7 @@ struct PictureOptions {
   /// Whether resizing keeps the aspect, centring the picture on zeros.
   bool pad = false;
   std::optional<PictureSize> crop;
-  /// Otherwise the crop is placed by Sample::chance, alike for all the frames of one camera's window.
+  /// Otherwise the crop is placed by Sample::crop_seed, alike for all the frames of one camera's window.
   bool crop_centre = false;
   bool channels_first = false;
 };

@@ -6,7 +6,6 @@
 #include <arrow/util/byte_size.h>
 
 #include "base/interrupt.h"
-#include "media/held_clip.h"
 #include "media/video.h"
 #include "model/columns.h"
 #include "model/conform.h"
@@ -76,7 +75,7 @@ Bytes numbers_for(const Field& field, const Field::Origin& origin, const Feature
   return numbers_as_bytes(conform(column, column_type(field.dtype, feature.shape)));
 }
 
-/// Each returns what it keeps, in bytes.
+/// Returns the bytes kept, as does keep_feature().
 int64_t keep_texts(FieldData& data, const ArrayPtr& column) {
   int64_t bytes = 0;
   int64_t row = 0;

@@ -40,7 +40,7 @@ struct EpisodeData {
 };
 
 /// Reads episodes for one layout, and keeps those used last. Values and clips are kept apart: values are small and
-/// dear to read again, while clips are cheap to make and hold on to their videos' tables.
+/// slow to read again, while clips are cheap to make and hold on to their videos' tables.
 /// Safe to use from many threads, and across fork().
 class EpisodeCache {
  public:

@@ -1,7 +1,7 @@
 #include "loader/gatherer.h"
 
 #include "base/parallel.h"
-#include "loader/assembly.h"
+#include "loader/batch_builder.h"
 
 namespace robospool {
 
@@ -12,9 +12,9 @@ Gatherer::Gatherer(BatchLayout layout, int64_t episode_memory, int64_t batch_mem
 
 Batch Gatherer::gather(std::vector<Sample> samples, int threads) const {
   const int64_t size = std::ssize(samples);
-  Assembly assembly(*this, std::move(samples), {size});
-  parallel_for(assembly.task_count(), threads, [&](int64_t task) { assembly.run(task, *borrow_writer()); });
-  Batch batch = std::move(assembly.finish().front());
+  BatchBuilder builder(*this, std::move(samples), {size});
+  parallel_for(builder.task_count(), threads, [&](int64_t task) { builder.run(task, *borrow_writer()); });
+  Batch batch = std::move(builder.finish().front());
   if (!batch.damage.empty() && !layout_.options().skip_damage) throw Error(batch.damage.front());
   return batch;
 }

@@ -18,7 +18,7 @@ struct Sample {
   int64_t step = 0;
   size_t source = 0;
   /// Random bits, which place its crops.
-  uint64_t chance = 0;
+  uint64_t crop_seed = 0;
   /// The whole episode, if it has been read already.
   std::shared_ptr<const EpisodeData> data;
 };

@@ -1,3 +1,6 @@
+// Joins the loader's parts and divides the memory among them. The Schedule says which steps go where in an epoch, the
+// Sampler draws them, the Gatherer reads and decodes them, and the Prefetcher does so ahead of the consumer.
+
 #include "loader/loader.h"
 
 #include <algorithm>
@@ -17,11 +20,11 @@ constexpr int64_t kRoundBytes = 4 << 20;
 constexpr int64_t kRoundSamples = 2048;
 constexpr int64_t kRoundsAhead = 4;
 constexpr int64_t kSamplesAheadPerThread = 16;
-/// What is kept of episodes when most samples would miss whatever the budget could hold.
+/// The episode cache's size where the dataset is so large that a bigger cache would rarely hit.
 constexpr int64_t kFleetingEpisodeBytes = 64 << 20;
 
 /// Half of the memory is for batches.
-Pace pace_of(const Schedule& schedule, const BatchLayout& layout, const Resources& resources) {
+PrefetchPlan pace_of(const Schedule& schedule, const BatchLayout& layout, const Resources& resources) {
   const int64_t batch_size = schedule.options().batch_size;
   const int64_t batch_bytes = batch_size * layout.sample_bytes();
   const int64_t affordable = std::max<int64_t>(resources.memory / 2 / batch_bytes, 1);
@@ -48,7 +51,8 @@ int64_t episode_memory(const Schedule& schedule, const BatchLayout& layout, int6
   return is_hopeless ? std::min(memory, kFleetingEpisodeBytes) : memory;
 }
 
-/// The order may not bend to the budget, so a buffer that breaks it is refused. The next is read while one is in use.
+/// The order must not depend on the memory budget, so a shuffle buffer that exceeds it is refused, not shrunk. It
+/// counts twice, since the next buffer is read while one is in use.
 void require_room_for_stream(const Schedule& schedule, const BatchLayout& layout, int64_t memory) {
   int64_t needed = 0;
   for (size_t source = 0; source < layout.sources().size(); ++source) {
@@ -79,17 +83,17 @@ Loader::Loader(std::vector<Source> sources, const LoaderOptions& options) {
   BatchLayout layout(std::move(sources), options.batch, streams ? Access::Whole : Access::Sparse);
   schedule_ = std::make_unique<const Schedule>(layout, options.order, options.resources.threads);
   if (streams) require_room_for_stream(*schedule_, layout, memory);
-  pace_ = pace_of(*schedule_, layout, options.resources);
-  // The batches that the consumer holds come back too, so some more are in circulation than are ever ahead.
+  prefetch_plan_ = pace_of(*schedule_, layout, options.resources);
+  // The pool also takes back the batches that the consumer held, so it is larger than those made ahead.
   const int64_t batch_bytes = options.order.batch_size * layout.sample_bytes();
-  const int64_t for_batches = (pace_.batches_ahead + 2) * batch_bytes;
+  const int64_t for_batches = (prefetch_plan_.batches_ahead + 2) * batch_bytes;
   const int64_t for_episodes = episode_memory(*schedule_, layout, memory / 2);
   gatherer_ = std::make_unique<const Gatherer>(std::move(layout), for_episodes, for_batches);
 }
 
 Json Loader::save(const Position& position) const {
   Json bookmarks = Json::array();
-  for (const auto& [lap, episodes, steps] : position.bookmarks) bookmarks.push_back({lap, episodes, steps});
+  for (const auto& [cycle, episodes, steps] : position.bookmarks) bookmarks.push_back({cycle, episodes, steps});
   return {{"version", kStateVersion},
           {"epoch", position.epoch},
           {"batch", position.batch},
@@ -137,7 +141,8 @@ Prefetcher& Pass::prefetcher() {
   if (!prefetcher_ || process_ != getpid()) {
     stop();
     process_ = getpid();
-    prefetcher_ = std::make_unique<Prefetcher>(loader_->schedule(), loader_->gatherer(), position_, loader_->pace());
+    prefetcher_ =
+        std::make_unique<Prefetcher>(loader_->schedule(), loader_->gatherer(), position_, loader_->prefetch_plan());
   }
   return *prefetcher_;
 }

@@ -30,7 +30,7 @@ class Loader {
 
   const Schedule& schedule() const { return *schedule_; }
   const Gatherer& gatherer() const { return *gatherer_; }
-  const Pace& pace() const { return pace_; }
+  const PrefetchPlan& prefetch_plan() const { return prefetch_plan_; }
 
   /// A few hundred bytes that say where a pass stands, and under what options.
   Json save(const Position& position) const;
@@ -40,7 +40,7 @@ class Loader {
  private:
   std::unique_ptr<const Schedule> schedule_;
   std::unique_ptr<const Gatherer> gatherer_;
-  Pace pace_;
+  PrefetchPlan prefetch_plan_;
 };
 
 /// The rest of one epoch. Its threads start when it is first asked for a batch, and again in a child after fork().

@@ -85,11 +85,11 @@ void PictureWriter::decode(const Field& field, const Clip& clip, int64_t frame, 
 
 void PictureWriter::place(const PictureShape& shape, const uint8_t* pixels, const PictureSlot& slot) const {
   const PictureSize size = options_.crop.value_or(PictureSize{shape.height, shape.width});
-  const auto offset = [&](int spare, uint32_t chance) {
-    return options_.crop_centre ? spare / 2 : static_cast<int>(chance % (spare + 1));
+  const auto offset = [&](int spare, uint32_t crop_seed) {
+    return options_.crop_centre ? spare / 2 : static_cast<int>(crop_seed % (spare + 1));
   };
-  const Crop area{offset(shape.height - size.height, slot.chance >> 32), offset(shape.width - size.width, slot.chance),
-                  size};
+  const Crop area{offset(shape.height - size.height, slot.crop_seed >> 32),
+                  offset(shape.width - size.width, slot.crop_seed), size};
   const Canvas from = area_of(packed_canvas(pixels, shape), area, pixel_bytes(shape));
   if (!options_.channels_first || shape.channels == 1) {
     const Canvas to = packed_canvas(slot.pixels, {size.height, size.width, shape.channels, shape.dtype});

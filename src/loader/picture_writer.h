@@ -13,8 +13,8 @@ namespace robospool {
 struct PictureSlot {
   int64_t frame;
   uint8_t* pixels;
-  /// Places the crop.
-  uint64_t chance;
+  /// Random bits that place the crop.
+  uint64_t crop_seed;
   size_t sample;
 };
 

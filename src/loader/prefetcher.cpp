@@ -1,3 +1,6 @@
+// Batches are made in rounds, each filled by one BatchBuilder. Every thread runs the same loop: take a task of the
+// oldest round that has one, else draw the next round's samples if there is room ahead of the consumer, else sleep.
+
 #include "loader/prefetcher.h"
 
 #include <algorithm>
@@ -17,14 +20,15 @@ std::exception_ptr failure_of(const Work& work) {
 
 }  // namespace
 
-Prefetcher::Prefetcher(const Schedule& schedule, const Gatherer& gatherer, const Position& start, const Pace& pace)
+Prefetcher::Prefetcher(const Schedule& schedule, const Gatherer& gatherer, const Position& start,
+                       const PrefetchPlan& prefetch_plan)
     : schedule_(schedule),
       gatherer_(gatherer),
-      pace_(pace),
+      prefetch_plan_(prefetch_plan),
       first_batch_(start.batch),
-      sampler_(schedule, gatherer, start, pace.threads) {
+      sampler_(schedule, gatherer, start, prefetch_plan.threads) {
   try {
-    for (int i = 0; i < pace.threads; ++i) threads_.emplace_back([this] { work(); });
+    for (int i = 0; i < prefetch_plan.threads; ++i) threads_.emplace_back([this] { work(); });
   } catch (...) {
     stop();
     throw;
@@ -45,13 +49,12 @@ void Prefetcher::stop() {
 bool Prefetcher::can_take() const { return rounds_.empty() ? is_planned_ : rounds_.front()->is_done; }
 
 bool Prefetcher::can_plan() const {
-  return !is_planning_ && !is_planned_ && batches_ahead_ + pace_.round_batches <= pace_.batches_ahead;
+  return !is_planning_ && !is_planned_ && batches_ahead_ + prefetch_plan_.round_batches <= prefetch_plan_.batches_ahead;
 }
 
 Prefetcher::Round* Prefetcher::round_with_work() const {
-  const auto found = std::ranges::find_if(rounds_, [](const auto& round) {
-    return round->assembly && round->tasks_started < round->assembly->task_count();
-  });
+  const auto found = std::ranges::find_if(
+      rounds_, [](const auto& round) { return round->builder && round->tasks_started < round->builder->task_count(); });
   return found == rounds_.end() ? nullptr : found->get();
 }
 
@@ -75,7 +78,7 @@ std::optional<Prefetcher::Delivery> Prefetcher::take() {
   return delivery;
 }
 
-/// There is no thread apart for planning: whoever finds no task left draws the next round.
+/// Planning has no thread of its own: a thread that finds no task draws the next round.
 void Prefetcher::work() {
   const StopScope scope(&stopping_);
   const std::shared_ptr<PictureWriter> writer = gatherer_.borrow_writer();
@@ -94,7 +97,7 @@ void Prefetcher::work() {
 int64_t Prefetcher::next_round_batches() const {
   const int64_t buffer = schedule_.buffer_batches();
   const int64_t next = sampler_.next_batch();
-  return std::min(pace_.round_batches, buffer > 1 ? buffer - next % buffer : next - first_batch_ + 1);
+  return std::min(prefetch_plan_.round_batches, buffer > 1 ? buffer - next % buffer : next - first_batch_ + 1);
 }
 
 /// Returns whether the epoch goes on.
@@ -108,7 +111,7 @@ bool Prefetcher::draw_round(Round& round) {
     sizes.push_back(draw->size);
     round.draws.push_back(std::move(*draw));
   }
-  if (!sizes.empty()) round.assembly = std::make_unique<Assembly>(gatherer_, std::move(samples), sizes);
+  if (!sizes.empty()) round.builder = std::make_unique<BatchBuilder>(gatherer_, std::move(samples), sizes);
   return std::ssize(sizes) == count;
 }
 
@@ -123,7 +126,7 @@ void Prefetcher::plan(Lock& lock) {
   is_planning_ = false;
   is_planned_ = !goes_on;
   batches_ahead_ += std::ssize(round->draws);
-  if (round->assembly || round->failure) rounds_.push_back(std::move(round));
+  if (round->builder || round->failure) rounds_.push_back(std::move(round));
   has_work_.notify_all();
   if (is_planned_) has_batch_.notify_one();
 }
@@ -131,16 +134,16 @@ void Prefetcher::plan(Lock& lock) {
 void Prefetcher::run_task(Round& round, PictureWriter& writer, Lock& lock) {
   const int64_t task = round.tasks_started++;
   lock.unlock();
-  std::exception_ptr failure = failure_of([&] { round.assembly->run(task, writer); });
+  std::exception_ptr failure = failure_of([&] { round.builder->run(task, writer); });
   lock.lock();
   if (!round.failure) round.failure = failure;
-  if (++round.tasks_done < round.assembly->task_count()) return;
+  if (++round.tasks_done < round.builder->task_count()) return;
 
-  std::unique_ptr<Assembly> assembly = std::move(round.assembly);
+  std::unique_ptr<BatchBuilder> builder = std::move(round.builder);
   failure = round.failure;
   lock.unlock();
-  if (!failure) failure = failure_of([&] { round.batches = assembly->finish(); });
-  assembly.reset();
+  if (!failure) failure = failure_of([&] { round.batches = builder->finish(); });
+  builder.reset();
   lock.lock();
   round.failure = failure;
   round.is_done = true;

@@ -11,15 +11,15 @@
 #include <vector>
 
 #include "base/stop_scope.h"
-#include "loader/assembly.h"
+#include "loader/batch_builder.h"
 #include "loader/sampler.h"
 
 namespace robospool {
 
 /// How far ahead of its consumer a Prefetcher works. None of it affects what the batches hold.
-struct Pace {
+struct PrefetchPlan {
   int threads = 1;
-  /// The batches that one Assembly fills together.
+  /// The batches that one BatchBuilder fills together.
   int64_t round_batches = 1;
   /// The most that are under way or waiting to be taken. At least `round_batches`.
   int64_t batches_ahead = 1;
@@ -35,7 +35,8 @@ class Prefetcher {
   };
 
   /// The Schedule and the Gatherer must outlive it.
-  Prefetcher(const Schedule& schedule, const Gatherer& gatherer, const Position& start, const Pace& pace);
+  Prefetcher(const Schedule& schedule, const Gatherer& gatherer, const Position& start,
+             const PrefetchPlan& prefetch_plan);
   ~Prefetcher();
 
   /// Whether take() would return at once, or will have before `patience` is spent.
@@ -46,7 +47,7 @@ class Prefetcher {
  private:
   struct Round {
     std::vector<Sampler::Draw> draws;
-    std::unique_ptr<Assembly> assembly;
+    std::unique_ptr<BatchBuilder> builder;
     int64_t tasks_started = 0;
     int64_t tasks_done = 0;
     std::exception_ptr failure;
@@ -68,7 +69,7 @@ class Prefetcher {
 
   const Schedule& schedule_;
   const Gatherer& gatherer_;
-  const Pace pace_;
+  const PrefetchPlan prefetch_plan_;
   const int64_t first_batch_;
   StopScope::Flag stopping_ = false;
   /// Only for the thread that is planning.

@@ -27,7 +27,7 @@ Sampler::Sampler(const Schedule& schedule, const Gatherer& gatherer, const Posit
 }
 
 std::optional<Sample> Sampler::sample_at(int64_t place, std::vector<Error>& lost) {
-  const uint64_t chance = mixed(rank_key_, place);
+  const uint64_t crop_seed = mixed(rank_key_, place);
   if (schedule_.options().shuffle == Shuffle::Block) {
     const auto [first, count] = schedule_.buffer_around(place);
     place = first + Permutation(count, mixed(~rank_key_, first))(place - first);
@@ -43,7 +43,7 @@ std::optional<Sample> Sampler::sample_at(int64_t place, std::vector<Error>& lost
   }
   if (sample) {
     sample->source = source;
-    sample->chance = chance;
+    sample->crop_seed = crop_seed;
   }
   return sample;
 }

@@ -66,7 +66,7 @@ Schedule::Schedule(const BatchLayout& layout, OrderOptions options, int threads)
     share_among_ranks(epoch_steps_);
   }
   share_among_sources(epoch_steps_);
-  sign(layout);
+  make_signature(layout);
 }
 
 void Schedule::validate(const BatchLayout& layout) const {
@@ -128,12 +128,12 @@ void Schedule::share_among_sources(int64_t steps) {
   source_steps_.push_back(steps - given);
 }
 
-/// Stretches differ by one step at most. Where that step would make one more batch, the shorter stretches split their
+/// Ranges differ by one step at most. Where that step would make one more batch, the shorter ranges split their
 /// last batch in two. Batches of one cannot be split, so then the odd steps are dropped.
 void Schedule::share_among_ranks(int64_t steps) {
   const int64_t ranks = options_.world_size;
   const int64_t first = share_of(steps, options_.rank, ranks);
-  stretch_ = {first, share_of(steps, options_.rank + 1, ranks) - first};
+  rank_range_ = {first, share_of(steps, options_.rank + 1, ranks) - first};
   const int64_t shortest = steps / ranks;
   if (shortest == 0) throw Error(ErrorKind::Usage, "{} are too few for {} ranks", counted(steps, "step"), ranks);
   batch_count_ = options_.drop_last ? shortest / options_.batch_size
@@ -143,14 +143,14 @@ void Schedule::share_among_ranks(int64_t steps) {
 Schedule::Range Schedule::batch(int64_t number) const {
   const auto start = [&](int64_t batch) {
     const int64_t later_batches = batch_count_ ? *batch_count_ - batch : 0;
-    return std::min(batch * options_.batch_size, stretch_.count - later_batches);
+    return std::min(batch * options_.batch_size, rank_range_.count - later_batches);
   };
   return {start(number), start(number + 1) - start(number)};
 }
 
 /// Each source in turn takes evenly spaced positions from those that the sources before it have left.
 std::pair<size_t, int64_t> Schedule::locate(int64_t place) const {
-  int64_t position = place + (has_lengths() ? stretch_.first : 0);
+  int64_t position = place + (has_lengths() ? rank_range_.first : 0);
   int64_t left = epoch_steps_;
   size_t source = 0;
   for (; source + 1 < source_steps_.size(); ++source) {
@@ -165,7 +165,7 @@ std::pair<size_t, int64_t> Schedule::locate(int64_t place) const {
 Schedule::Range Schedule::buffer_around(int64_t place) const {
   const int64_t steps = buffer_batches_ * options_.batch_size;
   const int64_t first = place - place % steps;
-  return {first, std::min(steps, stretch_.count - first)};
+  return {first, std::min(steps, rank_range_.count - first)};
 }
 
 int64_t Schedule::stream_bytes(size_t source) const {
@@ -173,7 +173,7 @@ int64_t Schedule::stream_bytes(size_t source) const {
                       static_cast<double>(options_.shuffle_memory.value_or(kDefaultShuffleMemory)));
 }
 
-void Schedule::sign(const BatchLayout& layout) {
+void Schedule::make_signature(const BatchLayout& layout) {
   Hasher data;
   for (size_t source = 0; source < layout.sources().size(); ++source) {
     data.add(layout.sources()[source].dataset->size()).add(source_steps_[source]);

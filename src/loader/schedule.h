@@ -30,7 +30,7 @@ struct OrderOptions {
 };
 
 /// The arithmetic that all epochs share. An epoch is a line of positions. Each source has its share of them, spread
-/// evenly, and each rank a stretch of them, which it cuts into batches. Immutable.
+/// evenly, and each rank a range of them, which it cuts into batches. Immutable.
 class Schedule {
  public:
   struct Range {
@@ -50,9 +50,9 @@ class Schedule {
 
   /// The same for every rank. None if the epoch ends when its stream does.
   std::optional<int64_t> batch_count() const { return batch_count_; }
-  /// A batch's place in this rank's stretch.
+  /// A batch's place in this rank's range.
   Range batch(int64_t number) const;
-  /// The source at a place in this rank's stretch, and the position in that source's own order.
+  /// The source at a place in this rank's range, and the position in that source's own order.
   std::pair<size_t, int64_t> locate(int64_t place) const;
 
   /// The batches among which Block mixes its blocks; otherwise 1.
@@ -70,14 +70,14 @@ class Schedule {
   void measure(const BatchLayout& layout, int threads);
   void share_among_sources(int64_t steps);
   void share_among_ranks(int64_t steps);
-  void sign(const BatchLayout& layout);
+  void make_signature(const BatchLayout& layout);
 
   OrderOptions options_;
   std::vector<EpisodeLengths> lengths_;
   std::vector<StepOrder> orders_;
   std::vector<int64_t> source_steps_;
   int64_t epoch_steps_ = INT64_MAX;
-  Range stretch_{0, INT64_MAX};
+  Range rank_range_{0, INT64_MAX};
   std::optional<int64_t> batch_count_;
   int64_t block_steps_ = 1;
   int64_t buffer_batches_ = 1;

@@ -16,12 +16,12 @@ int64_t left_over(int64_t length, int64_t block_steps) { return block_steps == 0
 
 }  // namespace
 
-StepLine::StepLine(std::span<const int64_t> lengths) {
+StepRanges::StepRanges(std::span<const int64_t> lengths) {
   starts_.reserve(lengths.size() + 1);
   for (const int64_t length : lengths) starts_.push_back(starts_.back() + length);
 }
 
-Sample StepLine::at(int64_t position) const {
+Sample StepRanges::at(int64_t position) const {
   const auto start = std::prev(std::ranges::upper_bound(starts_, position));
   return {start - starts_.begin(), position - *start};
 }

@@ -10,9 +10,9 @@
 namespace robospool {
 
 /// Runs of steps laid end to end, one for each episode.
-class StepLine {
+class StepRanges {
  public:
-  explicit StepLine(std::span<const int64_t> lengths);
+  explicit StepRanges(std::span<const int64_t> lengths);
 
   int64_t size() const { return starts_.back(); }
   Sample at(int64_t position) const;
@@ -42,8 +42,8 @@ class StepOrder {
 
   int64_t block_steps_;
   std::vector<int64_t> steps_in_blocks_;
-  StepLine blocks_;
-  StepLine ends_;
+  StepRanges blocks_;
+  StepRanges ends_;
 };
 
 }  // namespace robospool

@@ -25,13 +25,13 @@ StepStream::StepStream(const Gatherer& gatherer, const Options& options, Bookmar
   if (start_.episodes >= std::ssize(order_)) throw Error(ErrorKind::Usage, "the state lies past the dataset's end");
 }
 
-/// A share keeps its episodes from lap to lap, so that it never meets another's.
+/// Each rank keeps the same episodes in every cycle, so that two ranks never give the same step.
 void StepStream::order_episodes() {
   const std::vector<int64_t> starts = dataset_.info().shard_starts();
   const int64_t shards = std::ssize(starts) - 1;
   const int64_t first = options_.part * dataset_.size() / options_.parts;
   const int64_t end = (options_.part + 1) * dataset_.size() / options_.parts;
-  const Permutation shuffle(shards, mixed(options_.key, options_.parts > 1 ? 0 : start_.lap));
+  const Permutation shuffle(shards, mixed(options_.key, options_.parts > 1 ? 0 : start_.cycle));
   order_.clear();
   for (int64_t i = 0, position = 0; i < shards; ++i) {
     const int64_t shard = shuffle(i);
@@ -82,16 +82,16 @@ void StepStream::open_buffer(std::vector<Error>& lost) {
     lengths.push_back(options_.lengths != nullptr ? (*options_.lengths)[numbers[i]] : episodes[i]->length);
     if (options_.lengths == nullptr && episodes[i]->damage) lost.push_back(*episodes[i]->damage);
   }
-  buffer_ = {numbers, StepLine(lengths), std::move(episodes)};
+  buffer_ = {numbers, StepRanges(lengths), std::move(episodes)};
 }
 
-/// Returns whether there is another.
+/// Returns whether another buffer follows.
 bool StepStream::leave_buffer() {
-  Bookmark next{start_.lap, start_.episodes + std::ssize(buffer_->numbers), start_.steps + buffer_->steps.size()};
+  Bookmark next{start_.cycle, start_.episodes + std::ssize(buffer_->numbers), start_.steps + buffer_->steps.size()};
   const bool ends_lap = next.episodes == std::ssize(order_);
   if (ends_lap && (!options_.repeats || next.steps == 0)) return false;
   buffer_.reset();
-  start_ = ends_lap ? Bookmark{next.lap + 1, 0, next.steps} : next;
+  start_ = ends_lap ? Bookmark{next.cycle + 1, 0, next.steps} : next;
   if (ends_lap) order_episodes();
   return true;
 }
@@ -99,15 +99,15 @@ bool StepStream::leave_buffer() {
 std::optional<Sample> StepStream::at(int64_t position, std::vector<Error>& lost) {
   if (position < start_.steps) throw Error(ErrorKind::Usage, "the state's place in the stream lies past its batch");
   if (!buffer_) open_buffer(lost);
-  for (const int64_t lap = start_.lap; position >= start_.steps + buffer_->steps.size(); open_buffer(lost)) {
-    const bool has_dried_up = options_.lengths == nullptr && start_.lap > lap + 1;
+  for (const int64_t cycle = start_.cycle; position >= start_.steps + buffer_->steps.size(); open_buffer(lost)) {
+    const bool has_dried_up = options_.lengths == nullptr && start_.cycle > cycle + 1;
     if (has_dried_up || !leave_buffer()) return std::nullopt;
   }
   if (buffer_->episodes.empty()) buffer_->episodes = take_or_read(buffer_->numbers);
   const int64_t size = buffer_->steps.size();
   // By then the batches under way have let go of the buffer before.
   if (position - start_.steps >= size / 4) read_ahead();
-  const Permutation shuffle(size, mixed(mixed(~options_.key, start_.lap), start_.episodes));
+  const Permutation shuffle(size, mixed(mixed(~options_.key, start_.cycle), start_.episodes));
   Sample sample = buffer_->steps.at(shuffle(position - start_.steps));
   sample.data = buffer_->episodes[sample.episode];
   sample.episode = buffer_->numbers[sample.episode];

@@ -13,10 +13,10 @@ namespace robospool {
 /// Where a buffer of a StepStream begins.
 struct Bookmark {
   /// How often the stream has been through all its episodes.
-  int64_t lap = 0;
-  /// The episodes before it in this lap.
+  int64_t cycle = 0;
+  /// The episodes before it in this cycle.
   int64_t episodes = 0;
-  /// The steps before it in all laps.
+  /// The steps before it in all cycles.
   int64_t steps = 0;
 };
 
@@ -53,7 +53,7 @@ class StepStream {
 
   struct Buffer {
     std::span<const int64_t> numbers;
-    StepLine steps;
+    StepRanges steps;
     /// Empty until one is needed.
     Episodes episodes;
   };

@@ -90,4 +90,8 @@ class Clip {
   Place place_;
 };
 
+/// The same pictures, with the video packets that they need read into memory in one go. Stills are left as they are,
+/// and sound is left out.
+Clip with_packets_held(const Clip& clip);
+
 }  // namespace robospool

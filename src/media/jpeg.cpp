@@ -32,7 +32,8 @@ AVPixelFormat plane_layout(int subsampling) {
   }
 }
 
-/// Cameras' quirks. Padding before a marker can also follow damage, which JPEG has no checksum to tell from it.
+/// Warnings that real cameras' files cause. Padding before a marker can also follow damage, which JPEG has no checksum
+/// to tell from it.
 bool is_harmless(std::string_view warning) {
   const auto quirks = {"extraneous bytes", "JFIF revision", "Invalid SOS parameters", "Adobe color transform"};
   return std::ranges::any_of(quirks, [&](const char* quirk) { return warning.find(quirk) != warning.npos; });

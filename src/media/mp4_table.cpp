@@ -1,3 +1,6 @@
+// Reads sample tables with FFmpeg's MP4 demuxer. Its index has each packet's place and decoding time. Where frames are
+// reordered or the file is fragmented, only reading the packets tells the rest, so those reads are faked.
+
 #include "media/mp4_table.h"
 
 #include <algorithm>

@@ -1,3 +1,6 @@
+// Codes a clip anew. FrameSource gives each frame in the form that the encoder wants: YUV planes straight from the
+// decoder where no transform needs RGB, else interleaved pixels through a FrameReader.
+
 #include "media/recode.h"
 
 #include <numeric>
@@ -22,9 +25,9 @@ namespace {
 constexpr int kFramesPerSample = 4;
 
 /// A clip's frames, in order and transformed, in the form that an encoder wants. Each lasts until the next.
-class Source {
+class FrameSource {
  public:
-  Source(const Clip& clip, bool counts) : clip_(clip), counts_(counts) {}
+  FrameSource(const Clip& clip, bool counts) : clip_(clip), counts_(counts) {}
 
   const Clip& clip() const { return clip_; }
   PixelHistogram histogram() const { return counter_.histogram(); }
@@ -171,7 +174,7 @@ void for_frames(const Clip& clip, bool needs_one_shape, const Work& work) {
 /// For codings that need every picture to have it.
 PictureShape common_shape(const Clip& clip) { return clip.size() > 0 ? shape_of_frame(clip, 0) : clip.shape(); }
 
-Clip to_stills(Source& source, const EncoderSettings& settings) {
+Clip to_stills(FrameSource& source, const EncoderSettings& settings) {
   const Clip& clip = source.clip();
   const Coding coding = settings.coding;
   JpegEncoder jpeg(settings.jpeg_quality);
@@ -212,7 +215,7 @@ AVPixelFormat depth_format(const PictureShape& shape) {
   throw Error(ErrorKind::Unsupported, "a depth video cannot hold pictures of {}", describe(shape));
 }
 
-Clip to_video(Source& source, EncoderSettings settings) {
+Clip to_video(FrameSource& source, EncoderSettings settings) {
   const Clip& clip = source.clip();
   const PictureShape shape = common_shape(clip);
   const std::optional<DepthScale> depth = settings.depth_scale ? settings.depth_scale : clip.depth_scale();
@@ -233,7 +236,7 @@ Clip to_video(Source& source, EncoderSettings settings) {
 
 Clip recode(const Clip& clip, const EncoderSettings& settings, PixelHistogram* seen) {
   return within(clip.place(), [&] {
-    Source source(clip, seen != nullptr);
+    FrameSource source(clip, seen != nullptr);
     const Clip coded = is_video(settings.coding) ? to_video(source, settings) : to_stills(source, settings);
     if (seen != nullptr) seen->merge(source.histogram());
     return coded.found_at(clip.place());

@@ -1,3 +1,6 @@
+// Random access to a video's frames. A read goes on from the last one if that is nearer than the key frame before the
+// target, and else flushes the codec and starts from that key frame. Damage is an error, never a concealed picture.
+
 #include "media/video_decoder.h"
 
 #include "base/error.h"

@@ -17,7 +17,9 @@ FORMATS = ["lerobot", "lerobot-v2.1", "rlds", "hf", "hf-parquet"]
 def write(path, numbers, format, steps=lambda number: 4):
     """Each episode's number is in every value. The wide ones are large enough to be mapped."""
     features = {"action": ("float32", (2,)), "wide": ("float32", (8192,)), CAMERA: ("video", (64, 64, 3))}
-    with robospool.Writer(path, fps=10, features=features, format=format, codec="raw" if format == "hf" else ()) as writer:
+    with robospool.Writer(
+        path, fps=10, features=features, format=format, codec="raw" if format == "hf" else ()
+    ) as writer:
         for number in numbers:
             values = {
                 name: np.full((steps(number), *shape), 50 * number, np.uint8 if kind == "video" else kind)
@@ -93,24 +95,21 @@ def test_a_loader_never_mixes(tmp_path, format):
     assert len(list(loader)) == 3
     let_the_file_clock_tick()
     rewrite_in_place(live, other)
-    with pytest.raises(robospool.Error, match="changed since"):
-        for _ in range(20):
-            assert all(batch[name].max() < 125 for batch in loader for name in ("action", "wide", CAMERA))
+    for name in ("action", "wide", CAMERA):
+        assert_old_or_refused(lambda name=name: np.concatenate([batch[name] for batch in loader]), 1)
 
 
-@pytest.mark.parametrize("change", CHANGES)
-def test_a_zarr_chunk_that_is_gone_is_not_taken_for_zeros(tmp_path, change):
+@pytest.mark.parametrize("change", [*CHANGES, lambda old, new: (old / "data/action/1.0").unlink()])
+def test_a_zarr_chunk_is_neither_swapped_nor_taken_for_zeros(tmp_path, change):
     zarr = pytest.importorskip("zarr")
     for name, value in [("live", 50), ("other/live", 100)]:
-        store = zarr.open_group(tmp_path / name)
+        store = zarr.open_group(tmp_path / name, zarr_format=2)
         store.create_array("data/action", data=np.full((8, 2), value, np.float32), chunks=(4, 2))
         store.create_array("meta/episode_ends", data=np.int64([4, 8]))
-    replaced, removed = robospool.open(tmp_path / "live"), robospool.open(tmp_path / "live")
+    dataset = robospool.open(tmp_path / "live")
     let_the_file_clock_tick()
     change(tmp_path / "live", tmp_path / "other/live")
-    assert_old_or_refused(lambda: replaced[1]["action"], 1)
-    shutil.rmtree(tmp_path / "live/data/action/c")
-    assert_old_or_refused(lambda: removed[1]["action"], 1)
+    assert_old_or_refused(lambda: dataset[1]["action"], 1)
 
 
 def test_a_new_file_beside_the_data_is_no_change(tmp_path):

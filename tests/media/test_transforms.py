@@ -41,7 +41,11 @@ def random_edit(choose, height, width):
     rows, columns = choose.randint(2, height - top), choose.randint(2, width - left)
     crops, flips = choose.random() < 0.6, choose.sample(["vertical", "horizontal"], choose.randrange(3))
     turns = choose.randrange(4)
-    options = {"crop": [f"{top},{left},{rows}x{columns}"] * crops, "flip": flips, "rotate": [str(90 * turns)] * (turns > 0)}
+    options = {
+        "crop": [f"{top},{left},{rows}x{columns}"] * crops,
+        "flip": flips,
+        "rotate": [str(90 * turns)] * (turns > 0),
+    }
 
     def edit(pictures):
         if crops:
@@ -117,7 +121,9 @@ def test_edits_that_cancel_out_leave_video_to_be_copied(tmp_path):
     assert "copied" in run("convert", filmed(tmp_path / "source"), "-o", tmp_path / "output", *undone).stdout
 
 
-@pytest.mark.parametrize("options", [[], ["--codec", "h264"], ["--codec", "observation.*=jpeg"], ["--crf", 30]], ids=str)
+@pytest.mark.parametrize(
+    "options", [[], ["--codec", "h264"], ["--codec", "observation.*=jpeg"], ["--crf", 30]], ids=str
+)
 def test_labels_and_depth_stay_exact(lossless, tmp_path, options):
     episode = robospool.open(convert(lossless, tmp_path / "output", "--to", "lerobot", *options))[0]
     assert not np.array_equal(episode[CAMERA], VALUES[CAMERA])

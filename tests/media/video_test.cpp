@@ -3,7 +3,6 @@
 #include <random>
 
 #include "media/footage.h"
-#include "media/held_clip.h"
 #include "media/recode.h"
 #include "media/video_writer.h"
 

@@ -44,8 +44,8 @@ bool mentions(const arrow::Status& status, const auto& words) {
   return std::ranges::any_of(words, [&](const char* word) { return status.message().find(word) != std::string::npos; });
 }
 
-/// Networks fail in too many ways to list, so the rest may pass.
-bool is_lasting(const arrow::Status& status) {
+/// Networks fail in too many ways to list, so any other failure counts as transient.
+bool is_permanent(const arrow::Status& status) {
   if (mentions(status, kBusy)) return false;
   return status.IsInvalid() || mentions(status, kForbidden) || mentions(status, kNoBucket) ||
          mentions(status, kMistaken);
@@ -158,7 +158,7 @@ class Bucket final : public Store {
       auto is_current = std::async(std::launch::async, [&] { return is_unchanged(client, file); });
       const auto count = read_range(client, info, file.stamp, offset, length, out);
       if (!is_current.get()) throw source_changed(Path());
-      if (granted(count) != length) throw PassingFailure("the answer was cut short");
+      if (granted(count) != length) throw TransientFailure("the answer was cut short");
     });
   }
 
@@ -230,7 +230,7 @@ class Bucket final : public Store {
         } catch (const Refusal& refusal) {
           const std::string& cause = refusal.status.message();
           const bool lacks_credentials = !signs_ && cause.find(kNoGoogleCredentials) != std::string::npos;
-          if (!lacks_credentials && !is_lasting(refusal.status)) throw PassingFailure(shortened(cause, 400));
+          if (!lacks_credentials && !is_permanent(refusal.status)) throw TransientFailure(shortened(cause, 400));
           if (signs) throw error_for(refusal.status, lacks_credentials);
         }
       }

@@ -75,7 +75,7 @@ struct Transfer {
   }
 };
 
-bool is_lasting(CURLcode code) {
+bool is_permanent(CURLcode code) {
   return code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_URL_MALFORMAT || code == CURLE_PEER_FAILED_VERIFICATION ||
          code == CURLE_SSL_CACERT_BADFILE;
 }
@@ -128,8 +128,8 @@ Response http_get(const std::string& url, const std::vector<std::string>& header
   per_process<IdleHandles>().put_back(std::move(handle));
   if (code == CURLE_OK || transfer.response.is_cut) return std::move(transfer.response);
   const std::string cause = fmt::format("{}: {}", origin_of(url), curl_easy_strerror(code));
-  if (is_lasting(code)) throw Error(ErrorKind::Io, "{}", cause);
-  throw PassingFailure(cause);
+  if (is_permanent(code)) throw Error(ErrorKind::Io, "{}", cause);
+  throw TransientFailure(cause);
 }
 
 std::string resolve_link(const std::string& base, const std::string& link) {

@@ -19,7 +19,7 @@ struct Response {
   std::string header(const std::string& name) const;
 };
 
-/// One GET on a connection that stays open for the next. It follows no redirect. Throws PassingFailure or Error,
+/// One GET on a connection that stays open for the next. It follows no redirect. Throws TransientFailure or Error,
 /// neither of which repeats the headers or more of the URL than its host.
 Response http_get(const std::string& url, const std::vector<std::string>& headers, int64_t most_bytes);
 

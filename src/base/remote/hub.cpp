@@ -124,7 +124,8 @@ class HubRepository final : public Store {
       if (!is_whole && !response.header("content-range").starts_with("bytes " + range + "/")) {
         throw Error(ErrorKind::Io, "{} does not serve the byte ranges asked for", origin_of(url));
       }
-      if (response.is_cut || std::ssize(response.body) != length) throw PassingFailure("the answer has the wrong size");
+      if (response.is_cut || std::ssize(response.body) != length)
+        throw TransientFailure("the answer has the wrong size");
       std::memcpy(out, response.body.data(), length);
       if (length == file.size) return;
       const std::lock_guard lock(mutex_);
@@ -171,7 +172,7 @@ class HubRepository final : public Store {
       if (!token_.empty() && origin_of(url) == origin_of(endpoint_)) sent.push_back("Authorization: Bearer " + token_);
       Response response = http_get(url, sent, most_bytes);
       if (response.status == 408 || response.status == 429 || response.status >= 500) {
-        throw PassingFailure(complaint(response), seconds_to_wait(response));
+        throw TransientFailure(complaint(response), seconds_to_wait(response));
       }
       if (response.status / 100 != 3 || response.header("location").empty()) return response;
       url = resolve_link(url, response.header("location"));

@@ -1,3 +1,7 @@
+// A file is cached as pieces, each the answer to one range request on a thread of its own. A read asks for the pieces
+// that it lacks and waits for them. One that continues an earlier read also starts pieces further on, as a kernel's
+// read-ahead does. Pieces are evicted by recency.
+
 #include "base/remote/piece_cache.h"
 
 #include <algorithm>
@@ -17,13 +21,13 @@
 namespace robospool::remote {
 namespace {
 
-/// Less than this costs as much as this: a round trip.
+/// A smaller request would take no less time, which is one round trip.
 constexpr int64_t kLeastPiece = 128 << 10;
 /// A longer range comes sooner over several connections. A file up to this size is fetched whole.
 constexpr int64_t kMostPiece = 4 << 20;
 /// A reader that skips no more than this is still going front to back.
 constexpr int64_t kGap = 256 << 10;
-/// How far to fetch ahead of such a reader: this many times the way that it has come, within the bounds.
+/// How far to fetch ahead of such a reader: this many times what it has read so far, within the bounds.
 constexpr int64_t kAheadFactor = 4;
 constexpr int64_t kLeastAhead = 1 << 20;
 constexpr int64_t kMostAhead = 32 << 20;
@@ -94,7 +98,7 @@ class PieceCache {
     const int64_t start = offset / unit * unit;
     cover(file, start, rounded_up(end, unit), run_reaching(file, start), /*is_needed=*/true);
     const std::shared_ptr<Piece> piece = pieces_.upper_bound({file.identity, offset})->second;
-    // What one read takes whole goes first, or it would push out the pieces that other readers have yet to reach.
+    // A piece that one read consumes whole is evicted first, to spare those that other readers have yet to reach.
     const bool is_spent = offset == piece->start && end >= piece->end;
     recent_.splice(is_spent ? recent_.end() : recent_.begin(), recent_, piece->recency);
     if (!std::exchange(piece->is_used, true)) unused_bytes_ -= piece->size();

@@ -88,7 +88,7 @@ double jittered(double seconds) {
 }
 
 /// Many threads meet the same limit, and one of them tells.
-void announce_wait(const PassingFailure& failure, double seconds) {
+void announce_wait(const TransientFailure& failure, double seconds) {
   static std::atomic<time_t> silent_until = 0;
   const time_t now = time(nullptr);
   if (silent_until.exchange(now + static_cast<time_t>(seconds)) > now) return;
@@ -104,7 +104,7 @@ void with_retries(const std::function<void()>& attempt) {
     try {
       const std::lock_guard pass(gate());
       return attempt();
-    } catch (const PassingFailure& failure) {
+    } catch (const TransientFailure& failure) {
       if (retries == limit) {
         throw Error(ErrorKind::Io, "{} (tried {})", failure.cause, counted(retries + 1, "time"))
             .advise("Check the network and the endpoint. ROBOSPOOL_RETRIES sets how often a request is repeated.");

@@ -9,8 +9,8 @@
 namespace robospool::remote {
 
 /// A failure that may be gone by the next try: a dropped connection, a busy server, a rate limit.
-struct PassingFailure : std::exception {
-  explicit PassingFailure(std::string cause, double wait_seconds = 0)
+struct TransientFailure : std::exception {
+  explicit TransientFailure(std::string cause, double wait_seconds = 0)
       : cause(std::move(cause)), wait_seconds(wait_seconds) {}
 
   std::string cause;
@@ -18,7 +18,7 @@ struct PassingFailure : std::exception {
   double wait_seconds;
 };
 
-/// Calls `attempt` again after each PassingFailure, with growing pauses, $ROBOSPOOL_RETRIES times at most. Then the
+/// Calls `attempt` again after each TransientFailure, with growing pauses, $ROBOSPOOL_RETRIES times at most. Then the
 /// failure is an Error of the kind Io. fork() and exit() wait for attempts under way, so that a child inherits no lock
 /// of a network library and no such library is taken down while in use.
 void with_retries(const std::function<void()>& attempt);

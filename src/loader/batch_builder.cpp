@@ -1,4 +1,7 @@
-#include "loader/assembly.h"
+// Samples are sorted by episode and step, and cut into tasks of two kinds. A value task copies the numbers and texts of
+// a share of the samples. A picture task decodes one camera for one run of nearby steps, each frame once.
+
+#include "loader/batch_builder.h"
 
 #include <algorithm>
 #include <cstring>
@@ -52,7 +55,7 @@ void copy_window(const Field& field, const uint8_t* from, int64_t from_bytes, in
   }
 }
 
-/// A shuffled sample's rows are all far from the processor, and are better asked for together than one by one.
+/// A shuffled sample's rows all miss the CPU cache. Prefetching them together overlaps the waits.
 void prefetch_rows(const std::vector<Field>& fields, const EpisodeData& episode, size_t source, int64_t step) {
   for (size_t i = 0; i < fields.size(); ++i) {
     const FieldData& data = episode.fields[i];
@@ -63,7 +66,8 @@ void prefetch_rows(const std::vector<Field>& fields, const EpisodeData& episode,
 
 }  // namespace
 
-Assembly::Assembly(const Gatherer& gatherer, std::vector<Sample> samples, const std::vector<int64_t>& batch_sizes)
+BatchBuilder::BatchBuilder(const Gatherer& gatherer, std::vector<Sample> samples,
+                           const std::vector<int64_t>& batch_sizes)
     : gatherer_(gatherer), layout_(gatherer.layout()), samples_(std::move(samples)) {
   visits_.reserve(samples_.size());
   for (const int64_t size : batch_sizes) {
@@ -81,7 +85,7 @@ Assembly::Assembly(const Gatherer& gatherer, std::vector<Sample> samples, const 
   plan_tasks();
 }
 
-void Assembly::allocate_batch(int64_t size) {
+void BatchBuilder::allocate_batch(int64_t size) {
   Batch& batch = batches_.emplace_back(Batch{size});
   batch.columns.reserve(layout_.columns().size());
   for (const auto& [name, dtype, shape, count] : layout_.columns()) {
@@ -97,7 +101,7 @@ void Assembly::allocate_batch(int64_t size) {
   }
 }
 
-void Assembly::plan_tasks() {
+void BatchBuilder::plan_tasks() {
   const size_t share = visits_.size() / kValueTasks + 1;
   for (size_t first = 0; first < visits_.size() || tasks_.empty(); first += share) {
     tasks_.push_back({first, std::min(first + share, visits_.size())});
@@ -107,8 +111,8 @@ void Assembly::plan_tasks() {
   const auto continues = [&](size_t first, size_t next) {
     const Visit& last = visits_[next - 1];
     if (!last.shares_episode(visits_[next])) return false;
-    const int64_t groups_on = visits_[next].step / spacing - last.step / spacing;
-    return groups_on == 0 || (groups_on == 1 && next - first < kRunSteps);
+    const int64_t groups_ahead = visits_[next].step / spacing - last.step / spacing;
+    return groups_ahead == 0 || (groups_ahead == 1 && next - first < kRunSteps);
   };
   for (size_t first = 0, end = 0; first < visits_.size(); first = end) {
     for (end = first + 1; end < visits_.size() && continues(first, end);) ++end;
@@ -116,13 +120,13 @@ void Assembly::plan_tasks() {
   }
 }
 
-void Assembly::run(int64_t task, PictureWriter& writer) {
+void BatchBuilder::run(int64_t task, PictureWriter& writer) {
   tasks_[task].camera ? fill_pictures(task, writer) : fill_values(task);
 }
 
-bool Assembly::can_fill(int64_t task, const Visit& visit, const EpisodeData& episode) {
+bool BatchBuilder::can_fill(int64_t task, const Visit& visit, const EpisodeData& episode) {
   if (episode.damage) {
-    spoil(task, visit.sample, *episode.damage);
+    mark_damaged(task, visit.sample, *episode.damage);
   } else if (visit.step < 0 || visit.step >= episode.length) {
     throw Error(ErrorKind::Usage, "there is no step {} among its {}", visit.step, episode.length)
         .at({.episode = visit.episode});
@@ -130,13 +134,13 @@ bool Assembly::can_fill(int64_t task, const Visit& visit, const EpisodeData& epi
   return !episode.damage;
 }
 
-void Assembly::spoil(int64_t task, size_t sample, Error error) {
+void BatchBuilder::mark_damaged(int64_t task, size_t sample, Error error) {
   error.at({.episode = samples_[sample].episode, .step = samples_[sample].step});
   const std::lock_guard lock(mutex_);
   damage_.try_emplace({sample, task}, std::move(error));
 }
 
-void Assembly::fill_values(int64_t task) {
+void BatchBuilder::fill_values(int64_t task) {
   const std::vector<Field>& fields = layout_.fields();
   EpisodeCache::Pointer episode;
   for (size_t i = tasks_[task].first; i < tasks_[task].end; ++i) {
@@ -152,7 +156,7 @@ void Assembly::fill_values(int64_t task) {
   }
 }
 
-void Assembly::fill_field(const Field& field, const FieldData& data, int64_t length, const Visit& visit) {
+void BatchBuilder::fill_field(const Field& field, const FieldData& data, int64_t length, const Visit& visit) {
   const std::span<const int64_t> offsets = field.offsets;
   const int64_t window = std::ssize(offsets);
   const int64_t last_row = data.is_constant ? 0 : length - 1;
@@ -199,7 +203,7 @@ void Assembly::fill_field(const Field& field, const FieldData& data, int64_t len
   }
 }
 
-void Assembly::fill_pictures(int64_t task, PictureWriter& writer) {
+void BatchBuilder::fill_pictures(int64_t task, PictureWriter& writer) {
   const auto [first, end, camera] = tasks_[task];
   const std::span<const Visit> visits(&visits_[first], end - first);
   const Field& field = layout_.fields()[*camera];
@@ -215,9 +219,10 @@ void Assembly::fill_pictures(int64_t task, PictureWriter& writer) {
   for (const Visit& visit : visits) {
     if (!can_fill(task, visit, *episode)) continue;
     auto* pixels = cell<uint8_t>(visit, field.column, sample_bytes);
-    const uint64_t chance = mixed(samples_[visit.sample].chance, *camera);
+    const uint64_t crop_seed = mixed(samples_[visit.sample].crop_seed, *camera);
     for (const int64_t offset : field.offsets) {
-      slots.push_back({std::clamp<int64_t>(visit.step + offset, 0, episode->length - 1), pixels, chance, visit.sample});
+      slots.push_back(
+          {std::clamp<int64_t>(visit.step + offset, 0, episode->length - 1), pixels, crop_seed, visit.sample});
       pixels += field.step_bytes;
     }
   }
@@ -231,12 +236,12 @@ void Assembly::fill_pictures(int64_t task, PictureWriter& writer) {
       writer.write(field, episode->fields[*camera].clip, alike, /*more_follow=*/next != slots.end());
     } catch (const Error& error) {
       if (!is_about_the_data(error)) throw;
-      for (const PictureSlot& slot : alike) spoil(task, slot.sample, error);
+      for (const PictureSlot& slot : alike) mark_damaged(task, slot.sample, error);
     }
   }
 }
 
-std::vector<Batch> Assembly::finish() {
+std::vector<Batch> BatchBuilder::finish() {
   size_t first = 0;
   for (Batch& batch : batches_) {
     const size_t end = first + batch.size;

@@ -12,16 +12,16 @@ namespace robospool {
 /// The work of filling a few batches, as tasks that any threads may run at once. The samples are visited in the
 /// datasets' order and written to wherever they belong, so that neighbours in a video share its decoding even when
 /// they go to different batches.
-class Assembly {
+class BatchBuilder {
  public:
   /// The batches take the samples in turn. The Gatherer must outlive it.
-  Assembly(const Gatherer& gatherer, std::vector<Sample> samples, const std::vector<int64_t>& batch_sizes);
+  BatchBuilder(const Gatherer& gatherer, std::vector<Sample> samples, const std::vector<int64_t>& batch_sizes);
 
   /// At least one.
   int64_t task_count() const { return std::ssize(tasks_); }
-  /// Once for each task. Damage is noted against the samples that it spoils; other failures are thrown.
+  /// Once for each task. Damage is recorded for the samples that it affects; other failures are thrown.
   void run(int64_t task, PictureWriter& writer);
-  /// Once all tasks have run: the batches, without their spoiled samples.
+  /// Once all tasks have run: the batches, without their damaged samples.
   std::vector<Batch> finish();
 
  private:
@@ -48,7 +48,7 @@ class Assembly {
   void fill_field(const Field& field, const FieldData& data, int64_t length, const Visit& visit);
   void fill_pictures(int64_t task, PictureWriter& writer);
   bool can_fill(int64_t task, const Visit& visit, const EpisodeData& episode);
-  void spoil(int64_t task, size_t sample, Error error);
+  void mark_damaged(int64_t task, size_t sample, Error error);
 
   template <typename T>
   T* cell(const Visit& visit, size_t column, int64_t count) {
