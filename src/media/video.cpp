@@ -14,7 +14,8 @@
 namespace robospool {
 namespace {
 
-/// The parameters, with what only a decoder can tell: the pixel format and, for MPEG-4, the size.
+/// The parameters, with what only a decoder can tell: the pixel format, which the muxer needs for VP9, and MPEG-4's
+/// size.
 std::shared_ptr<const CodecParameters> with_first_picture(const std::shared_ptr<const Video>& video) {
   VideoDecoder decoder;
   const AVFrame& picture = decoder.decode(video, 0, /*more_follow=*/false);
@@ -69,7 +70,8 @@ std::shared_ptr<const Video> Video::read(const File& file, std::shared_ptr<const
   SoundSpan sound;
   if (!table.sound.empty()) sound.sound = std::make_shared<const Sound>(Sound{source, std::move(table.sound)});
   auto video = std::make_shared<Video>(std::move(table.parameters), std::move(table.packets), std::move(source), sound);
-  if (video->width() == 0 && video->frame_count() > 0) video->parameters_ = with_first_picture(video);
+  const bool is_incomplete = video->width() == 0 || video->coding() == Coding::Vp9;
+  if (is_incomplete && video->frame_count() > 0) video->parameters_ = with_first_picture(video);
   return video;
 }
 

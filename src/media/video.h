@@ -49,7 +49,7 @@ class Video {
     int64_t frame;  // -1 if hidden.
   };
 
-  /// Reads an MP4 or QuickTime file's sample table, and none of its packets (MPEG-4 alone keeps its size in the first).
+  /// Reads an MP4 or QuickTime file's sample table, and none of its packets but the first of MPEG-4 and VP9.
   /// Follows no reference to another file, and holds no descriptor.
   static std::shared_ptr<const Video> open(const Path& path);
   /// The same for a whole file in memory.

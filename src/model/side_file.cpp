@@ -65,7 +65,11 @@ struct Origin {
 /// What the stored dataset says of the feature now is truer than what the side file remembers.
 Feature with_storage_of(Feature feature, const Feature& stored) {
   feature.stored_name = stored.stored_name;
-  if (feature.camera) feature.camera->coding = stored.camera->coding;
+  if (feature.camera) {
+    feature.camera->coding = stored.camera->coding;
+    feature.camera->pixel_format = stored.camera->pixel_format;
+    feature.camera->depth_scale = stored.camera->depth_scale;
+  }
   if (!stored.element_names.is_null()) feature.element_names = stored.element_names;
   if (!stored.label_table.empty()) feature.label_table = stored.label_table;
   feature.is_optional |= stored.is_optional;

@@ -28,7 +28,7 @@ CHIRP = ["-f", "lavfi", "-i", f"aevalsrc=0.5*sin(2*PI*(200+300*t)*t):s={RATE}:d=
 
 
 def with_sound(path, codec="aac"):
-    return remake_videos(path, *CHIRP, "-c:v", "copy", "-c:a", codec)
+    return remake_videos(path, *CHIRP, "-c:v", "copy", "-c:a", codec, "-ar", 48_000)
 
 
 def heard(video):
@@ -69,13 +69,19 @@ def test_episodes_that_shared_a_file_share_their_sound(tmp_path):
     assert len(videos_of(convert(source, tmp_path / "gap", "--drop-episodes", 1))) == 2
 
 
-@pytest.mark.parametrize("options", [["--to", "rlds"], ["--to", "hf"], ["--codec", "png"], ["--fps", 20]], ids=str)
+@pytest.mark.parametrize("options", [["--to", "rlds"], ["--to", "hf"], ["--codec", "png"]], ids=str)
 def test_sound_is_lost_only_by_name(tmp_path, options):
     source = with_sound(filmed(tmp_path / "source", episodes=1))
     assert "--drop sound" in run("convert", source, "-o", tmp_path / "refused", *options, status=(2, 3)).stderr
     output = convert(source, tmp_path / "output", "--drop", "sound", *options)
     assert all(len(streams_of(video)) == 1 for video in videos_of(output))
     assert_close(all_pictures(output)[0], pictures(0, 20))
+
+
+def test_sound_is_refused_where_it_would_fall_out_of_step(tmp_path):
+    slowed = ["-vf", "setpts=2*PTS", "-r", FPS / 2, "-c:v", "libx264"]
+    source = remake_videos(filmed(tmp_path / "source", episodes=1), *CHIRP, *slowed)
+    assert "out of step" in run("convert", source, "-o", tmp_path / "output", status=(2, 3)).stderr
 
 
 def set_display_matrix(video, a, b, c, d):
@@ -158,3 +164,18 @@ def test_appended_video_matches_the_dataset(tmp_path, codec, encoder, pixel_form
     assert [(stream["codec_name"], stream["pix_fmt"]) for stream in streams] == [(codec, pixel_format)] * 3
     assert json.loads((master / "meta/info.json").read_text())["features"][CAMERA]["info"]["video.codec"] == codec
     assert_close(all_pictures(master)[2], pictures(1, 6))
+
+
+def test_appended_depth_takes_the_scale_of_a_depth_video(tmp_path, corpus):
+    source = next(
+        info.parents[1] for info in sorted(corpus.glob("lerobot/*/meta/info.json")) if "gray12" in info.read_text()
+    )
+    master = convert(source, tmp_path / "master", "--episodes", 0)
+    (depth,) = (name for name, value in robospool.open(master).features.items() if value.kind == "depth")
+    stills = convert(master, tmp_path / "stills", "--codec", f"{depth}=tiff")
+    convert(stills, master, "--append")
+    old, new = (episode[depth].astype(float) for episode in robospool.open(master))
+    np.testing.assert_allclose(new, old, rtol=0.003)
+    np.testing.assert_array_equal(
+        robospool.open(convert(source, tmp_path / "flipped", "--flip", "vertical"))[0][depth], old[:, ::-1]
+    )
