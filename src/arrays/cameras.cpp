@@ -5,12 +5,9 @@
 #include <cctype>
 #include <numeric>
 
-#include <arrow/filesystem/mockfs.h>
-
-#include "base/arrow_status.h"
-#include "media/mp4_table.h"
 #include "media/pixels.h"
 #include "media/still.h"
+#include "media/video.h"
 #include "model/customary_names.h"
 #include "model/schema.h"
 
@@ -66,16 +63,7 @@ Bytes still_at(const Locator& locator, const Array& array, const FileSet& files,
   return arrow::SliceBuffer(padded, 0, static_cast<int64_t>(view_of(padded).find_last_not_of('\0') + 1));
 }
 
-std::shared_ptr<const Video> video_in(const Array& array) {
-  const Bytes content = array.read(0, array.rows());
-  const auto memory = std::make_shared<arrow::fs::internal::MockFileSystem>(arrow::fs::TimePoint());
-  const Path path(memory, "video");
-  ok(memory->CreateFile(path.key(), view_of(content)));
-  Mp4Table table = read_mp4_table(File(path));
-  auto video = std::make_shared<const Video>(std::move(table.parameters), std::move(table.packets), content);
-  // Only opening it as a file finds the size of MPEG-4.
-  return video->width() > 0 ? video : Video::open(path);
-}
+std::shared_ptr<const Video> video_in(const Array& array) { return Video::from_bytes(array.read(0, array.rows())); }
 
 std::optional<CameraForm> form_of(const Locator& locator, const Array& array, const FileSet& files) {
   if (may_hold_video(array) && view_of(array.read(4, 4)) == "ftyp") {

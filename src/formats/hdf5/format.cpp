@@ -11,7 +11,7 @@
 #include "arrays/dataset.h"
 #include "base/interrupt.h"
 #include "base/limits.h"
-#include "base/links.h"
+#include "base/path.h"
 #include "formats/hdf5/conventions.h"
 #include "formats/hdf5/library/tree.h"
 

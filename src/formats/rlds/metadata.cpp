@@ -4,8 +4,8 @@
 #include <array>
 #include <set>
 
+#include "base/error.h"
 #include "base/limits.h"
-#include "base/outage.h"
 #include "base/text.h"
 #include "formats/rlds/feature_tree.h"
 #include "formats/rlds/known_datasets.h"

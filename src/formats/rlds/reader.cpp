@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/outage.h"
+#include "base/error.h"
 #include "base/parallel.h"
 #include "formats/rlds/decode.h"
 #include "formats/rlds/known_datasets.h"

@@ -4,8 +4,8 @@
 #include <map>
 #include <mutex>
 
+#include "base/error.h"
 #include "base/limits.h"
-#include "base/outage.h"
 #include "base/parallel.h"
 #include "formats/rlds/reader.h"
 #include "model/value_json.h"

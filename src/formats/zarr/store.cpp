@@ -11,7 +11,7 @@
 #include "arrays/library_lock.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/links.h"
+#include "base/path.h"
 
 namespace robospool::zarr {
 namespace {
