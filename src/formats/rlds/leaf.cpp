@@ -25,8 +25,8 @@ constexpr auto kStandardRoles = std::to_array<std::pair<std::string_view, Role>>
 }  // namespace
 
 bool Leaf::is_camera() const {
-  return storage == Storage::Picture ||
-         (scope == Scope::Step && sequences.empty() && is_fixed(shape) && looks_like_picture(dtype, shape));
+  return storage == Storage::Picture || (may_be_camera && scope == Scope::Step && sequences.empty() &&
+                                         is_fixed(shape) && looks_like_picture(dtype, shape));
 }
 
 Shape Leaf::whole_shape() const {

@@ -38,6 +38,8 @@ struct Leaf {
   bool is_optional = false;
   /// False for a key that the records hold and features.json lacks.
   bool is_declared = true;
+  /// False where the side file says that it was written as plain numbers, whatever its shape.
+  bool may_be_camera = true;
   /// Whether it is an Image of class numbers: a LabeledImage, or one with a colour map.
   bool holds_labels = false;
   /// For a ClassLabel or a LabeledImage, the file that may hold its names, and how many are declared.

@@ -193,6 +193,17 @@ void narrow_to_shard(Metadata& metadata, const Path& path) {
   metadata.info.bytes = file.size();
 }
 
+/// A uint8 Tensor in the shape of a picture is read as a camera, unless we wrote it and know that it was none.
+void mark_plain_tensors(Metadata& metadata) {
+  const Json& features = member(metadata.info.side_file, "features");
+  for (Leaf& leaf : metadata.leaves) {
+    if (!leaf.is_camera()) continue;
+    leaf.may_be_camera = std::ranges::none_of(features, [&](const Json& feature) {
+      return member(feature, "stored_name") == Json(leaf.key) && !feature.contains("camera");
+    });
+  }
+}
+
 /// The name in dataset_info.json tells which dataset this is, and so its rate, unless we made it of a folder's name.
 void identify_by_name(DatasetInfo& info, Json& declaration) {
   if (info.name.empty() || member(info.side_file, kMadeUpNameKey) == Json(info.name)) return;
@@ -304,6 +315,7 @@ Metadata read_metadata(const Path& root, Findings& findings, Json stored_info) {
   if (metadata.obstacle) metadata.obstacle->at({.file = root.str()});
   metadata.info.side_file = read_side_file(folder);
   identify_by_name(metadata.info, declaration);
+  mark_plain_tensors(metadata);
   return metadata;
 }
 

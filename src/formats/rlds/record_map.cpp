@@ -196,7 +196,9 @@ std::string KeyTable::fingerprint() const {
   Hasher hasher;
   for (const Leaf& leaf : leaves_) {
     hasher.add(leaf.values_key()).add(to_string(leaf.whole_shape())).add(to_string(leaf.dtype));
-    hasher.add(static_cast<int64_t>(leaf.storage)).add(std::ssize(leaf.sequences));
+    hasher.add(static_cast<int64_t>(leaf.storage))
+        .add(std::ssize(leaf.sequences))
+        .add(static_cast<int64_t>(leaf.is_camera()));
   }
   return hasher.digest().hex();
 }

@@ -110,6 +110,17 @@ def test_a_tensor_shaped_like_a_picture_stays_exact(tmp_path, encoding):
     np.testing.assert_array_equal(robospool.open(written)[0]["observation.images.touch"], taxels)
 
 
+def test_a_tensor_that_we_wrote_comes_back_as_a_tensor(tmp_path):
+    taxels = np.random.default_rng(0).integers(0, 256, (3, 16, 16, 3), np.uint8)
+    features = {"taxels": ("uint8", (16, 16, 3))}
+    for _ in range(2):
+        with robospool.Writer(tmp_path / "a", format="rlds", fps=10, features=features, append=True) as writer:
+            writer.add_episode({"taxels": taxels}, task="t")
+    for path in (tmp_path / "a", convert(tmp_path / "a", tmp_path / "b")):
+        assert inspect(path)["features"]["taxels"]["kind"] == "tensor"
+        np.testing.assert_array_equal([one["taxels"] for one in robospool.open(path)], [taxels] * 2)
+
+
 @pytest.mark.parametrize(("name", "content"), [("segmentation", {}), ("image", {"useColormap": True})])
 def test_label_pictures_stay_exact(tmp_path, name, content):
     node = toy.image(16, 24, 3)
