@@ -7,8 +7,8 @@
 #include "cli/commands.h"
 #include "cli/shared_options.h"
 #include "cli/text_table.h"
+#include "views/dataset_view.h"
 #include "views/episodes.h"
-#include "views/view_options.h"
 
 namespace robospool::cli {
 namespace {

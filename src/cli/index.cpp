@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/shared_options.h"
+#include "views/dataset_view.h"
 
 namespace robospool::cli {
 namespace {

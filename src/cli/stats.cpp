@@ -10,6 +10,7 @@
 #include "cli/text_table.h"
 #include "jobs/stats_export.h"
 #include "jobs/stats_update.h"
+#include "views/dataset_view.h"
 
 namespace robospool::cli {
 namespace {

@@ -20,7 +20,7 @@ struct ViewArguments {
   ReadArguments read;
 };
 
-int64_t position_of(int64_t number, const NumberedView& view) {
+int64_t position_of(int64_t number, const DatasetView& view) {
   const auto found = std::ranges::find(view.numbers, number);
   if (found != view.numbers.end()) return found - view.numbers.begin();
   throw Error(ErrorKind::Usage, "episode {} is not among the {} on view", number,
@@ -28,13 +28,13 @@ int64_t position_of(int64_t number, const NumberedView& view) {
       .advise("Episodes are numbered from 0 in the chosen split, before any filter.");
 }
 
-void write_sheet(const ViewArguments& arguments, const NumberedView& view, Findings& findings) {
+void write_sheet(const ViewArguments& arguments, const DatasetView& view, Findings& findings) {
   const std::string title = fmt::format("{}: episode {}", viewer::name_of(view.dataset->info()), *arguments.episode);
   const Bytes sheet = viewer::contact_sheet(view.dataset, position_of(*arguments.episode, view), title, findings);
   write_file(arguments.png, view_of(sheet));
 }
 
-void serve(const ViewArguments& arguments, const viewer::Source& source, const NumberedView& view) {
+void serve(const ViewArguments& arguments, const viewer::Source& source, const DatasetView& view) {
   if (arguments.episode) position_of(*arguments.episode, view);
   viewer::HttpServer server(arguments.listen);
   Progress::enable(false);  // Background work shows its progress on the page instead.
@@ -49,7 +49,7 @@ void serve(const ViewArguments& arguments, const viewer::Source& source, const N
 Status run_view(const ViewArguments& arguments) {
   if (!arguments.png.empty() && !arguments.episode) throw Error(ErrorKind::Usage, "--png needs --episode");
   const viewer::Source source{Path::parse(arguments.path), arguments.view, arguments.read.options()};
-  const NumberedView view = open_numbered_view({source.path}, source.view, source.reading);
+  const DatasetView view = make_view({source.path}, source.view, source.reading);
   if (arguments.png.empty()) {
     serve(arguments, source, view);
   } else {

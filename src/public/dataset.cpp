@@ -3,7 +3,7 @@
 #include "media/frame_reader.h"
 #include "model/columns.h"
 #include "public/crossing.h"
-#include "views/view_options.h"
+#include "views/dataset_view.h"
 
 namespace robospool::v1 {
 namespace {

@@ -16,7 +16,7 @@
 #include "model/sweep.h"
 #include "python/bridge.h"
 #include "python/values.h"
-#include "views/view_options.h"
+#include "views/dataset_view.h"
 
 namespace robospool::python {
 namespace {

@@ -43,7 +43,7 @@ std::string identity_of(const Source& source, const DatasetInfo& info) {
 
 std::string name_of(const DatasetInfo& info) { return info.name.empty() ? info.root.name() : info.name; }
 
-Json describe_overview(const Source& source, const NumberedView& view) {
+Json describe_overview(const Source& source, const DatasetView& view) {
   const DatasetInfo& info = view.dataset->info();
   Json splits = Json::array();
   for (const Split& split : info.splits) splits.push_back({{"name", split.name}, {"episodes", split.episodes.value()}});
@@ -68,7 +68,7 @@ Json describe_overview(const Source& source, const NumberedView& view) {
           {"lengths", stated_lengths(*view.dataset)}};
 }
 
-Json describe_findings(std::span<const Finding> findings, const NumberedView& view) {
+Json describe_findings(std::span<const Finding> findings, const DatasetView& view) {
   const std::string folder = view.dataset->info().root.str() + "/";
   Json result = Json::array();
   for (const Finding& finding : findings) {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "viewer/drop_command.h"
-#include "views/numbered_view.h"
+#include "views/dataset_view.h"
 
 namespace robospool::viewer {
 
@@ -12,10 +12,10 @@ namespace robospool::viewer {
 std::string name_of(const DatasetInfo& info);
 
 /// All that the page needs before anything else. It comes from metadata, and reads no episode.
-Json describe_overview(const Source& source, const NumberedView& view);
+Json describe_overview(const Source& source, const DatasetView& view);
 
 /// The findings of `check` on the source, each with the positions of its episodes on view. Those that concern only
 /// other episodes are left out.
-Json describe_findings(std::span<const Finding> findings, const NumberedView& view);
+Json describe_findings(std::span<const Finding> findings, const DatasetView& view);
 
 }  // namespace robospool::viewer

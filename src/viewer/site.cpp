@@ -59,7 +59,7 @@ bool flag_in(const Request& request, std::string_view name) { return parameter(r
 
 }  // namespace
 
-Site::Site(const Source& source, NumberedView view)
+Site::Site(const Source& source, DatasetView view)
     : view_(std::move(view)),
       overview_(dump_json(describe_overview(source, view_))),
       summaries_(view_.dataset, source.path.is_local() ? std::nullopt : std::optional(kRemoteSample)),

@@ -6,7 +6,7 @@
 #include "viewer/http_server.h"
 #include "viewer/running_check.h"
 #include "viewer/shown_episode.h"
-#include "views/numbered_view.h"
+#include "views/dataset_view.h"
 
 namespace robospool::viewer {
 
@@ -16,7 +16,7 @@ class Site {
  public:
   /// Starts summarising and checking the episodes. Of a dataset that is not on this machine, it fetches only a sample
   /// unasked.
-  Site(const Source& source, NumberedView view);
+  Site(const Source& source, DatasetView view);
 
   Reply answer(const Request& request);
 
@@ -29,7 +29,7 @@ class Site {
   size_t feature_in(const Request& request) const;
   std::shared_ptr<const ShownEpisode> episode_in(const Request& request);
 
-  const NumberedView view_;
+  const DatasetView view_;
   const std::string overview_;
   LruCache<int64_t, ShownEpisode> episodes_{4};
   /// By episode and feature, for a thumbnail that follows the pointer.

@@ -5,58 +5,68 @@
 
 #include "base/progress.h"
 #include "base/text.h"
+#include "model/segments.h"
 #include "model/sweep.h"
 #include "views/duplicates.h"
 #include "views/features.h"
-#include "views/new_splits.h"
-#include "views/split_slices.h"
+#include "views/splits.h"
 #include "views/where.h"
 
 namespace robospool {
 namespace {
 
-class Chooser {
- public:
-  Chooser(const std::vector<DatasetPtr>& sources, const std::string& split) : sources_(sources) {
-    int64_t first = 0;
-    for (const DatasetPtr& source : sources) {
-      firsts_.push_back(first);
-      const auto groups = about(
-          *source, [&] { return split.empty() ? groups_of(*source) : std::vector{resolve_split(*source, split)}; });
-      for (const EpisodeGroup& group : groups) {
-        std::vector<int64_t>& united = group_named(groups_, group.name).episodes;
-        for (const int64_t episode : group.episodes) united.push_back(first + episode);
-      }
-      first += source->size();
+/// Names the source in an Error, where there is more than one.
+template <typename Work>
+std::invoke_result_t<Work> about(const std::vector<DatasetPtr>& sources, const Dataset& source, const Work& work) {
+  return within({.file = sources.size() > 1 ? source.info().root.str() : ""}, work);
+}
+
+/// Both lists count positions as they are before either applies. Each split gets its episodes in the order listed.
+void follow_lists(std::vector<EpisodeGroup>& groups, const std::string& wanted, const std::string& unwanted) {
+  const std::vector<int64_t> episodes = episodes_in(groups);
+  std::vector<int64_t> chosen = parse_episode_list(wanted.empty() ? ":" : wanted, std::ssize(episodes));
+  if (!unwanted.empty()) {
+    const std::vector<int64_t> listed = parse_episode_list(unwanted, std::ssize(episodes));
+    const std::set<int64_t> dropped(listed.begin(), listed.end());
+    std::erase_if(chosen, [&](int64_t position) { return dropped.contains(position); });
+  }
+  int64_t first = 0;
+  for (EpisodeGroup& group : groups) {
+    const int64_t end = first + std::ssize(std::exchange(group.episodes, {}));
+    for (const int64_t position : chosen) {
+      if (position >= first && position < end) group.episodes.push_back(episodes[position]);
+    }
+    first = end;
+  }
+}
+
+/// The source with the labels that only other sources have, as a merge will give them: missing.
+DatasetPtr with_labels_of(const std::vector<DatasetPtr>& sources, const DatasetPtr& source) {
+  if (sources.size() == 1) return source;
+  DatasetInfo info = source->info();
+  for (const DatasetPtr& other : sources) {
+    for (const Feature& feature : other->schema().features) {
+      if (may_be_absent(feature) && !info.schema.find(feature.name)) info.schema.features.push_back(feature);
     }
   }
+  return concatenate_datasets(std::move(info), {source});
+}
 
-  const std::vector<EpisodeGroup>& groups() const { return groups_; }
-
-  /// Both lists count positions as they are before either applies. Each split gets its episodes in the order listed.
-  void follow_lists(const std::string& wanted, const std::string& unwanted) {
-    const std::vector<int64_t> numbering = episodes_in(groups_);
-    std::vector<int64_t> chosen = parse_episode_list(wanted.empty() ? ":" : wanted, std::ssize(numbering));
-    if (!unwanted.empty()) {
-      const std::vector<int64_t> listed = parse_episode_list(unwanted, std::ssize(numbering));
-      const std::set<int64_t> dropped(listed.begin(), listed.end());
-      std::erase_if(chosen, [&](int64_t position) { return dropped.contains(position); });
-    }
+/// Drops episodes for what they hold.
+class EpisodeFilter {
+ public:
+  EpisodeFilter(const std::vector<DatasetPtr>& sources, std::vector<EpisodeGroup>& groups)
+      : sources_(sources), groups_(groups) {
     int64_t first = 0;
-    for (EpisodeGroup& group : groups_) {
-      const int64_t end = first + std::ssize(std::exchange(group.episodes, {}));
-      for (const int64_t position : chosen) {
-        if (position >= first && position < end) group.episodes.push_back(numbering[position]);
-      }
-      first = end;
-    }
+    for (const DatasetPtr& source : sources) firsts_.push_back(std::exchange(first, first + source->size()));
   }
 
   void keep_where(const std::string& expression, const Resources& resources) {
     std::vector<EpisodeTest> tests;
     tests.reserve(sources_.size());
     for (const DatasetPtr& source : sources_) {
-      tests.push_back(about(*source, [&] { return compile_where(expression, source); }));
+      tests.push_back(
+          about(sources_, *source, [&] { return compile_where(expression, with_labels_of(sources_, source)); }));
     }
     const std::vector<int64_t> episodes = episodes_in(groups_);
     std::vector<char> fails(episodes.size());
@@ -91,12 +101,6 @@ class Chooser {
   }
 
  private:
-  /// Names the source in an Error, where there is more than one.
-  template <typename Work>
-  std::invoke_result_t<Work> about(const Dataset& source, const Work& work) const {
-    return within({.file = sources_.size() > 1 ? source.info().root.str() : ""}, work);
-  }
-
   size_t source_of(int64_t episode) const { return std::ranges::upper_bound(firsts_, episode) - firsts_.begin() - 1; }
 
   /// One flag for each of episodes_in(groups_).
@@ -110,25 +114,43 @@ class Chooser {
   }
 
   const std::vector<DatasetPtr>& sources_;
+  std::vector<EpisodeGroup>& groups_;
   std::vector<int64_t> firsts_;
-  std::vector<EpisodeGroup> groups_;
 };
 
 }  // namespace
 
-EpisodeChoice choose_episodes(const std::vector<DatasetPtr>& sources, const ViewOptions& view,
-                              const ReadOptions& options) {
-  Chooser chooser(sources, view.split);
-  EpisodeChoice choice{episodes_in(chooser.groups())};
-  if (!view.episodes.empty() || !view.drop_episodes.empty()) chooser.follow_lists(view.episodes, view.drop_episodes);
-  if (!view.where.empty()) chooser.keep_where(view.where, options.resources);
-  if (view.dedup) chooser.drop_duplicates(view.rename, options);
-  choice.splits = chooser.groups();
-  if (view.merge_splits && choice.splits.size() > 1) choice.splits = {{"train", episodes_in(choice.splits)}};
-  if (!view.make_split.empty()) {
-    choice.splits = make_splits(choice.splits, view.make_split, choice.numbering, view.split_seed.value_or(0));
+std::vector<EpisodeGroup> united_splits(const std::vector<DatasetPtr>& sources, const std::string& split) {
+  std::vector<EpisodeGroup> united;
+  int64_t first = 0;
+  for (const DatasetPtr& source : sources) {
+    std::vector<EpisodeGroup> groups = groups_of(*source);
+    if (!split.empty()) {
+      groups = {about(sources, *source, [&] { return resolve_split(source->info().splits, groups, split); })};
+    }
+    for (const EpisodeGroup& group : groups) {
+      std::vector<int64_t>& episodes = group_named(united, group.name).episodes;
+      for (const int64_t episode : group.episodes) episodes.push_back(first + episode);
+    }
+    first += source->size();
   }
-  return choice;
+  return united;
+}
+
+std::vector<EpisodeGroup> choose_pieces(const std::vector<DatasetPtr>& pieces, std::vector<EpisodeGroup> splits,
+                                        const EpisodeNumbering& numbering, const ViewOptions& view,
+                                        const ReadOptions& reading) {
+  if (!view.episodes.empty() || !view.drop_episodes.empty()) follow_lists(splits, view.episodes, view.drop_episodes);
+  for (EpisodeGroup& group : splits) {
+    for (const int64_t episode : std::exchange(group.episodes, {})) {
+      std::ranges::copy(numbering.pieces_of(episode), std::back_inserter(group.episodes));
+    }
+  }
+  EpisodeFilter filter(pieces, splits);
+  if (!view.where.empty()) filter.keep_where(view.where, reading.resources);
+  if (view.dedup) filter.drop_duplicates(view.rename, reading);
+  if (view.merge_splits && splits.size() > 1) return {{"train", episodes_in(splits)}};
+  return splits;
 }
 
 }  // namespace robospool

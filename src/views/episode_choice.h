@@ -1,24 +1,21 @@
 #pragma once
 
-#include <cstdint>
+#include <string>
 #include <vector>
 
 #include "views/episodes.h"
 #include "views/view_options.h"
 
+/// The options that choose episodes. Episodes are counted through the sources, one source after another.
 namespace robospool {
 
-/// Episodes are counted through the sources, one source after another.
-struct EpisodeChoice {
-  /// The episode that each of the user's numbers stands for: the chosen splits in order, before any filter. Splits of
-  /// the same name in several sources are one.
-  std::vector<int64_t> numbering;
-  std::vector<EpisodeGroup> splits;
-};
+/// The sources' splits, where those of one name are one. With a --split expression, what it names in each source.
+std::vector<EpisodeGroup> united_splits(const std::vector<DatasetPtr>& sources, const std::string& split);
 
-/// Follows every option that says which episodes go where: --split, the lists, --where, --dedup, --merge-splits and
-/// --make-split. It reads what --where and --dedup need.
-EpisodeChoice choose_episodes(const std::vector<DatasetPtr>& sources, const ViewOptions& view,
-                              const ReadOptions& options);
+/// Follows --episodes, --drop-episodes, --where, --dedup and --merge-splits. `splits` holds episodes, and the result
+/// the pieces of them that remain, as `pieces` has them. It reads what --where and --dedup need.
+std::vector<EpisodeGroup> choose_pieces(const std::vector<DatasetPtr>& pieces, std::vector<EpisodeGroup> splits,
+                                        const EpisodeNumbering& numbering, const ViewOptions& view,
+                                        const ReadOptions& reading);
 
 }  // namespace robospool

@@ -27,6 +27,13 @@ int64_t parse_position(std::string_view text, int64_t count, int64_t last_allowe
 
 }  // namespace
 
+std::vector<int64_t> EpisodeNumbering::pieces_of(int64_t episode) const {
+  const auto found = std::ranges::equal_range(origins, episode);
+  std::vector<int64_t> pieces(found.size());
+  std::iota(pieces.begin(), pieces.end(), found.begin() - origins.begin());
+  return pieces;
+}
+
 std::vector<EpisodeGroup> groups_of(const Dataset& dataset) {
   std::vector<EpisodeGroup> groups;
   int64_t first = 0;

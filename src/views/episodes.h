@@ -18,6 +18,17 @@ struct EpisodeGroup {
   bool operator==(const EpisodeGroup&) const = default;
 };
 
+/// What the user's episode numbers stand for. Episodes are counted through the sources, one source after another. An
+/// edit list turns each episode into any number of pieces, which are counted in the same way.
+struct EpisodeNumbering {
+  /// The episode of each number: the chosen splits in order, before any filter.
+  std::vector<int64_t> episodes;
+  /// The episode of each piece, which never decreases.
+  std::vector<int64_t> origins;
+
+  std::vector<int64_t> pieces_of(int64_t episode) const;
+};
+
 /// The dataset's splits as they are.
 std::vector<EpisodeGroup> groups_of(const Dataset& dataset);
 

@@ -88,6 +88,12 @@ std::string ranges_of(const Feature& feature) {
   return fmt::to_string(fmt::join(ranges, ", "));
 }
 
+/// Whether it says only what the task or a step's position does, so that a writer can make it anew.
+bool is_implied(const Feature& feature) {
+  if (!is_bookkeeping(role_of(feature))) return feature.name == "task" && !feature.added_for.empty();
+  return !feature.is_optional;
+}
+
 /// One feature as each source has it, or null.
 class Versions {
  public:
@@ -102,6 +108,16 @@ class Versions {
   bool is_everywhere() const { return std::ranges::count(features_, nullptr) == 0; }
   bool is_made_up() const {
     return std::ranges::all_of(features_, [](const Feature* one) { return one == nullptr || !one->added_for.empty(); });
+  }
+
+  /// Whether each source that has it has its values elsewhere too: in its task, or in the order of its steps.
+  bool is_redundant(bool unites_tasks) const {
+    for (size_t i = 0; i < features_.size(); ++i) {
+      const Feature* one = features_[i];
+      const bool is_task = one != nullptr && one->name == sources_[i]->schema.task;
+      if (one != nullptr && !(is_task ? unites_tasks : is_implied(*one))) return false;
+    }
+    return true;
   }
 
   Conflict absence() const {
@@ -214,13 +230,6 @@ class Versions {
   Feature merged_;
 };
 
-/// Whether it says only what the task or a step's position does, so that a writer can make it anew.
-bool is_implied(const Feature& feature) {
-  const Role role = role_of(feature);
-  if (!is_bookkeeping(role)) return feature.name == "task" && !feature.added_for.empty();
-  return role != Role::EpisodeName || !feature.added_for.empty();
-}
-
 bool keep_tasks_alike(const Infos& sources) {
   std::set<std::pair<std::string, Scope>> places;
   for (const DatasetInfo* source : sources) {
@@ -246,26 +255,25 @@ std::string disagreement(const Infos& sources, const std::vector<std::string>& v
   return parts.size() > 1 ? fmt::to_string(fmt::join(parts, "; ")) : "";
 }
 
-Schema merge_schemas(const Infos& sources, std::string_view consumer, std::vector<Conflict>& conflicts,
-                     Findings& findings) {
+Schema merge_schemas(const Infos& sources, std::string_view consumer, std::vector<Conflict>& conflicts) {
   const bool unites_tasks = !keep_tasks_alike(sources);
   Schema merged{.task = unites_tasks ? "task" : sources.front()->schema.task};
   std::set<std::pair<std::string, Scope>> seen;
   for (const DatasetInfo* source : sources) {
     for (const Feature& feature : source->schema.features) {
-      if (unites_tasks && feature.name == "task" && feature.is_scalar_text()) continue;
+      if (unites_tasks && feature.name == "task" && feature.scope == Scope::Step) {
+        if (source->schema.task == "task" || is_implied(feature)) continue;
+        conflicts.push_back({fmt::format("'task' is not the task in {}, and is in the way of it", source->root.str()),
+                             "--task-from task, or --rename task=NEW"});
+        continue;
+      }
       if (!seen.emplace(feature.name, feature.scope).second) continue;
       Versions versions(feature, sources);
       const std::optional<Conflict> conflict = versions.reconcile(consumer);
-      const Role role = role_of(feature);
       if (!conflict) {
         merged.features.push_back(versions.merged());
-      } else if ((versions.is_made_up() && !versions.is_everywhere()) || feature.name == source->schema.task) {
-        continue;  // Its values are also in another feature.
-      } else if (!is_bookkeeping(role)) {
+      } else if (!versions.is_redundant(unites_tasks) && !(versions.is_made_up() && !versions.is_everywhere())) {
         conflicts.push_back(*conflict);
-      } else if (role == Role::EpisodeName || (role == Role::Time && feature.declaration("lerobot") == nullptr)) {
-        findings.warn("merge-leaves-out", {.feature = feature.name}, "it is left out, since {}", conflict->cause);
       }
     }
   }

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "model/dataset.h"
-#include "model/finding.h"
 
 namespace robospool {
 
@@ -20,8 +19,7 @@ using Infos = std::vector<const DatasetInfo*>;
 /// The features that can hold the values of every source, matched by name. Numbers widen, an episode field need not be
 /// in all sources, and bookkeeping that some lack is left out. If the sources keep their tasks under different names,
 /// the result has `task`. What cannot be reconciled is added to `conflicts`.
-Schema merge_schemas(const Infos& sources, std::string_view consumer, std::vector<Conflict>& conflicts,
-                     Findings& findings);
+Schema merge_schemas(const Infos& sources, std::string_view consumer, std::vector<Conflict>& conflicts);
 
 /// The features of `existing`, without the bookkeeping that `source` lacks, and then the episode fields that only
 /// `source` has. No type widens.

@@ -1,20 +1,26 @@
+// Applies one set of view options to its sources.
+//
+// Episodes are chosen once, from the sources as the edit list leaves them. Features and steps are then edited in each
+// source, so that an edit can settle what keeps the sources from merging. The chosen episodes are taken last, which
+// costs nothing since every edit is lazy.
+
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
-#include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/registry.h"
+#include "views/dataset_view.h"
+#include "views/edit_list.h"
 #include "views/episode_choice.h"
 #include "views/features.h"
 #include "views/merge.h"
-#include "views/merged_schema.h"
-#include "views/numbered_view.h"
 #include "views/pictures.h"
 #include "views/recipe/apply.h"
 #include "views/recipe/built_in.h"
 #include "views/recipe/reading.h"
-#include "views/renumbering.h"
+#include "views/splits.h"
 #include "views/steps.h"
 #include "views/steps/action_roles.h"
 #include "views/tasks.h"
@@ -59,115 +65,270 @@ bool fits_glob(const std::string& glob, const Schema& schema) {
   return std::ranges::any_of(schema.features, [&](const Feature& feature) { return matches_feature(glob, feature); });
 }
 
-/// Gives each source the rules that fit it. One that fits none goes to all, which then refuse it.
+using Fits = bool (*)(const std::string& rule, const Schema&);
+
+/// The rules that fit `source`. One that fits none of the sources goes to all, which then refuse it.
+Rules rules_for(const DatasetPtr& source, const Sources& sources, Rules rules, Fits fits) {
+  std::erase_if(rules, [&](const std::string& rule) {
+    const auto fits_source = [&](const DatasetPtr& one) { return fits(rule, one->schema()); };
+    return !fits_source(source) && std::ranges::any_of(sources, fits_source);
+  });
+  return rules;
+}
+
 template <typename Edit>
-void edit_each(Sources& sources, const Rules& rules, bool (*fits)(const std::string&, const Schema&),
-               const Edit& edit) {
+void edit_each(Sources& sources, const Rules& rules, Fits fits, const Edit& edit) {
   if (rules.empty()) return;
   const Sources before = sources;
+  for (DatasetPtr& source : sources) source = edit(source, rules_for(source, before, rules, fits));
+}
+
+/// For "GLOB" and "GLOB=VALUE". A bare value such as "224x224" fits nothing, and so goes to every source.
+bool fits_camera(const std::string& rule, const Schema& schema) {
+  return std::ranges::any_of(schema.features, [&](const Feature& feature) {
+    return feature.camera && matches_feature(rule.substr(0, rule.rfind('=')), feature);
+  });
+}
+
+void edit_cameras_of(Sources& sources, const PictureRules& rules) {
+  const Sources before = sources;
   for (DatasetPtr& source : sources) {
-    Rules own;
-    std::ranges::copy_if(rules, std::back_inserter(own), [&](const std::string& rule) {
-      const auto fits_source = [&](const DatasetPtr& one) { return fits(rule, one->schema()); };
-      return fits_source(source) || std::ranges::none_of(before, fits_source);
-    });
-    source = edit(source, own);
+    PictureRules own = rules;
+    for (Rules* list : {&own.crop, &own.flip, &own.rotate, &own.swap_channels, &own.resize}) {
+      *list = rules_for(source, before, *list, fits_camera);
+    }
+    if (own.resize.empty() && !rules.resize.empty()) own.resize_mode.clear();
+    source = apply_picture_rules(source, own);
   }
 }
 
-void follow_recipe(Sources& sources, const std::string& option, std::string_view consumer, Findings& findings) {
-  if (option == "none") return;
-  const auto chosen = option.empty() ? std::nullopt : std::optional(recipe::load(option));
-  for (DatasetPtr& source : sources) {
-    source =
-        chosen ? recipe::apply(source, *chosen, consumer, findings) : recipe::apply_unasked(source, consumer, findings);
-  }
+/// Follows `--drop sound`, and returns the globs that are for features.
+Rules drop_named_sound(Sources& sources, Rules globs) {
+  if (std::ranges::count(globs, kSound) == 0) return globs;
+  for (DatasetPtr& source : sources) source = drop_sound(source);
+  const auto has_feature = [](const DatasetPtr& source) { return source->schema().find(kSound).has_value(); };
+  if (std::ranges::none_of(sources, has_feature)) std::erase(globs, kSound);
+  return globs;
 }
 
-void edit_features(Sources& sources, const ViewOptions& view) {
-  edit_each(
-      sources, view.task_from.empty() ? Rules() : Rules{view.task_from}, names_feature,
-      [](const DatasetPtr& source, const Rules& own) { return own.empty() ? source : with_task_from(source, own[0]); });
+void edit_features(Sources& sources, const ViewOptions& view, Findings& findings) {
+  std::vector<bool> changes_task(sources.size(), false);
+  if (!view.task_from.empty()) {
+    const Sources before = sources;
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (rules_for(before[i], before, {view.task_from}, names_feature).empty()) continue;
+      sources[i] = with_task_from(before[i], view.task_from);
+      changes_task[i] = sources[i] != before[i] && !before[i]->schema().task.empty();
+    }
+  }
   // The state tells what the action is, and may be about to go.
   if ((view.resample || view.trim_idle) && !(view.keep.empty() && view.drop.empty())) {
     for (DatasetPtr& source : sources) source = infer_action_roles(source).dataset;
   }
   // A glob may match what the other option takes away, so both look at the features as they are now.
+  const Rules dropped = drop_named_sound(sources, view.drop);
   Rules globs = view.keep;
-  std::ranges::copy(view.drop, std::back_inserter(globs));
+  std::ranges::copy(dropped, std::back_inserter(globs));
   edit_each(sources, globs, fits_glob, [&](const DatasetPtr& source, const Rules& own) {
     const auto own_of = [&](Rules given) {
       std::erase_if(given, [&](const std::string& glob) { return std::ranges::count(own, glob) == 0; });
       return given;
     };
-    return keep_and_drop(source, own_of(view.keep).empty() ? view.keep : own_of(view.keep), own_of(view.drop));
+    return keep_and_drop(source, own_of(view.keep).empty() ? view.keep : own_of(view.keep), own_of(dropped));
   });
   edit_each(sources, view.rename, names_feature, rename_features);
   edit_each(sources, view.role, names_role_feature, declare_roles);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (changes_task[i]) sources[i] = without_task_embeddings(sources[i], findings);
+  }
 }
 
-/// GR00T finds features by the names in this file, which travels along unchanged.
-void warn_of_stale_modalities(const Dataset& before, const Dataset& after, Findings& findings) {
-  const auto& files = before.info().companions;
-  const auto modalities = std::ranges::find(files, "meta/modality.json", &Companion::name);
-  if (modalities == files.end()) return;
-  for (const Feature& feature : before.schema().features) {
-    if (counterpart_of(feature, after.schema())) continue;
-    if (read_text(modalities->source).find(dump_json(feature.name)) == std::string::npos) continue;
-    findings.warn("modality-stale", {.feature = feature.name},
-                  "it is dropped or renamed, but meta/modality.json is copied as it is and still names it");
-  }
+/// An edit list cuts before the features are edited, but must already follow what --role says of times and steps.
+DatasetPtr with_roles_for_cuts(DatasetPtr source, Rules rules) {
+  std::erase_if(rules, [&](const std::string& rule) {
+    if (!names_role_feature(rule, source->schema())) return true;
+    const Role role = parse_role(std::string_view(rule).substr(rule.rfind('=') + 1)).role;
+    return !is_bookkeeping(role) && !points_into_episode(role) && role != Role::StepCount && role != Role::None;
+  });
+  return declare_roles(std::move(source), rules);
 }
 
 DatasetPtr edit_steps(DatasetPtr dataset, const ViewOptions& view, const std::shared_ptr<Findings>& findings) {
   if (!view.trim.empty()) dataset = trim_steps(dataset, view.trim, findings);
   if (view.trim_idle) dataset = trim_idle_steps(dataset, view.idle_tolerance.value_or(kIdleTolerance), findings);
   if (view.resample) dataset = resample_steps(dataset, *view.resample);
-  if (!view.resize.empty()) dataset = resize_pictures(dataset, parse_picture_size(view.resize));
   return dataset;
-}
-
-std::pair<std::string, std::string> sides_of(const std::string& rule, std::string_view usage) {
-  const size_t equals = rule.find('=');
-  if (equals == std::string::npos) throw Error(ErrorKind::Usage, "{}, not '{}'", usage, rule);
-  return {rule.substr(0, equals), rule.substr(equals + 1)};
-}
-
-void read_task_map(const Path& file, TaskEdits& edits) {
-  within({.file = file.str()}, [&] {
-    const Json map = read_json(file);
-    for (const auto& [old_text, new_text] : as_object(map, "the task map").items()) {
-      edits.rewordings[old_text] = as_text(new_text, "a task's new text");
-    }
-  });
-}
-
-DatasetPtr follow_task_options(DatasetPtr dataset, const ViewOptions& view, const std::vector<int64_t>& numbering,
-                               Findings& findings) {
-  if (!edits_tasks(view)) return dataset;
-  TaskEdits edits;
-  if (!view.task.empty()) edits.for_all = view.task;
-  for (const std::string& rule : view.task_for) {
-    const auto [list, text] = sides_of(rule, "--task-for takes LIST=TEXT");
-    for (const int64_t position : parse_episode_list(list, std::ssize(numbering))) {
-      edits.by_episode[numbering[position]] = text;
-    }
-  }
-  if (!view.task_map.empty()) read_task_map(Path::parse(view.task_map), edits);
-  const std::vector<std::string>& table = dataset->info().tasks;
-  for (const std::string& rule : view.reword_task) {
-    const auto [old_text, new_text] = sides_of(rule, "--reword-task takes OLD=NEW");
-    edits.rewordings[old_text] = new_text;
-    if (table.empty() || old_text.empty() || std::ranges::count(table, old_text) > 0) continue;
-    findings.warn("task-unknown", {}, "the task table has no '{}' to reword; a task's whole text must match", old_text);
-  }
-  return edit_tasks(std::move(dataset), std::move(edits));
 }
 
 void refuse_lone_options(const ViewOptions& view) {
   if (view.idle_tolerance && !view.trim_idle) throw Error(ErrorKind::Usage, "--idle-tolerance needs --trim-idle");
   if (view.split_seed && view.make_split.empty()) throw Error(ErrorKind::Usage, "--split-seed needs --make-split");
 }
+
+/// A stored dataset, as a view with no operations.
+DatasetView stored_view(const Path& path, const ReadOptions& reading) {
+  const DatasetPtr dataset = open_dataset(path, reading);
+  std::vector<int64_t> numbers(dataset->size());
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return {.dataset = dataset,
+          .numbers = numbers,
+          .stored_numbers = numbers,
+          .stored_size = dataset->size(),
+          .paths = {path}};
+}
+
+/// Whether --split chooses among the splits that --make-split makes, rather than the episodes to make them of. Whoever
+/// reads a split needs it without the episodes that were moved out. Whoever writes one keeps those too, in their own
+/// split, unless asking for a new split by name.
+bool chooses_made_split(const ViewOptions& view, const Sources& sources, bool is_written) {
+  if (view.split.empty() || view.make_split.empty() || view.split == "all") return false;
+  const std::vector<EpisodeGroup> stored = united_splits(sources, "");
+  return !is_written || std::ranges::any_of(splits_named(view.split), [&](const std::string& name) {
+    return name != "all" && std::ranges::count(stored, name, &EpisodeGroup::name) == 0;
+  });
+}
+
+class OptionsOperation {
+ public:
+  OptionsOperation(const std::vector<ViewSource>& sources, ViewOptions view, const ReadOptions& reading,
+                   bool is_written)
+      : view_(std::move(view)), conditions_(conditions_of(view_)) {
+    if (!view_.edits.empty()) edit_list_ = read_edit_list(view_.edits);
+    const ReadOptions with_layout = with_layout_of(view_.recipe, reading);
+    Sources datasets;
+    for (const ViewSource& source : sources) {
+      const auto* path = std::get_if<Path>(&source);
+      sources_.push_back(path != nullptr ? stored_view(*path, with_layout) : std::get<DatasetView>(source));
+      datasets.push_back(sources_.back().dataset);
+      if (path != nullptr) conditions_.update(reading.format.to_json());
+    }
+    const bool chooses_last = chooses_made_split(view_, datasets, is_written);
+    splits_ = united_splits(datasets, chooses_last ? "" : view_.split);
+    numbering_.episodes = episodes_in(splits_);
+    pieces_ = cut_into_pieces(datasets, reading);
+    numbering_.origins = pieces_.origins;
+    splits_ = choose_pieces(pieces_.sources, std::move(splits_), numbering_, view_, reading);
+    if (view_.make_split.empty()) return;
+
+    const std::vector<int64_t> stored = source_numbers().second;
+    std::vector<int64_t> takes;
+    takes.reserve(numbering_.origins.size());
+    for (const int64_t episode : numbering_.origins) takes.push_back(stored[episode]);
+    splits_ = make_splits(std::move(splits_), view_.make_split, numbering_, takes, view_.split_seed.value_or(0));
+    if (!chooses_last) return;
+    std::vector<Split> made;
+    made.reserve(splits_.size());
+    for (const EpisodeGroup& group : splits_) made.push_back({group.name, std::ssize(group.episodes)});
+    splits_ = {resolve_split(made, splits_, view_.split)};
+  }
+
+  /// All of the view but its dataset and the way to make it.
+  DatasetView describe() const {
+    DatasetView result{.conditions = conditions_, .last_operation = {.names_recipe = !view_.recipe.empty()}};
+    const auto [numbers, stored_numbers] = source_numbers();
+    for (const int64_t piece : episodes_in(splits_)) {
+      result.numbers.push_back(numbers[numbering_.origins[piece]]);
+      result.stored_numbers.push_back(stored_numbers[numbering_.origins[piece]]);
+    }
+    for (size_t i = 0; i < sources_.size(); ++i) {
+      const DatasetView& source = sources_[i];
+      result.stored_size += source.stored_size;
+      std::ranges::copy(source.paths, std::back_inserter(result.paths));
+      result.last_operation.names_recipe |= source.last_operation.names_recipe;
+      if (!is_stored(source)) result.conditions[fmt::format("the view that is source {}", i + 1)] = source.conditions;
+    }
+    return result;
+  }
+
+  DatasetPtr apply(const ViewBinding& binding) const {
+    const std::shared_ptr<Findings>& findings = binding.reading.findings;
+    Sources edited = bound_pieces(binding);
+    follow_recipe(edited, binding);
+    edit_features(edited, view_, *findings);
+    edit_cameras_of(edited, view_.pictures);
+    for (DatasetPtr& source : edited) {
+      source->schema().require_unique_names();
+      source = edit_steps(view_.robot_type.empty() ? source : with_robot(source, view_.robot_type), view_, findings);
+    }
+    DatasetPtr dataset = edited.size() == 1 ? edited.front() : merge_datasets(edited, binding.consumer, *findings);
+
+    const std::vector<int64_t> chosen = episodes_in(splits_);
+    TaskEdits tasks{.by_episode = changed_tasks(pieces_, *dataset, chosen, binding.reading.resources),
+                    .rewordings = task_map_};
+    add_task_options(tasks, view_, *dataset, numbering_, chosen, binding.reading);
+    if (!tasks.empty()) dataset = without_task_embeddings(edit_tasks(dataset, std::move(tasks)), *findings);
+    if (splits_ != groups_of(*dataset)) dataset = select_episodes(dataset, splits_);
+    return edited.size() > 1 || pieces_.has_cuts ? renumber_episodes(dataset) : dataset;
+  }
+
+  std::string first_format() const { return sources_.front().dataset->info().format; }
+
+ private:
+  static bool is_stored(const DatasetView& source) { return !source.last_operation.apply; }
+
+  /// DatasetView::numbers and stored_numbers of the sources' episodes.
+  std::pair<std::vector<int64_t>, std::vector<int64_t>> source_numbers() const {
+    std::vector<int64_t> numbers;
+    std::vector<int64_t> stored_numbers;
+    std::vector<bool> is_numbered_here;
+    int64_t first = 0;
+    for (const DatasetView& source : sources_) {
+      std::ranges::copy(source.numbers, std::back_inserter(numbers));
+      for (const int64_t number : source.stored_numbers) stored_numbers.push_back(first + number);
+      is_numbered_here.resize(numbers.size(), is_stored(source));
+      first += source.stored_size;
+    }
+    // Backwards, so that an episode which --split names twice keeps its first number.
+    for (int64_t number = std::ssize(numbering_.episodes); number-- > 0;) {
+      if (is_numbered_here[numbering_.episodes[number]]) numbers[numbering_.episodes[number]] = number;
+    }
+    return {std::move(numbers), std::move(stored_numbers)};
+  }
+
+  Pieces cut_into_pieces(Sources datasets, const ReadOptions& reading) const {
+    if (view_.fps) declare_rate(datasets, *view_.fps);
+    if (!edit_list_.rows.empty()) {
+      for (DatasetPtr& dataset : datasets) dataset = with_roles_for_cuts(dataset, view_.role);
+    }
+    return apply_edit_list(edit_list_, std::move(datasets), numbering_.episodes, reading.resources);
+  }
+
+  /// The pieces, cut anew if a source is a view that the binding changes.
+  Sources bound_pieces(ViewBinding binding) const {
+    if (binding.consumer.empty() || std::ranges::all_of(sources_, is_stored)) return pieces_.sources;
+    binding.allows_unasked_recipe &= view_.recipe.empty();
+    Sources datasets;
+    for (const DatasetView& source : sources_) {
+      datasets.push_back(is_stored(source) ? source.dataset : source.last_operation.apply(binding));
+    }
+    return cut_into_pieces(std::move(datasets), binding.reading).sources;
+  }
+
+  void follow_recipe(Sources& sources, const ViewBinding& binding) const {
+    if (view_.recipe == "none") return;
+    Findings& findings = *binding.reading.findings;
+    for (size_t i = 0; i < sources.size(); ++i) {
+      if (recipe_) {
+        sources[i] = recipe::apply(sources[i], *recipe_, binding.consumer, findings);
+      } else if (binding.allows_unasked_recipe && is_stored(sources_[i])) {
+        sources[i] = recipe::apply_unasked(sources[i], binding.consumer, findings);
+      }
+    }
+  }
+
+  const ViewOptions view_;
+  const std::optional<recipe::Recipe> recipe_ =
+      view_.recipe.empty() || view_.recipe == "none" ? std::nullopt : std::optional(recipe::load(view_.recipe));
+  /// Taken as the files are read, since they may change before a job starts.
+  Json conditions_;
+  const Rewordings task_map_ = view_.task_map.empty() ? Rewordings() : read_task_map(Path::parse(view_.task_map));
+  Sheet edit_list_;
+  std::vector<DatasetView> sources_;
+  EpisodeNumbering numbering_;
+  Pieces pieces_;
+  /// The chosen pieces.
+  std::vector<EpisodeGroup> splits_;
+};
 
 }  // namespace
 
@@ -177,42 +338,21 @@ ReadOptions with_layout_of(const std::string& recipe, ReadOptions options) {
   return options;
 }
 
-// Features and steps are edited in each source, so that an edit can settle what keeps them from merging. Episodes are
-// chosen from the sources as they were, but taken last, which comes to the same since every edit is lazy.
-NumberedView open_numbered_view(const std::vector<Path>& sources, const ViewOptions& view, const ReadOptions& options,
-                                std::string_view consumer) {
+DatasetView make_view(const std::vector<ViewSource>& sources, const ViewOptions& options, const ReadOptions& reading,
+                      std::string_view consumer) {
   if (sources.empty()) throw Error(ErrorKind::Usage, "give at least one source");
-  refuse_lone_options(view);
-  Sources originals;
-  const ReadOptions reading = with_layout_of(view.recipe, options);
-  for (const Path& path : sources) originals.push_back(open_dataset(path, reading));
-  if (consumer == kOwnFormat) consumer = originals.front()->info().format;
-  if (view.fps) declare_rate(originals, *view.fps);
-
-  Sources edited = originals;
-  follow_recipe(edited, view.recipe, consumer, *options.findings);
-  edit_features(edited, view);
-  warn_of_stale_modalities(*originals.front(), *edited.front(), *options.findings);
-  for (DatasetPtr& source : edited) {
-    source->schema().require_unique_names();
-    source = edit_steps(view.robot_type.empty() ? source : with_robot(source, view.robot_type), view, options.findings);
-  }
-  DatasetPtr dataset = edited.size() == 1 ? edited.front() : merge_datasets(edited, consumer, *options.findings);
-
-  const EpisodeChoice choice = choose_episodes(originals, view, options);
-  dataset = follow_task_options(dataset, view, choice.numbering, *options.findings);
-  std::vector<int64_t> number_of(dataset->size());
-  for (int64_t number = std::ssize(choice.numbering); number-- > 0;) number_of[choice.numbering[number]] = number;
-  if (choice.splits != groups_of(*dataset)) dataset = select_episodes(dataset, choice.splits);
-  if (sources.size() > 1) dataset = renumber_episodes(dataset);
-  NumberedView result{.dataset = dataset, .stored_numbers = episodes_in(choice.splits)};
-  for (const int64_t episode : result.stored_numbers) result.numbers.push_back(number_of[episode]);
-  return result;
+  refuse_lone_options(options);
+  const auto operation = std::make_shared<const OptionsOperation>(sources, options, reading, !consumer.empty());
+  DatasetView view = operation->describe();
+  view.last_operation.apply = [operation](const ViewBinding& binding) { return operation->apply(binding); };
+  view.dataset = operation->apply(
+      {.consumer = consumer == kOwnFormat ? operation->first_format() : std::string(consumer), .reading = reading});
+  return view;
 }
 
-DatasetPtr open_view(const std::vector<Path>& sources, const ViewOptions& view, const ReadOptions& options,
+DatasetPtr open_view(const std::vector<Path>& sources, const ViewOptions& options, const ReadOptions& reading,
                      std::string_view consumer) {
-  return open_numbered_view(sources, view, options, consumer).dataset;
+  return make_view({sources.begin(), sources.end()}, options, reading, consumer).dataset;
 }
 
 }  // namespace robospool

@@ -57,10 +57,6 @@ DatasetPtr edit_pictures(DatasetPtr source, const std::vector<size_t>& cameras, 
 /// A rule that matches no camera is a Usage error. Without rules, it returns `source`.
 DatasetPtr apply_picture_rules(DatasetPtr source, const PictureRules& rules);
 
-inline DatasetPtr resize_pictures(DatasetPtr source, const PictureSize& size) {
-  return apply_picture_rules(std::move(source), {.resize = {fmt::format("{}x{}", size.height, size.width)}});
-}
-
 /// The same pictures, without the sound of their videos.
 DatasetPtr drop_sound(DatasetPtr source);
 

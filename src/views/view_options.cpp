@@ -3,8 +3,20 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "views/recipe/built_in.h"
+#include "views/sheet.h"
 
 namespace robospool {
+namespace {
+
+Option::Structured table_or_file(std::string& source) {
+  const auto assign = [&source](const Json& value) {
+    if (!value.is_array() && (!value.is_string() || value == "")) throw wrong_value("edits", value);
+    source = value.is_array() ? dump_json(value) : value.get<std::string>();
+  };
+  return {assign, [&source] { return text_or_null(source); }};
+}
+
+}  // namespace
 
 OptionTable options_of(ViewOptions& view) {
   const Option::Traits never_empty = {.refuses_empty = true};
@@ -12,6 +24,11 @@ OptionTable options_of(ViewOptions& view) {
       {"--fps", "N", &view.fps, "Declare the rate, where the source lacks one"},
       {"--robot-type", "NAME", &view.robot_type, "Declare the robot"},
       {"--split", "SPLIT", &view.split, "One split, or slices as in TFDS: train[:10%]+val", never_empty},
+      {"--edits",
+       "FILE",
+       table_or_file(view.edits),
+       "A table that cuts, relabels or drops episodes: episode,start,end,task,drop",
+       {.python_type = "PathLike | Table"}},
       {"--episodes", "LIST", &view.episodes, "Only these episodes: 0:20,31", {.separator = ",", .refuses_empty = true}},
       {"--drop-episodes", "LIST", &view.drop_episodes, "Not these episodes", {.separator = ","}},
       {"--where", "EXPR", &view.where, "Only episodes for which this holds: 'length > 50 and task ~ \"drawer\"'",
@@ -27,7 +44,20 @@ OptionTable options_of(ViewOptions& view) {
       {"--trim-idle", "", &view.trim_idle, "Cut the steps before the robot first moves and after it last does"},
       {"--idle-tolerance", "SHARE", &view.idle_tolerance, "How much of a value's range is no motion (default: 0.02)"},
       {"--resample", "FPS", &view.resample, "Change the rate; deltas and rewards are summed"},
-      {"--resize", "HxW", &view.resize, "Stretch every camera's pictures", {.separator = "x"}},
+      {"--crop", "[GLOB=]TOP,LEFT,HxW", &view.pictures.crop, "Keep this part of the pictures (may repeat)"},
+      {"--flip", "[GLOB=]vertical|horizontal", &view.pictures.flip, "Mirror the pictures (may repeat)"},
+      {"--rotate",
+       "[GLOB=]90|180|270",
+       &view.pictures.rotate,
+       "Turn the pictures clockwise (may repeat)",
+       {.separator = ","}},
+      {"--swap-channels", "GLOB", &view.pictures.swap_channels, "Exchange these cameras' red and blue (may repeat)"},
+      {"--resize", "[GLOB=]HxW", &view.pictures.resize, "Give the pictures this size (may repeat)", {.separator = "x"}},
+      {"--resize-mode",
+       "stretch|pad",
+       &view.pictures.resize_mode,
+       "Whether --resize stretches (the default) or pads",
+       {.choices = {"stretch", "pad"}}},
       {"--task", "TEXT", &view.task, "Give every episode this task", never_empty},
       {"--task-for", "LIST=TEXT", &view.task_for, "Give these episodes this task (may repeat)"},
       {"--reword-task", "OLD=NEW", &view.reword_task, "Replace one task's text; =NEW fills empty ones (may repeat)"},
@@ -47,10 +77,16 @@ Json to_json(const ViewOptions& options) { return values_set(options); }
 
 Json conditions_of(const ViewOptions& options) {
   Json json = to_json(options);
+  // Plans of version 1 hold one size as text.
+  if (options.pictures.resize.size() == 1) json["--resize"] = options.pictures.resize.front();
   if (const auto file = recipe::file_of(options.recipe))
     json["the recipe's content"] = digest_of(read_text(*file)).hex();
   if (!options.task_map.empty())
     json["the task map's content"] = digest_of(read_text(Path::parse(options.task_map))).hex();
+  if (!options.edits.empty()) {
+    if (is_inline_sheet(options.edits)) json.erase("--edits");
+    json["the edit list's content"] = digest_of(sheet_content(options.edits)).hex();
+  }
   return json;
 }
 

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/options.h"
 #include "model/format.h"
+#include "views/pictures.h"
 
 namespace robospool {
 
@@ -19,6 +19,8 @@ struct ViewOptions {
   std::string robot_type;
 
   std::string split;
+  /// A file, or a JSON list of rows.
+  std::string edits;
   std::string episodes;
   std::string drop_episodes;
   std::string where;
@@ -36,7 +38,7 @@ struct ViewOptions {
   bool trim_idle = false;
   std::optional<double> idle_tolerance;
   std::optional<double> resample;
-  std::string resize;
+  PictureRules pictures;
 
   std::string task;
   std::vector<std::string> task_for;
@@ -63,13 +65,5 @@ ViewOptions view_options_from_json(const Json& json);
 
 /// to_json(), and a digest of each file that the options name. A job that resumes must have the same.
 Json conditions_of(const ViewOptions& options);
-
-/// As a consumer: whichever format the first source has.
-inline constexpr std::string_view kOwnFormat = "own";
-
-/// Opens the sources as one dataset, seen through `view`. Its feature names are unique.
-/// `consumer` is the format that it is bound for, if any: "lerobot" lets a built-in recipe apply by itself.
-DatasetPtr open_view(const std::vector<Path>& sources, const ViewOptions& view, const ReadOptions& options,
-                     std::string_view consumer = {});
 
 }  // namespace robospool

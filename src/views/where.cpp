@@ -1,10 +1,18 @@
+// Compiles an expression by recursive descent into closures over one episode.
+//
+// The logic has three values, as SQL's has: a test of a missing value is unknown, `not` leaves it unknown, and only
+// episodes for which the whole expression is true are chosen. A null is missing, and so is NaN.
+
 #include "views/where.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <numeric>
 
+#include <arrow/array/array_base.h>
 #include <regex.h>
 
 #include "base/limits.h"
@@ -15,8 +23,22 @@
 namespace robospool::where {
 namespace {
 
-using Numbers = std::vector<double>;
-using Texts = std::vector<std::string>;
+/// Holds every float and every 64-bit integer exactly, signed or not.
+using Number = long double;
+static_assert(std::numeric_limits<Number>::digits >= 64);
+constexpr Number kMissing = std::numeric_limits<Number>::quiet_NaN();
+
+using Numbers = std::vector<Number>;
+using Text = std::optional<std::string>;
+using Texts = std::vector<Text>;
+
+bool is_missing(Number value) { return std::isnan(value); }
+bool is_missing(const Text& value) { return !value; }
+
+/// In this order `and` is the least of its parts, and `or` the greatest.
+enum class Truth { False, Unknown, True };
+
+Truth truth_of(bool holds) { return holds ? Truth::True : Truth::False; }
 
 /// The episode under test, read at most once and only if a feature is looked at.
 class Subject {
@@ -38,38 +60,75 @@ class Subject {
   std::optional<Episode> episode_;
 };
 
-using Test = std::function<bool(Subject&)>;
+using Test = std::function<Truth(Subject&)>;
 
 /// All the values that a name or a literal stands for in one episode. One of the functions is set.
 struct Operand {
   std::function<Numbers(Subject&)> numbers;
   std::function<Texts(Subject&)> texts;
-  /// Then it is compared in that precision, so that `reward == 0.1` can hold.
-  bool is_float32 = false;
+  /// Of a feature's numbers. Beside a float32, all but a feature's integers are rounded to one, so that `reward == 0.1`
+  /// can hold.
+  std::optional<DType> dtype;
 };
 
-Texts distinct_runs(const ArrayPtr& column) {
+/// Without repeats that follow each other. Null is missing, unless it is to be empty text.
+Texts texts_in(const ArrayPtr& column, bool is_null_empty) {
+  const ArrayPtr leaves = leaf_values(column);
+  const std::vector<std::string_view> all = texts_of(leaves);
   Texts texts;
-  for (const std::string_view text : texts_of(column)) {
-    if (texts.empty() || texts.back() != text) texts.emplace_back(text);
+  for (size_t i = 0; i < all.size(); ++i) {
+    const bool is_known = is_null_empty || leaves->IsValid(static_cast<int64_t>(i));
+    if (is_known && (texts.empty() || texts.back() != all[i])) texts.emplace_back(all[i]);
   }
+  if (!is_null_empty && has_nulls(column)) texts.emplace_back();
   return texts;
 }
 
-using Summary = double (*)(const Numbers&);
+/// Every `stride`th number from `first` on.
+Numbers numbers_in(const ArrayPtr& column, const Feature& feature, size_t first, size_t stride) {
+  const std::vector<double> rounded = numbers_as_doubles(column);
+  const bool is_wide = feature.dtype == DType::Int64 || feature.dtype == DType::UInt64;
+  const Bytes exact = is_wide ? numbers_as_bytes(column) : nullptr;
+  Numbers numbers;
+  for (size_t i = first; i < rounded.size(); i += stride) {
+    if (!is_wide || std::isnan(rounded[i])) {
+      numbers.push_back(rounded[i]);
+    } else if (feature.dtype == DType::Int64) {
+      numbers.push_back(exact->data_as<int64_t>()[i]);
+    } else {
+      numbers.push_back(exact->data_as<uint64_t>()[i]);
+    }
+  }
+  // A null list of no fixed size has no values to stand for it.
+  if (!is_fixed(feature.shape) && column->null_count() > 0) numbers.push_back(kMissing);
+  return numbers;
+}
+
+using Summary = Number (*)(const Numbers&);
 
 /// Each is given at least one number.
 const std::map<std::string, Summary, std::less<>>& summaries() {
   static const std::map<std::string, Summary, std::less<>> functions = {
       {"first", [](const Numbers& all) { return all.front(); }},
       {"last", [](const Numbers& all) { return all.back(); }},
-      {"min", [](const Numbers& all) { return std::accumulate(all.begin(), all.end(), all[0], fmin); }},
-      {"max", [](const Numbers& all) { return std::accumulate(all.begin(), all.end(), all[0], fmax); }},
+      {"min", [](const Numbers& all) { return std::accumulate(all.begin(), all.end(), all[0], fminl); }},
+      {"max", [](const Numbers& all) { return std::accumulate(all.begin(), all.end(), all[0], fmaxl); }},
       {"sum", [](const Numbers& all) { return std::reduce(all.begin(), all.end()); }},
       {"mean",
-       [](const Numbers& all) { return std::reduce(all.begin(), all.end()) / static_cast<double>(all.size()); }},
+       [](const Numbers& all) { return std::reduce(all.begin(), all.end()) / static_cast<Number>(all.size()); }},
   };
   return functions;
+}
+
+/// True if any value passes. Otherwise unknown if any is missing, since that one might have.
+template <typename Values, typename Predicate>
+Truth any_value(const Values& values, const Predicate& passes) {
+  Truth result = Truth::False;
+  for (const auto& value : values) {
+    result = std::max(result, is_missing(value) ? Truth::Unknown : passes(value));
+    if (result == Truth::True) break;
+  }
+  return result;
 }
 
 /// Holds if any value on the left and any on the right stand in the relation.
@@ -77,30 +136,39 @@ template <typename Values, typename Relation>
 Test any_pair(std::function<Values(Subject&)> left, std::function<Values(Subject&)> right, Relation relation) {
   return [left = std::move(left), right = std::move(right), relation](Subject& subject) {
     const Values others = right(subject);
-    for (const auto& value : left(subject)) {
-      for (const auto& other : others) {
-        if (relation(value, other)) return true;
-      }
-    }
-    return false;
+    return any_value(left(subject), [&](const auto& value) {
+      return any_value(others, [&](const auto& other) { return truth_of(relation(value, other)); });
+    });
+  };
+}
+
+Test has_missing(const Operand& operand) {
+  return [operand](Subject& subject) {
+    const auto lacks = [](const auto& value) { return is_missing(value); };
+    return truth_of(operand.texts ? std::ranges::any_of(operand.texts(subject), lacks)
+                                  : std::ranges::any_of(operand.numbers(subject), lacks));
   };
 }
 
 Test negated(Test test) {
-  return [test = std::move(test)](Subject& subject) { return !test(subject); };
-}
-
-/// `and` fails with the first part that fails; `or` holds with the first that holds.
-Test joined(std::vector<Test> parts, bool needs_all) {
-  return [parts = std::move(parts), needs_all](Subject& subject) {
-    for (const Test& part : parts) {
-      if (part(subject) != needs_all) return !needs_all;
-    }
-    return needs_all;
+  return [test = std::move(test)](Subject& subject) {
+    const Truth truth = test(subject);
+    return truth == Truth::Unknown ? truth : truth_of(truth == Truth::False);
   };
 }
 
-/// Recursive descent, straight to closures.
+/// `and` stops at the first part that is false, and `or` at the first that is true.
+Test joined(std::vector<Test> parts, bool needs_all) {
+  return [parts = std::move(parts), needs_all](Subject& subject) {
+    Truth result = truth_of(needs_all);
+    for (const Test& part : parts) {
+      result = needs_all ? std::min(result, part(subject)) : std::max(result, part(subject));
+      if (result == truth_of(!needs_all)) break;
+    }
+    return result;
+  };
+}
+
 class Compiler {
  public:
   Compiler(std::string_view expression, const DatasetInfo& info)
@@ -160,6 +228,11 @@ class Compiler {
     if (accept("!~")) return negated(match(left));
     if (accept("!=")) return negated(relation(left, "=="));
     if (accept("in")) return membership(left);
+    if (accept("is")) {
+      const bool is_negated = accept("not");
+      if (!accept("null") && !accept("None")) expect("missing");
+      return is_negated ? negated(has_missing(left)) : has_missing(left);
+    }
     if (accept("not")) {
       expect("in");
       return negated(membership(left));
@@ -168,9 +241,7 @@ class Compiler {
       if (accept(sign)) return relation(left, sign);
     }
     if (left.texts) return any_pair<Texts>(left.texts, [](Subject&) { return Texts{""}; }, std::not_equal_to());
-    return any_pair<Numbers>(
-        left.numbers, [](Subject&) { return Numbers{0}; },
-        [](double value, double zero) { return std::abs(value) > zero; });
+    return any_pair<Numbers>(left.numbers, [](Subject&) { return Numbers{0}; }, std::not_equal_to());
   }
 
   Test relation(const Operand& left, std::string_view sign) {
@@ -182,8 +253,11 @@ class Compiler {
       return (less && ours < theirs) || (greater && ours > theirs) || (equal && ours == theirs);
     };
     if (left.texts) return any_pair(left.texts, right.texts, holds);
-    if (!left.is_float32 && !right.is_float32) return any_pair(left.numbers, right.numbers, holds);
-    return any_pair(left.numbers, right.numbers, [holds](double ours, double theirs) {
+    const auto is_exact = [](const Operand& side) { return side.dtype && !is_float(*side.dtype); };
+    if ((left.dtype != DType::Float32 && right.dtype != DType::Float32) || is_exact(left) || is_exact(right)) {
+      return any_pair(left.numbers, right.numbers, holds);
+    }
+    return any_pair(left.numbers, right.numbers, [holds](Number ours, Number theirs) {
       return holds(static_cast<float>(ours), static_cast<float>(theirs));
     });
   }
@@ -207,15 +281,15 @@ class Compiler {
     const std::shared_ptr<regex_t> regex(compiled.release(),
                                          [](regex_t* used) { regfree(std::unique_ptr<regex_t>(used).get()); });
     return [texts = left.texts, regex](Subject& subject) {
-      return std::ranges::any_of(texts(subject), [&](const std::string& text) {
-        return regexec(regex.get(), text.c_str(), 0, nullptr, 0) == 0;
+      return any_value(texts(subject), [&](const Text& text) {
+        return truth_of(regexec(regex.get(), text->c_str(), 0, nullptr, 0) == 0);
       });
     };
   }
 
   Operand operand() {
     const Token& token = next();
-    const auto constant = [](double value) { return Operand{[value](Subject&) { return Numbers{value}; }}; };
+    const auto constant = [](Number value) { return Operand{[value](Subject&) { return Numbers{value}; }}; };
     if (accept("true") || accept("True")) return constant(1);
     if (accept("false") || accept("False")) return constant(0);
     if (accept("length")) return {[](Subject& subject) { return Numbers{subject.length()}; }};
@@ -233,11 +307,18 @@ class Compiler {
     return is_call ? summary() : feature();
   }
 
-  double number() {
-    const std::optional<double> value = next().kind == Token::Kind::Number ? parse_number(next().text) : std::nullopt;
+  /// An integer exactly, and any other number as the float64 that a dataset would hold for it.
+  Number number() {
+    const std::string& text = next().text;
+    const std::optional<double> value = next().kind == Token::Kind::Number ? parse_number(text) : std::nullopt;
     if (!value) throw mistake_at(next(), "expected a number");
     ++position_;
-    return *value;
+    const bool is_negative = text.starts_with('-');
+    uint64_t size = 0;
+    const auto [end, error] = std::from_chars(text.data() + (is_negative ? 1 : 0), text.data() + text.size(), size);
+    const std::string_view rest(end);
+    if (error != std::errc() || !(rest.empty() || rest == ".0")) return *value;
+    return is_negative ? -static_cast<Number>(size) : static_cast<Number>(size);
   }
 
   Operand summary() {
@@ -248,9 +329,12 @@ class Compiler {
     Operand result = feature();
     if (result.texts) throw mistake_at(name, "this takes numbers, not text");
     expect(")");
-    result.numbers = [all = result.numbers, summarise = function->second](Subject& subject) {
+    // A sum of floats and any mean are rounded as the numbers that they are compared with were.
+    const bool is_rounded = is_float(result.dtype.value()) || name.text == "mean";
+    result.numbers = [all = result.numbers, summarise = function->second, is_rounded](Subject& subject) {
       const Numbers values = all(subject);
-      return values.empty() ? values : Numbers{summarise(values)};
+      const Number value = values.empty() ? kMissing : summarise(values);
+      return Numbers{is_rounded && std::abs(value) < 0x1p53 ? static_cast<double>(value) : value};
     };
     return result;
   }
@@ -282,23 +366,21 @@ class Compiler {
     request_.features[position] = true;
     const auto column = [position](Subject& subject) { return subject.episode().columns[position].values; };
     if (found.dtype == DType::String || found.dtype == DType::Binary) {
-      return {.texts = [column](Subject& subject) { return distinct_runs(column(subject)); }};
+      const bool is_task = position == info_.schema.task_position();
+      return {.texts = [column, is_task](Subject& subject) { return texts_in(column(subject), is_task); }};
     }
     if (found.camera || !is_number(found.dtype)) throw mistake_at(name, "only numbers and text can be tested");
     const auto [first, stride] = accept("[") ? element_of(found) : std::pair<size_t, size_t>(0, 1);
-    const auto numbers = [column, first = first, stride = stride](Subject& subject) {
-      const Numbers all = numbers_as_doubles(column(subject));
-      Numbers chosen;
-      for (size_t i = first; i < all.size(); i += stride) chosen.push_back(all[i]);
-      return chosen;
+    const auto numbers = [column, found, first = first, stride = stride](Subject& subject) {
+      return numbers_in(column(subject), found, first, stride);
     };
-    return {.numbers = numbers, .is_float32 = found.dtype == DType::Float32};
+    return {.numbers = numbers, .dtype = found.dtype};
   }
 
   /// After the bracket: the element's position in a step's values, and how many those are.
   std::pair<size_t, size_t> element_of(const Feature& feature) {
     const Token& token = next();
-    const double element = number();
+    const auto element = static_cast<double>(number());
     if (!is_fixed(feature.shape)) throw mistake_at(token, "the size of this feature varies");
     const auto width = static_cast<double>(value_count(feature.shape));
     if (element != std::floor(element) || element < -width || element >= width) {
@@ -325,7 +407,7 @@ EpisodeTest compile_where(std::string_view expression, const DatasetPtr& dataset
   where::Test test = compiler.compile();
   return [dataset, test = std::move(test), request = compiler.request()](int64_t episode) {
     where::Subject subject(*dataset, request, episode);
-    return test(subject);
+    return test(subject) == where::Truth::True;
   };
 }
 

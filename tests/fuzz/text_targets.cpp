@@ -4,7 +4,7 @@
 #include "fuzz/target.h"
 #include "fuzz/use.h"
 #include "views/recipe/apply.h"
-#include "views/split_slices.h"
+#include "views/splits.h"
 #include "views/where.h"
 
 namespace robospool::fuzz {
@@ -52,7 +52,7 @@ class Splits : public Target {
     return {"all", "train[2:5]", "train[:25%]+test[-3:]", "train[1:3shard]", "train[10.5%:-1_0%]"};
   }
 
-  void run(std::string_view input) override { resolve_split(*dataset_, input); }
+  void run(std::string_view input) override { resolve_split(dataset_->info().splits, groups_of(*dataset_), input); }
 
  private:
   DatasetPtr dataset_;

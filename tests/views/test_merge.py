@@ -98,14 +98,6 @@ def test_episodes_stay_apart_in_a_flat_table(tmp_path):
     assert (rows["episode_index"], rows["index"]) == ([0, 0, 1, 1], [0, 1, 2, 3])
 
 
-def test_groots_modality_file_is_not_left_stale_in_silence(tmp_path):
-    source = recording(tmp_path / "a", np.zeros((3, 2), np.float32))
-    (source / "meta/modality.json").write_text(json.dumps({"video": {"ego": {"original_key": CAMERA}}}))
-    assert "modality.json" in run("convert", source, source, "-o", tmp_path / "b", "--rename", f"{CAMERA}=top").stderr
-    assert "modality.json" not in run("convert", source, source, "-o", tmp_path / "c").stderr
-    assert read_meta(tmp_path / "c", "modality.json") == read_meta(source, "modality.json")
-
-
 def test_repeats_are_found_under_the_names_that_features_will_have(tmp_path):
     sources = [make_lerobot(tmp_path / name, [{name: np.arange(3)}]) for name in ("force", "effort")]
     assert len(robospool.open(sources, rename={"effort": "force"}, dedup=True)) == 1

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "views/mapped.h"
+#include "views/view_options.h"
+
+/// A view is stored datasets under an ordered list of operations: a set of options, a selection of episodes, or a
+/// function. Each operation makes a new view out of earlier ones, and every job takes the result.
+namespace robospool {
+
+/// What a view is to be written as.
+struct ViewBinding {
+  /// A format's name, or empty for a view that is only read.
+  std::string consumer;
+  /// Whether a built-in recipe may apply by itself. It may not once a later operation has named a recipe.
+  bool allows_unasked_recipe = true;
+  ReadOptions reading;
+};
+
+/// One operation, which holds the views before it.
+struct ViewOperation {
+  /// Applies it anew. The episodes are always the same; a recipe may give them other features.
+  std::function<DatasetPtr(const ViewBinding&)> apply;
+  /// Whether it or an operation before it has a `recipe` option.
+  bool names_recipe = false;
+};
+
+struct DatasetView {
+  DatasetPtr dataset;
+  /// For each episode, the number that --drop-episodes takes for it beside the options that opened the stored datasets:
+  /// its position in the chosen split, before any filter. The pieces of an episode that was cut share one.
+  std::vector<int64_t> numbers;
+  /// The same, as the stored datasets count their episodes, one dataset after another.
+  std::vector<int64_t> stored_numbers;
+  /// How many episodes the stored datasets have.
+  int64_t stored_size = 0;
+  /// The stored datasets beneath it, as they were named.
+  std::vector<Path> paths;
+  /// What the operations were given, with a digest of each file that they read. A job that resumes must have the same.
+  Json conditions = Json::object();
+  ViewOperation last_operation;
+};
+
+using ViewSource = std::variant<Path, DatasetView>;
+
+/// The sources as one dataset, seen through `options`. Its feature names are unique. Episode numbers in `options` are
+/// positions in the sources as they are given. `consumer` is as for bind_view().
+DatasetView make_view(const std::vector<ViewSource>& sources, const ViewOptions& options, const ReadOptions& reading,
+                      std::string_view consumer = {});
+
+/// The dataset of make_view(), for stored sources.
+DatasetPtr open_view(const std::vector<Path>& sources, const ViewOptions& options, const ReadOptions& reading,
+                     std::string_view consumer = {});
+
+/// These episodes, in this order and in their splits. They may repeat. Throws Usage if they go back to an earlier
+/// split.
+DatasetView select_view(const DatasetView& view, const std::vector<int64_t>& episodes);
+
+/// Features that the function does not name are untouched, so their pictures are still copied. The caller adds whatever
+/// identifies the function to the conditions of a job.
+DatasetView map_view(const DatasetView& view, EpisodeFunction function, const std::shared_ptr<Findings>& findings = {});
+
+/// As a consumer: whichever format the first source has.
+inline constexpr std::string_view kOwnFormat = "own";
+
+/// The view as it is to be written in the format `consumer`, for which a built-in recipe may apply by itself. The
+/// operations are applied anew, back to the last function, which goes on seeing what it saw.
+DatasetView bind_view(const DatasetView& view, std::string_view consumer, const ReadOptions& reading);
+
+}  // namespace robospool

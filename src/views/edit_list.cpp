@@ -1,0 +1,404 @@
+#include "views/edit_list.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <numeric>
+#include <span>
+
+#include "base/text.h"
+#include "model/columns.h"
+#include "model/segments.h"
+#include "model/sweep.h"
+#include "model/value_json.h"
+#include "views/merged_schema.h"
+#include "views/steps.h"
+#include "views/tasks.h"
+
+namespace robospool {
+namespace {
+
+/// The list's own columns, and then those that a listing works out. Any other is an episode field.
+constexpr auto kReservedColumns =
+    std::to_array<std::string_view>({"episode", "start", "end", "task", "drop", "length", "seconds", "split"});
+
+/// Runs `work`, and makes any Error that leaves it a mistake in this row.
+template <typename Work>
+decltype(auto) in_row(const Sheet& list, const Sheet::Row& row, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Error(ErrorKind::Usage, "{}: {}", list.place_of(row), error.cause())
+        .at({.file = list.file})
+        .advise(error.advice());
+  }
+}
+
+std::string text_in(const Json& cell) { return cell.is_string() ? cell.get<std::string>() : dump_json(cell); }
+
+Error bad_cell(std::string_view column, const Json& cell, std::string_view wanted) {
+  return {ErrorKind::Usage, "'{}' must be {}, not '{}'", column, wanted, shortened(text_in(cell), 80)};
+}
+
+/// As an integer where it is a whole number that a float holds exactly.
+std::optional<Json> whole_number_in(const Sheet& list, const Json& cell) {
+  const std::optional<Json> number = list.number(cell);
+  if (!number || number->is_number_integer()) return number;
+  const auto value = number->get<double>();
+  const bool is_whole = value == std::floor(value) && std::abs(value) <= 0x1p53;
+  return is_whole ? std::optional(Json(static_cast<int64_t>(value))) : std::nullopt;
+}
+
+/// Where a cell can only be a boolean, people also tick it or answer it.
+bool flag_in(const Sheet& list, std::string_view column, const Json& cell) {
+  if (const auto flag = boolean_in(cell)) return *flag;
+  const std::string word = lower_case(text_in(whole_number_in(list, cell).value_or(cell)));
+  if (word == "1" || word == "yes" || word == "y" || word == "x") return true;
+  if (word == "0" || word == "no" || word == "n") return false;
+  throw bad_cell(column, cell, "true or false");
+}
+
+/// The type that holds this value of a new field.
+DType type_of_value(const Sheet& list, const Json& value) {
+  if (boolean_in(value)) return DType::Bool;
+  if (value.is_structured()) return DType::Other;
+  // Text stays text where the file tells it from numbers, and so does a name such as "007".
+  const std::string text = text_in(value);
+  const bool has_leading_zero = text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+  if (value.is_string() && (list.delimiter == 0 || has_leading_zero)) return DType::String;
+  const std::optional<Json> number = list.number(value);
+  if (!number) return DType::String;
+  if (number->is_number_float()) return DType::Float64;
+  return number->is_number_unsigned() && number->get<uint64_t>() > INT64_MAX ? DType::UInt64 : DType::Int64;
+}
+
+/// A field that holds every value of the column. A column that is mostly booleans is taken for them, so that a slip in
+/// it is an error. As text, its "false" would pass for true.
+Feature new_field(const Sheet& list, size_t column) {
+  Feature field{.name = dotted_name(list.columns[column]), .scope = Scope::Episode, .dtype = DType::String};
+  std::map<DType, int64_t> counts;
+  int64_t total = 0;
+  for (const Sheet::Row& row : list.rows) {
+    const Json& cell = row.cells[column];
+    if (is_missing(cell)) continue;
+    if (cell.is_array()) field.shape = {-1};
+    for (const Json& value : cell.is_array() ? cell : Json::array({cell})) {
+      in_row(list, row, [&] {
+        const DType dtype = type_of_value(list, value);
+        if (dtype == DType::Other) throw bad_cell(field.name, cell, "a boolean, a number, a text or a list of them");
+        ++counts[dtype];
+        ++total;
+      });
+    }
+  }
+  if (total > 0 && counts[DType::Bool] * 2 >= total) {
+    field.dtype = DType::Bool;
+  } else if (total > 0 && counts[DType::String] == 0) {
+    field.dtype = counts[DType::Float64] > 0  ? DType::Float64
+                  : counts[DType::UInt64] > 0 ? DType::UInt64
+                                              : DType::Int64;
+  }
+  return field;
+}
+
+/// A cell in the JSON form of the field's type.
+Json field_value(const Sheet& list, const Feature& field, const Json& cell) {
+  if (cell.is_null()) return cell;
+  if (cell.is_array()) {
+    Json items = Json::array();
+    for (const Json& item : cell) items.push_back(field_value(list, field, item));
+    return items;
+  }
+  if (field.dtype == DType::Bool) return flag_in(list, field.name, cell);
+  if (!is_number(field.dtype)) return text_in(cell);
+  if (const auto flag = boolean_in(cell)) return *flag ? 1 : 0;
+  if (is_float(field.dtype) && (cell == "NaN" || cell == "Infinity" || cell == "-Infinity")) return cell;
+  const std::optional<Json> number = is_float(field.dtype) ? list.number(cell) : whole_number_in(list, cell);
+  if (!number) throw bad_cell(field.name, cell, is_float(field.dtype) ? "a number" : "a whole number");
+  return *number;
+}
+
+/// One row of the field's type, or null if the cell changes nothing.
+ArrayPtr field_row(const Sheet& list, const Feature& field, Json cell) {
+  const bool is_text = field.shape.empty() && (field.dtype == DType::String || field.dtype == DType::Binary);
+  if (cell.is_null() || (!is_text && is_missing(cell))) return nullptr;
+  const bool is_nested = !field.shape.empty() || field.dtype == DType::Other;
+  if (is_nested && cell.is_string() && text_in(cell).find_first_of("[{") == 0) cell = parse_json(text_in(cell));
+  if (!field.shape.empty() && !cell.is_array()) cell = Json::array({cell});
+  const Json value = field.dtype == DType::Other ? cell : field_value(list, field, cell);
+  try {
+    return column_from_json(Json::array({value}), field.type());
+  } catch (const Error&) {
+    throw bad_cell(field.name, cell, fmt::format("of the type {} {}", to_string(field.dtype), to_string(field.shape)));
+  }
+}
+
+struct FieldColumn {
+  size_t column;
+  Feature field;
+};
+
+/// A column stands for the episode field of its name in any letter case, or else for a new one.
+std::vector<FieldColumn> field_columns(const Sheet& list, const std::vector<DatasetPtr>& sources) {
+  std::vector<FieldColumn> fields;
+  for (size_t column = 0; column < list.columns.size(); ++column) {
+    const std::string& name = list.columns[column];
+    if (std::ranges::count(kReservedColumns, name) > 0 || name.starts_with("score.")) continue;
+    const Feature* known = nullptr;
+    for (const DatasetPtr& source : sources) {
+      for (const Feature& feature : source->schema().features) {
+        if (lower_case(feature.name) != dotted_name(name) && lower_case(feature.stored_name) != name) continue;
+        if (known == nullptr || known->scope == Scope::Step) known = &feature;
+      }
+    }
+    if (known != nullptr && known->scope == Scope::Step) {
+      throw Error(ErrorKind::Usage,
+                  "the column '{}' would be an episode field, but each step has a feature of that name", name)
+          .at({.file = list.file})
+          .advise("Give the column another name.");
+    }
+    fields.push_back({column, known != nullptr ? *known : new_field(list, column)});
+  }
+  return fields;
+}
+
+/// Applies the rows of a list to one source.
+class SourceEditor {
+ public:
+  using Rows = std::vector<const Sheet::Row*>;
+
+  SourceEditor(const Sheet& list, const std::vector<FieldColumn>& fields, DatasetPtr source)
+      : list_(list), source_(std::move(source)), info_(source_->info()) {
+    for (const auto& [column, field] : fields) {
+      const std::optional<size_t> position = counterpart_of(field, info_.schema);
+      field_positions_.emplace_back(column, position.value_or(info_.schema.features.size()));
+      if (!position) info_.schema.features.push_back(field);
+    }
+  }
+
+  /// `rows` has those of each of the source's episodes, the first of which is `first` among all sources.
+  DatasetPtr edit(std::span<const Rows> rows, int64_t first, const Resources& resources, Pieces& pieces) {
+    find_lengths(rows, resources);
+    std::vector<int64_t> counts;
+    for (Split& split : info_.splits) {
+      for (int64_t left = std::exchange(*split.episodes, 0); left > 0; --left) {
+        const int64_t episode = std::ssize(counts);
+        const size_t before = segments_.size();
+        add_episode(episode, rows[episode], split.name, pieces, first);
+        *split.episodes += counts.emplace_back(segments_.size() - before);
+      }
+      split.steps.reset();
+    }
+    recount_shards(counts);
+    std::erase_if(info_.splits, [](const Split& split) { return split.episodes == 0; });
+    if (cutter_ || std::ranges::count(counts, 0) > 0) info_.keep_unused_tasks = false;
+    pieces.has_cuts |= cutter_.has_value();
+    return join_segments(cutter_ ? with_cameras_recut(std::move(info_)) : std::move(info_), {source_},
+                         std::move(segments_));
+  }
+
+ private:
+  const Json& cell(const Sheet::Row& row, std::string_view column) const {
+    static const Json empty;
+    const std::optional<size_t> position = list_.find(column);
+    return position ? row.cells[*position] : empty;
+  }
+
+  bool names_steps(const Sheet::Row& row) const {
+    return !is_missing(cell(row, "start")) || !is_missing(cell(row, "end"));
+  }
+
+  bool drops(const Sheet::Row& row) const {
+    return in_row(list_, row,
+                  [&] { return !is_missing(cell(row, "drop")) && flag_in(list_, "drop", cell(row, "drop")); });
+  }
+
+  /// Of the episodes that are cut. A format that does not store lengths has to index its files for them.
+  void find_lengths(std::span<const Rows> rows, const Resources& resources) {
+    lengths_.resize(rows.size());
+    sweep(*source_, std::ssize(rows), resources.threads, [&](int64_t episode) {
+      const auto is_cut = [&](const Sheet::Row* row) { return names_steps(*row); };
+      if (std::ranges::any_of(rows[episode], is_cut)) lengths_[episode] = source_->length(episode);
+    });
+  }
+
+  void recount_shards(const std::vector<int64_t>& counts) {
+    const std::vector<int64_t> starts = source_->info().shard_starts();
+    size_t shard = 0;
+    const bool has_shards = std::ranges::all_of(source_->info().splits, [](const Split& split) {
+      return std::reduce(split.shard_episodes.begin(), split.shard_episodes.end()) == split.episodes;
+    });
+    for (Split& split : info_.splits) {
+      if (!has_shards) split.shard_episodes.clear();
+      for (int64_t& episodes : split.shard_episodes) {
+        episodes = std::reduce(counts.begin() + starts[shard], counts.begin() + starts[shard + 1]);
+        ++shard;
+      }
+      std::erase(split.shard_episodes, 0);
+    }
+  }
+
+  /// A step's number, from one or from seconds such as "1.5s". A negative one counts from the end.
+  int64_t step_in(const Sheet::Row& row, std::string_view column, int64_t length, int64_t otherwise) const {
+    const Json& given = cell(row, column);
+    if (is_missing(given)) return otherwise;
+    const std::string text = lower_case(text_in(given));
+    const bool is_seconds = text.ends_with('s');
+    const std::optional<Json> number = is_seconds ? list_.number(std::string(trimmed(text.substr(0, text.size() - 1))))
+                                                  : whole_number_in(list_, given);
+    if (!number) throw bad_cell(column, given, "a whole number of steps, or seconds such as 1.5s");
+    if (is_seconds && !info_.fps) {
+      throw Error(ErrorKind::Usage, "'{}' is in seconds, and the dataset states no rate", column)
+          .advise("Declare it with --fps.");
+    }
+    const double step = std::round(number->get<double>() * (is_seconds ? *info_.fps : 1));
+    if (std::abs(step) > static_cast<double>(length)) {
+      throw Error(ErrorKind::Usage, "'{}' is {}, beyond the episode's {}", column, text, counted(length, "step"));
+    }
+    return static_cast<int64_t>(step) + (step < 0 ? length : 0);
+  }
+
+  StepRange steps_in_row(const Sheet::Row& row, int64_t length) const {
+    const int64_t start = step_in(row, "start", length, 0);
+    const int64_t end = step_in(row, "end", length, length);
+    if (start >= end && names_steps(row)) {
+      throw Error(ErrorKind::Usage, "from step {} to before step {} there are no steps", start, end)
+          .advise("To drop the episode, set 'drop' to true and leave 'start' and 'end' empty.");
+    }
+    return {start, end - start};
+  }
+
+  std::shared_ptr<const Overrides> fields_in(const Sheet::Row& row) const {
+    Overrides overrides;
+    for (const auto& [column, position] : field_positions_) {
+      if (ArrayPtr value = field_row(list_, info_.schema.features[position], row.cells[column])) {
+        overrides.emplace(position, std::move(value));
+      }
+    }
+    return overrides.empty() ? nullptr : std::make_shared<const Overrides>(std::move(overrides));
+  }
+
+  void add_episode(int64_t episode, const Rows& rows, const std::string& split, Pieces& pieces, int64_t first) {
+    if (rows.empty()) {
+      segments_.push_back({0, episode});
+      pieces.origins.push_back(first + episode);
+    }
+    const int64_t length = lengths_[episode];
+    const bool keeps_some = !std::ranges::all_of(rows, [&](const Sheet::Row* row) { return drops(*row); });
+    std::map<std::pair<int64_t, int64_t>, const Sheet::Row*> seen;
+    for (const Sheet::Row* row : rows) {
+      const bool is_dropped = drops(*row);
+      in_row(list_, *row, [&] {
+        require_split(*row, split);
+        const StepRange steps = steps_in_row(*row, length);
+        const bool is_whole = steps.count == length;
+        const auto [earlier, is_new] = seen.try_emplace({steps.first, steps.count}, row);
+        if (!is_new && keeps_some) {
+          throw Error(ErrorKind::Usage, "it names the same episode and steps as {}", list_.place_of(*earlier->second))
+              .advise("Join the rows, or give each its own 'start' and 'end'.");
+        }
+        if (is_dropped) return require_clear_drop(rows, is_whole, keeps_some, length);
+        if (!is_whole && !cutter_) cutter_.emplace(source_->info());
+        if (!cell(*row, "task").is_null()) {
+          pieces.tasks[std::ssize(pieces.origins)] = {text_in(cell(*row, "task")), names_steps(*row)};
+        }
+        segments_.push_back({0, episode, is_whole ? nullptr : cutter_->rule(steps), fields_in(*row)});
+        pieces.origins.push_back(first + episode);
+      });
+    }
+  }
+
+  void require_split(const Sheet::Row& row, const std::string& split) const {
+    const Json& given = cell(row, "split");
+    if (given.is_null() || text_in(given) == split) return;
+    throw Error(ErrorKind::Usage, "the episode is in the split {}, not {}", split, text_in(given))
+        .advise("An edit list moves no episodes. --make-split NAME=LIST does.");
+  }
+
+  /// A dropped piece beside kept ones is left out. Dropped pieces alone must cover the episode, since the user may mean
+  /// either to lose the rest or to keep it.
+  void require_clear_drop(const Rows& rows, bool is_whole, bool keeps_some, int64_t length) const {
+    if (is_whole && keeps_some) throw Error(ErrorKind::Usage, "it drops an episode that another row keeps");
+    if (is_whole || keeps_some) return;
+    std::vector<StepRange> ranges;
+    for (const Sheet::Row* row : rows) ranges.push_back(steps_in_row(*row, length));
+    std::ranges::sort(ranges, {}, &StepRange::first);
+    int64_t covered = 0;
+    for (const StepRange& range : ranges) {
+      if (range.first <= covered) covered = std::max(covered, range.first + range.count);
+    }
+    if (covered == length) return;
+    throw Error(ErrorKind::Usage, "it drops some steps of the episode, and no row says what becomes of the others")
+        .advise("Give a row to each piece that stays. To drop the whole episode, leave 'start' and 'end' empty.");
+  }
+
+  const Sheet& list_;
+  const DatasetPtr source_;
+  DatasetInfo info_;
+  /// The list's column and the view's feature, for each field.
+  std::vector<std::pair<size_t, size_t>> field_positions_;
+  /// 0 for an episode that no row cuts.
+  std::vector<int64_t> lengths_;
+  /// Set once an episode is cut.
+  std::optional<StepCutter> cutter_;
+  std::vector<Segment> segments_;
+};
+
+}  // namespace
+
+Sheet read_edit_list(const std::string& source) { return read_sheet(source, "episode"); }
+
+Pieces apply_edit_list(const Sheet& list, std::vector<DatasetPtr> sources, const std::vector<int64_t>& episodes,
+                       const Resources& resources) {
+  int64_t total = 0;
+  for (const DatasetPtr& source : sources) total += source->size();
+  if (list.rows.empty()) {
+    Pieces whole{std::move(sources), std::vector<int64_t>(total)};
+    std::iota(whole.origins.begin(), whole.origins.end(), 0);
+    return whole;
+  }
+
+  std::vector<SourceEditor::Rows> rows(total);
+  const size_t column = list.find("episode").value();
+  for (const Sheet::Row& row : list.rows) {
+    in_row(list, row, [&] {
+      const std::optional<Json> number = whole_number_in(list, row.cells[column]);
+      if (!number) throw bad_cell("episode", row.cells[column], "a whole number");
+      if (number->get<int64_t>() < 0 || number->get<int64_t>() >= std::ssize(episodes)) {
+        throw Error(ErrorKind::Usage, "episode {} is out of range for {}, numbered from 0", dump_json(*number),
+                    counted(std::ssize(episodes), "episode"));
+      }
+      rows[episodes[number->get<int64_t>()]].push_back(&row);
+    });
+  }
+  const std::vector<FieldColumn> fields = field_columns(list, sources);
+  Pieces pieces;
+  int64_t first = 0;
+  for (const DatasetPtr& source : sources) {
+    const auto own = std::span(rows).subspan(first, source->size());
+    pieces.sources.push_back(SourceEditor(list, fields, source).edit(own, first, resources, pieces));
+    first += source->size();
+  }
+  return pieces;
+}
+
+std::map<int64_t, std::string> changed_tasks(const Pieces& pieces, const Dataset& dataset,
+                                             const std::vector<int64_t>& chosen, const Resources& resources) {
+  if (pieces.tasks.empty()) return {};
+  std::vector<char> changes(chosen.size(), 0);
+  sweep(dataset, std::ssize(chosen), resources.threads, [&](int64_t i) {
+    const auto given = pieces.tasks.find(chosen[i]);
+    if (given == pieces.tasks.end()) return;
+    const std::vector<std::string> old = read_tasks(dataset, chosen[i]);
+    const bool has_it =
+        !old.empty() && trimmed(old.front()) == given->second.text && (old.size() == 1 || !given->second.is_cut);
+    changes[i] = has_it ? 0 : 1;
+  });
+  std::map<int64_t, std::string> tasks;
+  for (size_t i = 0; i < chosen.size(); ++i) {
+    if (changes[i] != 0) tasks.emplace(chosen[i], pieces.tasks.at(chosen[i]).text);
+  }
+  return tasks;
+}
+
+}  // namespace robospool
