@@ -123,7 +123,8 @@ std::string fate_of_camera(const Feature& camera, const WriteSummary& summary) {
 std::string fate_of_values(const Feature& feature, const Target& target) {
   const Role role = role_of(feature);
   const bool is_place = role == Role::RowNumber || role == Role::EpisodeNumber || role == Role::TaskNumber;
-  if (is_place && target.format == "lerobot" && feature.declaration(target.format) != nullptr) return "numbered anew";
+  const bool is_the_formats = std::ranges::count(format_of(target).made_up_features, feature.name) > 0;
+  if (is_place && is_the_formats && feature.declaration(target.format) != nullptr) return "numbered anew";
   if (!feature.added_for.empty() && is_bookkeeping(role)) return "added for " + target.format;
   return feature.stored_name.empty() ? "derived" : "copied";
 }

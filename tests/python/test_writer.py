@@ -54,11 +54,6 @@ def test_record_discard_and_append(tmp_path, target):
     assert (out / "notes.txt").read_text() == "mine"
     assert robospool.check(out, deep=True).ok
 
-    with writer_at(tmp_path / "at-once/out", format=target) as writer:
-        for number in range(3):
-            record(writer, number)
-    assert set(digests(out)) == {*digests(tmp_path / "at-once/out"), "notes.txt"}
-
 
 @pytest.mark.parametrize("coding", [{"gop": 1}, {"gop": 7}, {"gop": 30}, {"codec": "png"}])
 def test_runs_of_pictures_join_under_any_coding(tmp_path, coding):

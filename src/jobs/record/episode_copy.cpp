@@ -60,8 +60,11 @@ EpisodeCopy copy_for(const Outline& outline, const Schema* existing, const Datas
   copy.info.label_tables = fitted->info().label_tables;
   for (const CameraPlan& plan : outline.cameras) {
     Column& column = copy.episode.columns[plan.feature];
-    if (column.clip.coding() == plan.encoder.coding && plan.copies(column.clip)) continue;
-    column = {.clip = recode(column.clip, plan.encoder)};
+    within({.feature = wanted.schema.features[plan.feature].name}, [&] {
+      const bool is_copied = column.clip.coding() == plan.encoder.coding && plan.copies(column.clip);
+      plan.require_nothing_lost(column.clip, is_copied);
+      if (!is_copied) column = {.clip = recode(column.clip, plan.encoder)};
+    });
   }
   return copy;
 }

@@ -151,7 +151,7 @@ Outline make_outline(const RecordOptions& options, const DatasetPtr& existing, c
   if (target.needs_fps && !info.fps) throw Error(ErrorKind::Usage, "{} needs a rate: give fps", target.name);
   std::ranges::for_each(info.schema.features, require_recordable);
 
-  std::vector<CameraPlan> cameras = plan_cameras(info, target, options.coding);
+  std::vector<CameraPlan> cameras = plan_cameras(info, target, options.coding, existing ? &info : nullptr);
   for (const CameraPlan& plan : cameras) {
     Feature& camera = info.schema.features[plan.feature];
     within({.feature = camera.name}, [&] {

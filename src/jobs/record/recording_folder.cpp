@@ -60,7 +60,8 @@ Error still_recording(const LocalPath& destination) {
 WriteSummary copy_recording(const LocalPath& destination, const FinishOptions& options) {
   const LocalPath folder = destination / kRecordingFolderName;
   if (FileLock::is_held(folder / kRecordingLockName)) throw still_recording(destination);
-  const DatasetPtr episodes = open_saved_episodes(as_path(destination), read_terms(folder).split,
+  const RecordingFolder::Terms terms = read_terms(folder);
+  const DatasetPtr episodes = open_saved_episodes(as_path(destination), terms.target, terms.split,
                                                   {.findings = options.findings, .resources = options.resources});
   return write_dataset(episodes, {.sources = {as_path(folder)}},
                        {.destination = options.elsewhere,
@@ -120,7 +121,7 @@ void RecordingFolder::start(const Terms& terms) {
 
 DatasetPtr RecordingFolder::open_episodes() const {
   return open_saved_episodes(
-      as_path(destination_), terms_.split,
+      as_path(destination_), terms_.target, terms_.split,
       {.findings = findings_, .index = IndexStore(folder_ / kIndexFolder), .resources = resources_});
 }
 
@@ -168,11 +169,14 @@ WriteSummary RecordingFolder::publish() {
                           .append = !replaces && is_dataset(as_path(destination_)),
                           .resources = resources_,
                           .findings = findings_});
-  } catch (Error& error) {
+  } catch (const Error& error) {
     if (WorkFolder::is_publishing_in(destination_)) throw;
-    throw error.advise(fmt::format(
-        "The saved episodes are kept. To make a dataset of them in another place: robospool finish {} -o FOLDER",
-        shell_quoted(destination_.string())));
+    throw Error(error.kind(), "{}", error.cause())
+        .at(error.place())
+        .classify(error.code())
+        .advise(fmt::format(
+            "{}\nThe saved episodes are kept. To make a dataset of them elsewhere: robospool finish {} -o FOLDER",
+            error.advice(), shell_quoted(destination_.string())));
   }
 }
 

@@ -32,15 +32,23 @@ class SavedEpisode final : public Dataset {
 
 }  // namespace
 
-DatasetPtr open_saved_episodes(const Path& destination, const std::string& split, const ReadOptions& options) {
+DatasetPtr open_saved_episodes(const Path& destination, std::string target, const std::string& split,
+                               const ReadOptions& options) {
   std::vector<DatasetPtr> episodes;
   for (const auto& [number, folder] : saved_episodes(destination)) {
     check_interrupt();
     try {
-      episodes.push_back(std::make_shared<SavedEpisode>(folder, options));
+      const DatasetInfo& info = episodes.emplace_back(std::make_shared<SavedEpisode>(folder, options))->info();
+      if (target.empty()) target = info.target;
+      // What is left of one format's files may pass for another's.
+      if (info.target != target || info.root != folder)
+        throw Error(ErrorKind::Corrupt, "it is not a whole episode in the {} format", target);
     } catch (Error& error) {
       if (!is_about_the_data(error)) throw;
-      throw error.at({.file = folder.str()}).advise("To go on without this episode, move " + folder.str() + " away.");
+      throw Error(error.kind(), "{}", error.cause())
+          .at(error.place())
+          .at({.file = folder.str()})
+          .advise("To go on without this episode, move " + folder.str() + " away.");
     }
   }
   DatasetInfo info = episodes.front()->info();

@@ -7,7 +7,8 @@
 namespace robospool {
 
 /// The episodes that a recording in `destination` has saved, of which there must be one, as a dataset of one split.
-/// With an empty `split`, that is the first episode's. An episode's files are open only while it is being read.
-DatasetPtr open_saved_episodes(const Path& destination, const std::string& split, const ReadOptions& options);
+/// An empty `target` or `split` is the first episode's. An episode's files are open only while it is being read.
+DatasetPtr open_saved_episodes(const Path& destination, std::string target, const std::string& split,
+                               const ReadOptions& options);
 
 }  // namespace robospool

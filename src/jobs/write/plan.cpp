@@ -65,7 +65,6 @@ std::vector<std::string> differences(const Json& stored, const Json& fresh) {
   const Json& after = member(fresh, "conditions");
   for (const Json* side : {&before, &after}) {
     for (const auto& [name, value] : side->items()) {
-      if (name == kSourceIdentities && !before.contains(name)) continue;
       if (member(before, name) != member(after, name) && std::ranges::count(names, name) == 0) names.push_back(name);
     }
   }

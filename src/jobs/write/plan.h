@@ -9,9 +9,6 @@
 
 namespace robospool {
 
-/// A condition that plans stored by the first release lack.
-inline constexpr const char* kSourceIdentities = "the identity of the source's files";
-
 /// The condition that only an appending job has: a digest of the files of the dataset that it adds to.
 inline constexpr const char* kExistingFiles = "the destination's files";
 

@@ -57,7 +57,7 @@ Json conditions_of(const Job& job, const std::string& target) {
   Json conditions = job.provenance.options;
   conditions.update(shaping_values(job.options));
   conditions.update({{"the source's files", job.sources.fingerprints()},
-                     {kSourceIdentities, job.sources.identities()},
+                     {"the identity of the source's files", job.sources.identities()},
                      {"--to", target},
                      {"robospool's version", version()},
                      {"the codecs' versions", codec_versions()}});
