@@ -93,7 +93,8 @@ void report_absent_keys(const Record& record, Findings& findings) {
 }  // namespace
 
 void examine_leaves(Metadata& metadata, const Examination& examination) {
-  add_undeclared_leaves(metadata, examination.reading, /*scans_all=*/true);
+  // Scanning a remote dataset would download it once more.
+  add_undeclared_leaves(metadata, examination.reading, /*scans_all=*/metadata.folder.is_local());
   for (const Leaf& leaf : metadata.leaves) {
     if (leaf.is_declared) continue;
     examination.findings().add(
