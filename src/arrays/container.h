@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "arrays/file_set.h"
-#include "model/array_layout.h"
+#include "arrays/layout.h"
 #include "model/role.h"
 
 namespace robospool::arrays {

@@ -20,18 +20,18 @@ using Uneven = ArrayLayout::Uneven;
 
 constexpr int kFolderDepth = 8;
 
-Convention convention_of(const Container& container, const Tree& tree, const ArrayLayout* given) {
+Convention convention_of(const Container& container, const Tree& tree, const std::optional<ArrayLayout>& given) {
   std::optional<Convention> known = container.find_convention(tree);
-  if (given != nullptr && given->episodes) return {"recipe", *given, known ? known->read_metadata : nullptr};
+  if (given && given->episodes) return {"recipe", *given, known ? known->read_metadata : nullptr};
   if (!known) throw unknown_layout(tree);
-  if (given == nullptr) return *known;
+  if (!given) return *known;
   ArrayLayout& layout = known->layout;
   if (!given->end_flags.empty() || !given->end_rows.empty()) {
     layout.end_flags = given->end_flags;
     layout.end_rows = given->end_rows;
   }
   for (const auto globs : {&ArrayLayout::fields, &ArrayLayout::numbers, &ArrayLayout::skip}) {
-    std::ranges::copy(given->*globs, std::back_inserter(layout.*globs));
+    std::ranges::copy((*given).*globs, std::back_inserter(layout.*globs));
   }
   layout.splits = given->splits;
   layout.uneven = given->uneven;
@@ -105,10 +105,10 @@ class ArrayDataset : public Dataset {
  public:
   ArrayDataset(const Container& container, const Path& root, const ReadOptions& options)
       : files_(std::make_shared<FileSet>(container.list_files(root), container.open, options.resources)) {
-    const Convention convention = within({.file = files_->paths().front().str()}, [&] {
-      return convention_of(container, *files_->tree(0), options.layout.get());
-    });
-    if (!options.layout || !options.layout->episodes) require_one_layout(container, *files_, root, convention.name);
+    const std::optional<ArrayLayout> given = read_layout(options.recipe);
+    const Convention convention = within({.file = files_->paths().front().str()},
+                                         [&] { return convention_of(container, *files_->tree(0), given); });
+    if (!given || !given->episodes) require_one_layout(container, *files_, root, convention.name);
     uneven_ = convention.layout.uneven;
     EpisodeIndex index = index_episodes(*files_, convention, *options.findings);
     if (index.episodes.empty()) throw Error(ErrorKind::Corrupt, "it has no steps").at({.file = root.str()});

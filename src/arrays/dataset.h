@@ -7,7 +7,8 @@
 /// fetches only the rows that are asked for (file_set.h).
 namespace robospool::arrays {
 
-/// As Format::open. The layout is the files' convention, as far as ReadOptions::layout does not say otherwise.
+/// As Format::open. The layout is the files' convention, as far as the [source] table of ReadOptions::recipe does not
+/// say otherwise.
 DatasetPtr open(const Container& container, const Path& root, const ReadOptions& options);
 
 /// As Format::files.

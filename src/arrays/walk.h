@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "arrays/layout.h"
 #include "arrays/tree.h"
-#include "model/array_layout.h"
 
 /// Finds the groups, arrays and episode boundaries that a layout describes.
 namespace robospool::arrays {

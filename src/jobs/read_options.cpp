@@ -28,10 +28,7 @@ OptionTable options_of(ReadOptions& reading) {
 }
 
 OptionTable source_recipe_option(ReadOptions& reading) {
-  const auto load = [&reading](const std::string& recipe) {
-    reading.layout = with_layout_of(recipe, ReadOptions()).layout;
-    reading.recipe = recipe;
-  };
+  const auto load = [&reading](const std::string& recipe) { reading = with_layout_of(recipe, reading); };
   return {{"--recipe", "FILE", Option::Parsed{load, [&reading] { return text_or_null(reading.recipe); }},
            "A recipe whose [source] finds the episodes in a file of plain arrays"}};
 }

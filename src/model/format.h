@@ -14,7 +14,6 @@
 
 namespace robospool {
 
-struct ArrayLayout;
 struct Examination;
 
 /// An option that one format declares for itself. The commands and Python offer it along with their own.
@@ -40,9 +39,7 @@ struct ReadOptions {
   FormatSettings format;
   IndexStore index = IndexStore();
   Resources resources;
-  /// Where the episodes lie in a file of plain arrays, if a recipe says.
-  std::shared_ptr<const ArrayLayout> layout;
-  /// That recipe, where no view option names it.
+  /// A recipe's file, or empty. Its [source] table belongs to the format, which reads it or has no use for it.
   std::string recipe;
 };
 

@@ -334,7 +334,8 @@ class OptionsOperation {
 
 ReadOptions with_layout_of(const std::string& recipe, ReadOptions options) {
   if (!recipe::file_of(recipe)) return options;
-  if (const auto layout = recipe::load(recipe).layout) options.layout = std::make_shared<ArrayLayout>(*layout);
+  recipe::load(recipe);  // Throws if it is no recipe.
+  options.recipe = recipe;
   return options;
 }
 

@@ -57,3 +57,10 @@ def test_a_cut_of_a_padded_array(tmp_path, trim, rows):
     cut = robospool.open(tmp_path / "a.h5", recipe=tmp_path / "a.toml", trim=trim)[0]
     assert cut["short"].tolist() == rows
     np.testing.assert_array_equal(cut["observation.images.image"], frames[rows])
+
+
+def test_a_mistake_under_source_names_its_line(tmp_path):
+    source = files.write_robomimic(tmp_path / "a.hdf5", demos=1)
+    (tmp_path / "a.toml").write_text('[source]\nskip = "states"\nuneven = "stretch"')
+    with pytest.raises(robospool.UsageError, match="line 3.*uneven"):
+        robospool.open(source, recipe=tmp_path / "a.toml")

@@ -1,11 +1,10 @@
 #include <algorithm>
 #include <cmath>
-#include <initializer_list>
 
 #include <fmt/ranges.h>
-#include <toml++/toml.h>
 
 #include "base/limits.h"
+#include "base/toml_table.h"
 #include "views/recipe/recipe.h"
 
 namespace robospool::recipe {
@@ -14,71 +13,12 @@ namespace {
 constexpr int64_t kVersion = 1;
 constexpr size_t kMostEntries = 1000;
 
-int line_of(const toml::node& node) { return static_cast<int>(node.source().begin.line); }
+Expression parse_formula(const TomlTable& table, const std::string& default_feature);
 
-/// Typed access to a TOML table whose keys are all known.
-class Table {
- public:
-  Table(const toml::node& node, std::string_view origin, std::initializer_list<std::string_view> keys)
-      : table_(node.as_table()), origin_(origin) {
-    if (table_ == nullptr) throw mistake(node, "a table belongs here");
-    for (const auto& [key, value] : *table_) {
-      if (std::ranges::count(keys, key.str()) > 0) continue;
-      throw mistake(value, fmt::format("the key '{}' is unknown", key.str()))
-          .advise(fmt::format("The keys here are: {}.", fmt::join(keys, ", ")));
-    }
-  }
-
-  const toml::node* find(std::string_view key) const { return table_->get(key); }
-  std::string_view origin() const { return origin_; }
-
-  Error mistake(const toml::node& node, std::string_view cause) const {
-    return Error(ErrorKind::Usage, "{}", cause).at(place_in(origin_, line_of(node)));
-  }
-  /// At the key's line, or the table's if the key is absent.
-  Error mistake(std::string_view key, std::string_view rule) const {
-    return mistake(find(key) != nullptr ? *find(key) : *table_, fmt::format("`{}` {}", key, rule));
-  }
-
-  template <typename T>
-  std::optional<T> get(std::string_view key) const {
-    return find(key) != nullptr ? std::optional(value_of<T>(key, *find(key))) : std::nullopt;
-  }
-
-  /// A lone value counts as a list of one.
-  template <typename T>
-  std::vector<T> list(std::string_view key) const {
-    const toml::node* node = find(key);
-    if (node == nullptr) return {};
-    if (!node->is_array()) return {value_of<T>(key, *node)};
-    std::vector<T> values;
-    for (const toml::node& item : *node->as_array()) values.push_back(value_of<T>(key, item));
-    if (values.empty()) throw mistake(key, "is empty");
-    return values;
-  }
-
- private:
-  template <typename T>
-  T value_of(std::string_view key, const toml::node& node) const {
-    constexpr bool kIsFlag = std::is_same_v<T, bool>;
-    const std::optional<T> value = node.is_boolean() == kIsFlag ? node.value<T>() : std::nullopt;
-    if (value) return *value;
-    const char* kind = kIsFlag                       ? "true or false"
-                       : std::is_integral_v<T>       ? "whole numbers"
-                       : std::is_floating_point_v<T> ? "numbers"
-                                                     : "text in quotes";
-    throw mistake(key, fmt::format("takes {}", kind));
-  }
-
-  const toml::table* table_;
-  std::string_view origin_;
-};
-
-Expression parse_formula(const Table& table, const std::string& default_feature);
-
-Expression parse_part(const toml::node& node, const Table& around) {
+Expression parse_part(const toml::node& node, const TomlTable& around) {
   Expression part{.line = line_of(node)};
-  if (node.is_table()) return parse_formula(Table(node, around.origin(), {"from", "scale", "offset", "threshold"}), "");
+  if (node.is_table())
+    return parse_formula(TomlTable(node, around.origin(), {"from", "scale", "offset", "threshold"}), "");
   if (const toml::array* items = node.as_array()) {
     for (const toml::node& item : *items) part.parts.push_back(parse_part(item, around));
   } else if (node.is_number()) {
@@ -93,7 +33,7 @@ Expression parse_part(const toml::node& node, const Table& around) {
 }
 
 /// Without `from`, the arithmetic applies to `default_feature`.
-Expression parse_formula(const Table& table, const std::string& default_feature) {
+Expression parse_formula(const TomlTable& table, const std::string& default_feature) {
   const toml::node* from = table.find("from");
   if (from == nullptr && default_feature.empty()) throw table.mistake("from", "is missing");
   Expression formula = from != nullptr ? parse_part(*from, table) : Expression{.feature = default_feature};
@@ -104,7 +44,7 @@ Expression parse_formula(const Table& table, const std::string& default_feature)
   return formula;
 }
 
-void parse_picture_keys(const Table& table, PictureEdit& edit) {
+void parse_picture_keys(const TomlTable& table, PictureEdit& edit) {
   for (const std::string_view key : PictureEdit::kKeys) {
     const toml::node* node = table.find(key);
     if (node == nullptr) continue;
@@ -119,9 +59,9 @@ void parse_picture_keys(const Table& table, PictureEdit& edit) {
 }
 
 Entry parse_entry(const toml::node& node, std::string_view origin) {
-  const Table table(node, origin,
-                    {"name", "from", "scale", "offset", "threshold", "dtype", "names", "role", "crop", "flip", "rotate",
-                     "resize_mode", "swap_channels", "resize", "rename", "optional"});
+  const TomlTable table(node, origin,
+                        {"name", "from", "scale", "offset", "threshold", "dtype", "names", "role", "crop", "flip",
+                         "rotate", "resize_mode", "swap_channels", "resize", "rename", "optional"});
   Entry entry{.name = table.get<std::string>("name").value_or(""),
               .element_names = table.list<std::string>("names"),
               .roles = table.list<std::string>("role"),
@@ -144,33 +84,6 @@ Entry parse_entry(const toml::node& node, std::string_view origin) {
   return entry;
 }
 
-ArrayLayout parse_layout(const toml::node& node, std::string_view origin) {
-  const Table table(node, origin,
-                    {"episodes", "end_flags", "end_rows", "fields", "numbers", "skip", "splits", "uneven"});
-  ArrayLayout layout{.episodes = table.get<std::string>("episodes"),
-                     .end_flags = table.list<std::string>("end_flags"),
-                     .end_rows = table.get<std::string>("end_rows").value_or(""),
-                     .fields = table.list<std::string>("fields"),
-                     .numbers = table.list<std::string>("numbers"),
-                     .skip = table.list<std::string>("skip"),
-                     .splits = table.list<std::string>("splits")};
-  if (!layout.end_flags.empty() && !layout.end_rows.empty()) throw table.mistake("end_rows", "excludes `end_flags`");
-  if (const auto uneven = table.get<std::string>("uneven")) {
-    if (uneven != "cut" && uneven != "pad") throw table.mistake("uneven", R"(takes "cut" or "pad")");
-    layout.uneven = uneven == "cut" ? ArrayLayout::Uneven::Cut : ArrayLayout::Uneven::Pad;
-  }
-  return layout;
-}
-
-toml::table parse_toml(std::string_view text, std::string_view origin) {
-  try {
-    return toml::parse(text);
-  } catch (const toml::parse_error& error) {
-    throw Error(ErrorKind::Usage, "this is not TOML: {}", error.description())
-        .at(place_in(origin, static_cast<int>(error.source().begin.line)));
-  }
-}
-
 }  // namespace
 
 Recipe parse(std::string_view text, const std::string& origin) {
@@ -184,7 +97,8 @@ Recipe parse(std::string_view text, const std::string& origin) {
     throw Error(ErrorKind::Unsupported, "this robospool reads only recipes with `version = {}`", kVersion)
         .at(place_in(origin, line_of(*version)));
   }
-  const Table top(document, origin, {"version", "fps", "robot_type", "task_from", "match", "source", "feature"});
+  // [source] belongs to the format that reads the files. See ReadOptions::recipe.
+  const TomlTable top(document, origin, {"version", "fps", "robot_type", "task_from", "match", "source", "feature"});
   Recipe recipe{.origin = origin,
                 .fps = top.get<double>("fps"),
                 .robot_type = top.get<std::string>("robot_type").value_or(""),
@@ -192,11 +106,10 @@ Recipe parse(std::string_view text, const std::string& origin) {
   if (recipe.fps && !(*recipe.fps > 0 && *recipe.fps <= limits::kFps)) throw top.mistake("fps", "is not a rate");
   if (const toml::node* task = top.find("task_from")) recipe.task_from_line = line_of(*task);
   if (const toml::node* node = top.find("match")) {
-    const Table match(*node, origin, {"names", "features"});
+    const TomlTable match(*node, origin, {"names", "features"});
     recipe.name_globs = match.list<std::string>("names");
     recipe.telltale_features = match.list<std::string>("features");
   }
-  if (const toml::node* source = top.find("source")) recipe.layout = parse_layout(*source, origin);
   if (const toml::node* entries = top.find("feature")) {
     if (!entries->is_array()) throw top.mistake("feature", "takes double brackets: [[feature]]");
     if (entries->as_array()->size() > kMostEntries) {

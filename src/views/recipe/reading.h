@@ -6,7 +6,7 @@
 
 namespace robospool {
 
-/// `options` with the [source] table of the recipe that a --recipe names, if it has one.
+/// `options` with the file that a --recipe names, if it is not a built-in one. Throws Usage if that is no recipe.
 ReadOptions with_layout_of(const std::string& recipe, ReadOptions options);
 
 }  // namespace robospool

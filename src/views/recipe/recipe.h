@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/error.h"
-#include "model/array_layout.h"
 #include "views/pictures.h"
 
 /// A recipe as its file states it, before it meets a dataset. docs/recipes.md has the syntax.
@@ -54,7 +53,6 @@ struct Recipe {
   /// What a built-in recipe knows its dataset by: a name that one glob matches, if there are any, and all the features.
   std::vector<std::string> name_globs;
   std::vector<std::string> telltale_features;
-  std::optional<ArrayLayout> layout;
   std::vector<Entry> entries;
 };
 

@@ -1,5 +1,7 @@
 """The roles that RLDS defines, and those of datasets that are known by name."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,16 @@ def test_a_known_datasets_action_has_its_published_roles(tmp_path, name, width, 
     source = with_action(tmp_path / "toy", name, toy.tensor("float32", width), width=width)
     assert roles(source)["action"] == role
     assert roles(convert(source, tmp_path / "out"))["action"] == role
+
+
+def test_the_libero_recipe_names_the_elements(tmp_path):
+    observation = toy.dictionary(state=toy.tensor("float32", 8), joint_state=toy.tensor("float32", 7))
+    features = toy.tree(action=toy.tensor("float32", 7), observation=observation)
+    more = {"action": np.ones((3, 7)), "observation/state": np.ones((3, 8)), "observation/joint_state": np.ones((3, 7))}
+    more["observation/image"] = None
+    source = toy.write_dataset(tmp_path / "a", {"train": [1]}, features, lambda i: toy.episode(i, **more), "liber_o10")
+    info = json.loads((convert(source, tmp_path / "out", "--to", "lerobot") / "meta/info.json").read_text())
+    assert (info["fps"], info["robot_type"], info["features"]["action"]["names"][6]) == (20, "franka", "gripper")
 
 
 @pytest.mark.parametrize(("name", "expected"), [("toto", 1), ("fractal20220817_data", 1 + 2 + 3)])

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace robospool {
+namespace robospool::arrays {
 
 /// Where episodes and features lie in a file of plain arrays: a recipe's [source] table, which
 /// docs/formats/hdf5-and-zarr.md describes. Paths and globs start at an episode's group.
@@ -29,4 +29,7 @@ struct ArrayLayout {
   Uneven uneven = Uneven::Refuse;
 };
 
-}  // namespace robospool
+/// The [source] table of the file that ReadOptions::recipe names, if there is one. Throws Usage, with the line.
+std::optional<ArrayLayout> read_layout(const std::string& recipe);
+
+}  // namespace robospool::arrays
