@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,6 +17,7 @@
 namespace robospool {
 
 struct Examination;
+struct Statistics;
 
 /// An option that one format declares for itself. The commands and Python offer it along with their own.
 struct FormatOption {
@@ -43,6 +46,17 @@ struct ReadOptions {
   std::string recipe;
 };
 
+/// What became of a file of statistics that a dataset stores.
+struct StatisticsUpdate {
+  LocalPath file;
+  bool has_changed = false;
+  /// Where the old file is now, if there was one and it has changed.
+  LocalPath kept_as;
+};
+
+/// The statistics of those step features that are to be measured, by name.
+using Measure = std::function<std::map<std::string, Statistics>(const Dataset&)>;
+
 /// All that the engine knows of a format. A reader gives the data as stored and leaves robospool.json in
 /// DatasetInfo::side_file; the registry applies it.
 struct Format {
@@ -63,6 +77,10 @@ struct Format {
   /// so a pattern is no ground for listing a file unless the format's library would read it too. The card and the
   /// licence are the job's to judge. It opens no data file, and is null for a format that is only read.
   std::vector<Path> (*files)(const Path& root) = nullptr;
+  /// Replaces the statistics that a local dataset stores, and keeps the old ones beside them. A feature that is not
+  /// measured keeps its own. Null for a format that stores none.
+  std::vector<StatisticsUpdate> (*update_statistics)(const Path& root, const ReadOptions& options,
+                                                     const Measure& measure) = nullptr;
   std::vector<FormatOption> options;
   /// Whether its first target is what is written where there is no source to take a format from.
   bool is_default = false;

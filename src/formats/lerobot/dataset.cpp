@@ -1,11 +1,13 @@
 #include "formats/lerobot/dataset.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <set>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/lerobot/companions/companions.h"
 #include "formats/lerobot/description.h"
 #include "formats/lerobot/episode_features.h"
 #include "formats/lerobot/row_finder.h"
@@ -19,6 +21,9 @@ namespace {
 /// Reading from front to back needs only the files at hand. Reading at random gains from every one that is kept.
 constexpr int64_t kMemoryInOrder = 32 << 20;
 constexpr int64_t kMostMemoryAtRandom = int64_t{2} << 30;
+
+/// Of the episodes that list several tasks, how many are read to see whether their steps have them all.
+constexpr int kTaskListsProbed = 16;
 
 /// The footers and sample tables kept for one kind of access.
 struct OpenFiles {
@@ -58,6 +63,17 @@ Column without_steps(const Feature& feature) {
   return {.clip = Clip::of_stills(Coding::Raw, feature.picture_shape(), std::vector<Bytes>())};
 }
 
+/// Earlier releases read labels in episodes.jsonl as JSON text, and their side files say so.
+void forget_labels_as_text(DatasetInfo& info) {
+  if (!member(info.side_file, "features").is_array()) return;
+  std::erase_if(info.side_file["features"].get_ref<Json::array_t&>(), [&](const Json& entry) {
+    if (member(entry, "dtype") != "string" || !member(entry, "declarations").contains(kJsonDeclaration)) return false;
+    const auto stored = info.schema.find(text_member(entry, "stored_name"), Scope::Episode);
+    return stored && !info.schema.features[*stored].is_scalar_text();
+  });
+}
+
+/// The features are the fields, "task", the episode table's columns, kOtherTasks if any, and those of the keyed tables.
 class LeRobotDataset final : public Dataset {
  public:
   LeRobotDataset(Layout layout, const ReadOptions& options)
@@ -69,6 +85,19 @@ class LeRobotDataset final : public Dataset {
                    options.resources.threads) {
     info_ = description_of(layout_.root, layout_.info, layout_.fields, layout_.tasks);
     std::ranges::copy(episode_features_.features(), std::back_inserter(info_.schema.features));
+    if (!info_.schema.find(kOtherTasks) && may_have_other_tasks()) {
+      other_tasks_ = info_.schema.features.size();
+      info_.schema.features.push_back({.name = kOtherTasks,
+                                       .stored_name = kOtherTasks,
+                                       .scope = Scope::Episode,
+                                       .dtype = DType::String,
+                                       .shape = {-1},
+                                       .is_optional = true});
+    }
+    forget_labels_as_text(info_);
+    for (const auto& table : read_companions(layout_, info_)) {
+      for (size_t i = 0; i < table->features().size(); ++i) table_features_.emplace_back(table, i);
+    }
     info_.splits = splits_of(layout_.info, std::ssize(layout_.episodes), *findings_);
     // Episodes without steps join the split of the episode before them.
     int64_t position = 0;
@@ -93,11 +122,22 @@ class LeRobotDataset final : public Dataset {
   Episode read(int64_t episode, const ReadRequest& request) const override {
     const auto& features = schema().features;
     const size_t step_features = layout_.fields.size() + 1;
+    const size_t first_of_tables = features.size() - table_features_.size();
     Episode result{*extent(episode).steps, std::vector<Column>(features.size())};
     std::optional<EpisodeRows> rows;
     for (size_t i = 0; i < features.size(); ++i) {
       if (!request.wants(i)) continue;
-      if (i >= step_features) {
+      if (i >= first_of_tables) {
+        const auto& [table, position] = table_features_[i - first_of_tables];
+        result.columns[i].values = within({.episode = episode}, [&table = table, position = position, this, episode] {
+          return table->read(position, entry_at(episode));
+        });
+      } else if (i == other_tasks_) {
+        const std::vector<std::string> texts =
+            result.length > 0 ? other_tasks_of(episode, request.access) : std::vector<std::string>();
+        result.columns[i].values = listed(text_column(std::vector<std::string_view>(texts.begin(), texts.end())),
+                                          std::array{std::ssize(texts)});
+      } else if (i >= step_features) {
         result.columns[i].values = episode_features_.value(i - step_features, episode);
       } else if (result.length == 0) {
         result.columns[i] = without_steps(features[i]);
@@ -196,6 +236,38 @@ class LeRobotDataset final : public Dataset {
     return text_column(std::vector<std::string_view>(entry.length, listed.front()));
   }
 
+  std::vector<std::string> other_tasks_of(int64_t episode, Access access) const {
+    const EpisodeEntry& entry = *entry_at(episode);
+    std::vector<std::string> listed =
+        entry.record != kNoRecord ? layout_.records->tasks(entry.record) : std::vector<std::string>();
+    if (listed.size() <= 1) return {};
+    const ArrayPtr own = read_feature(layout_.fields.size(), episode, find_rows(episode, access), access).values;
+    const std::vector<std::string_view> texts = texts_of(own);
+    std::erase_if(listed, [&](const std::string& text) { return std::ranges::find(texts, text) != texts.end(); });
+    return listed;
+  }
+
+  /// False only where it is certain. An episode that cannot be read now has no tasks to lose.
+  bool may_have_other_tasks() const {
+    std::vector<bool> several;
+    const auto unless_damaged = [](const auto& work) {
+      try {
+        work();
+      } catch (const Error& error) {
+        if (!is_about_the_data(error)) throw;
+      }
+    };
+    unless_damaged([&] { several = layout_.records->lists_several_tasks(); });
+    bool has_any = false;
+    int probed = 0;
+    for (int64_t episode = 0; episode < episode_features_.size() && !several.empty() && !has_any; ++episode) {
+      const EpisodeEntry* entry = entry_at(episode);
+      if (entry == nullptr || entry->record == kNoRecord || !several[entry->record]) continue;
+      unless_damaged([&] { has_any = ++probed > kTaskListsProbed || !other_tasks_of(episode, Access::Whole).empty(); });
+    }
+    return has_any;
+  }
+
   std::shared_ptr<const Statistics> statistics(const Field& field, const EpisodeEntry& entry) const {
     if (entry.record == kNoRecord || !layout_.trusts_statistics) return nullptr;
     try {
@@ -213,6 +285,9 @@ class LeRobotDataset final : public Dataset {
   const EpisodeFeatures episode_features_;
   const OpenFiles in_order_;
   const OpenFiles at_random_;
+  std::optional<size_t> other_tasks_;
+  /// A table, and a position among its features.
+  std::vector<std::pair<std::shared_ptr<const KeyedTable>, size_t>> table_features_;
 };
 
 }  // namespace

@@ -5,6 +5,9 @@
 
 namespace robospool::lerobot {
 
+/// The episode feature for the tasks that an episode lists and none of its steps has, such as paraphrases.
+inline constexpr const char* kOtherTasks = "other_tasks";
+
 /// The episodes of a layout, with any that have no steps and so are not in LeRobot's tables.
 DatasetPtr open_layout(Layout layout, const ReadOptions& options);
 

@@ -3,38 +3,49 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/hash.h"
+#include <fmt/ranges.h>
+
+#include "base/file.h"
 #include "base/text.h"
+#include "formats/lerobot/companions/companions.h"
+#include "formats/lerobot/companions/modality.h"
+#include "model/documents.h"
 #include "model/side_file.h"
 
 namespace robospool::lerobot {
 namespace {
 
-constexpr int kAttachmentDepth = 8;
-
-bool is_own_file(const std::string& name) {
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"meta/info.json", "meta/stats.json", "meta/tasks.parquet", "meta/tasks.jsonl",
-                                       "meta/episodes.jsonl", "meta/episodes_stats.jsonl"});
-  return std::ranges::count(kNames, name) > 0 || name.starts_with("meta/episodes/") ||
-         name.starts_with("meta/robospool");
-}
-
-std::vector<Companion> attachments_of(const Path& root) {
-  std::vector<Companion> attachments;
-  for (const Entry& entry : (root / "meta").list(kAttachmentDepth)) {
-    const std::string name = entry.path.relative_to(root);
-    if (entry.type == Entry::Type::File && !is_own_file(name)) attachments.push_back({"lerobot", name, entry.path});
+/// The value of `license:` in the card's front matter, which is a name or a list of names.
+std::string licence_on_card(const Path& root) try {
+  const Path file = root / kCardName;
+  if (!file.is_file() || !stays_within(file, root)) return {};
+  const std::string card = read_text(file);
+  const std::vector<std::string_view> lines = split(card, '\n');
+  if (trimmed(lines.front()) != "---") return {};
+  std::vector<std::string_view> names;
+  bool is_in_entry = false;
+  for (auto line = lines.begin() + 1; line != lines.end() && trimmed(*line) != "---"; ++line) {
+    std::string_view value = trimmed(line->substr(0, line->find(" #")));
+    const bool starts_entry = line->starts_with("license:");
+    is_in_entry = starts_entry || (is_in_entry && value.starts_with("- "));
+    if (!is_in_entry) continue;
+    value.remove_prefix(starts_entry ? std::string_view("license:").size() : 1);
+    for (const std::string_view name : split(value, ',')) {
+      constexpr std::string_view kMarks = " []'\"";
+      const size_t first = name.find_first_not_of(kMarks);
+      if (first != name.npos) names.push_back(name.substr(first, name.find_last_not_of(kMarks) + 1 - first));
+    }
   }
-  return attachments;
+  return fmt::to_string(fmt::join(names, ", "));
+} catch (const Error& error) {
+  if (!is_about_the_data(error)) throw;
+  return {};
 }
 
 /// The side file may say that the tasks were made from another feature. Once they are reworded, they are their own.
 void keep_reworded_tasks(Json& side_file, const TaskTable& tasks) {
-  Hasher hasher;
-  for (const std::string& text : tasks.texts) hasher.add(text);
   const Json& written = member(side_file, "task_table");
-  if (tasks.texts.empty() || !written.is_string() || written == hasher.digest().hex()) return;
+  if (tasks.texts.empty() || !written.is_string() || written == digest_of_tasks(tasks.texts)) return;
   side_file["task"] = "task";
   if (!member(side_file, "features").is_array()) return;
   for (Json& feature : side_file["features"]) {
@@ -53,8 +64,8 @@ DatasetInfo description_of(const Path& root, const Info& info, const std::vector
                         .name = root.name(),
                         .robot_type = info.robot_type,
                         .fps = info.fps};
-  described.companions = attachments_of(root);
-  const bool is_groot = std::ranges::count(described.companions, "meta/modality.json", &Companion::name) > 0;
+  described.companions = list_companions(root);
+  const bool is_groot = std::ranges::count(described.companions, kModalityFile, &Companion::name) > 0;
   for (const Field& field : fields) {
     Feature& feature = described.schema.features.emplace_back(field.feature);
     // Elsewhere an annotation may be any number, such as a rating.
@@ -68,6 +79,12 @@ DatasetInfo description_of(const Path& root, const Info& info, const std::vector
   described.declarations["lerobot"] = info.extras;
   described.side_file = read_side_file(root / "meta");
   keep_reworded_tasks(described.side_file, tasks);
+  // After a merge the side file has the licences of all the sources, and the card's front matter only the first.
+  const std::string licence = licence_on_card(root);
+  const Json& remembered = member(described.side_file, "license");
+  if (!remembered.is_string() || remembered.get<std::string>().find(licence) == std::string::npos) {
+    described.credits.license = licence;
+  }
   return described;
 }
 

@@ -6,6 +6,7 @@
 #include <arrow/array/util.h>
 
 #include "base/arrow_status.h"
+#include "formats/lerobot/own_files.h"
 #include "model/columns.h"
 #include "model/conform.h"
 #include "table/episode_table.h"
@@ -13,7 +14,7 @@
 namespace robospool::lerobot {
 
 EpisodeFeatures::EpisodeFeatures(const Layout& layout) {
-  const Path file = layout.root / "meta/robospool-empty-episodes.parquet";
+  const Path file = layout.root / kEmptyEpisodesFile;
   const EpisodeTable empty = file.is_file() ? read_episode_table(file) : EpisodeTable();
 
   // Each episode's row among the table's records, then the empty episodes, then one null.
@@ -31,13 +32,18 @@ EpisodeFeatures::EpisodeFeatures(const Layout& layout) {
     }
   }
 
-  const auto add = [&](const std::string& name, const ArrayPtr& of_records, bool is_json) {
+  const auto add = [&](const StoredColumn& column) {
+    const std::string& name = column.name;
+    const ArrayPtr& of_records = column.values;
     const size_t position = std::ranges::find(empty.features, name, &Feature::name) - empty.features.begin();
     const ArrayPtr of_empties = position < empty.columns.size() ? empty.columns[position] : nullptr;
     Feature feature = feature_of_type(name, (of_records ? of_records : of_empties)->type(), Scope::Episode);
     feature.stored_name = name;
     feature.declarations["lerobot"] = {name};
-    if (is_json) feature.declarations["lerobot-json"] = {name};  // So that v2.1 can have the list or object back.
+    if (column.is_json) feature.declarations[kJsonDeclaration] = {name};
+    if (!column.json_fields.empty())
+      feature.declarations[kJsonDeclaration] = {.name = name, .detail = column.json_fields};
+    declare_label_fields(feature);
     const TypePtr type = feature.type();
     const auto or_nulls = [&](const ArrayPtr& values, int64_t count) {
       return values ? conform(values, type) : ok(arrow::MakeArrayOfNull(type, count));
@@ -48,11 +54,11 @@ EpisodeFeatures::EpisodeFeatures(const Layout& layout) {
     });
     features_.push_back(std::move(feature));
   };
-  for (const auto& [name, values, is_json] : layout.records->columns()) {
-    if (!is_own_episode_column(name)) add(name, values, is_json);
+  for (const StoredColumn& column : layout.records->columns()) {
+    if (!is_own_episode_column(column.name)) add(column);
   }
   for (const Feature& feature : empty.features) {
-    if (std::ranges::count(features_, feature.name, &Feature::name) == 0) add(feature.name, nullptr, false);
+    if (std::ranges::count(features_, feature.name, &Feature::name) == 0) add({feature.name});
   }
 }
 

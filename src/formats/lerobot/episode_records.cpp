@@ -19,8 +19,8 @@
 #include "formats/lerobot/file_set.h"
 #include "model/columns.h"
 #include "model/conform.h"
+#include "model/list_level.h"
 #include "model/schema.h"
-#include "model/value_json.h"
 #include "table/parquet_file.h"
 
 namespace robospool::lerobot {
@@ -73,6 +73,18 @@ class ParquetRecords final : public EpisodeRecords {
     return {texts.begin(), texts.end()};
   }
 
+  std::vector<bool> lists_several_tasks() const override {
+    std::vector<bool> several(size_);
+    for (size_t file = 0; file < files_.size(); ++file) {
+      const auto table = table_of(files_[file]);
+      const int column = table->find_column("tasks");
+      if (column < 0 || !is_list_type(*table->schema()->field(column)->type())) continue;
+      int64_t record = starts_[file];
+      for (const int64_t count : list_lengths(table->read(column))) several[record++] = count > 1;
+    }
+    return several;
+  }
+
   Json statistics(int64_t record, const std::string& key, bool complete) const override {
     Json found = Json::object();
     for (const std::string_view name : std::span(kStatistics).first(complete ? kStatistics.size() : kMoments)) {
@@ -98,13 +110,13 @@ class ParquetRecords final : public EpisodeRecords {
 
   void append(const ParquetFile& table) {
     limits::check(size_ + table.row_count(), limits::kEpisodes, "the number of episodes");
-    std::vector<Named> read;
+    std::vector<StoredColumn> read;
     for (int column = 0; column < table.schema()->num_fields(); ++column) {
       const std::string& name = table.schema()->field(column)->name();
       if (name != "tasks" && !name.starts_with("stats/")) read.push_back({name, table.read(column)});
     }
-    for (Named& piece : read) {
-      const size_t column = std::ranges::find(columns_, piece.name, &Named::name) - columns_.begin();
+    for (StoredColumn& piece : read) {
+      const size_t column = std::ranges::find(columns_, piece.name, &StoredColumn::name) - columns_.begin();
       if (column == columns_.size()) columns_.push_back({piece.name});
       pieces_[{column, files_.size()}] = std::move(piece.values);
     }
@@ -140,28 +152,6 @@ class ParquetRecords final : public EpisodeRecords {
   std::map<std::pair<size_t, size_t>, ArrayPtr> pieces_;  // By column and file, until they are joined.
   mutable LruCache<std::string, ParquetFile> tables_{1 + Resources::available_threads()};
 };
-
-/// Plain values of one kind keep it. Anything else becomes JSON text.
-EpisodeRecords::Named column_of(const std::string& name, Json values) {
-  const auto all = [&](auto test) {
-    return std::ranges::all_of(values, [&](const Json& value) { return value.is_null() || test(value); });
-  };
-  const auto is_int64 = [](const Json& value) {
-    return value.is_number_integer() && !(value.is_number_unsigned() && value.get<int64_t>() < 0);
-  };
-  if (all(is_int64)) return {name, column_from_json(values, column_type(DType::Int64))};
-  if (all(std::mem_fn(&Json::is_number_unsigned))) return {name, column_from_json(values, column_type(DType::UInt64))};
-  if (all(std::mem_fn(&Json::is_boolean))) return {name, column_from_json(values, column_type(DType::Bool))};
-  const auto fits_double = [](const Json& value) {
-    return value.is_number_float() || (value.is_number() && std::abs(value.get<double>()) < 0x1p53);
-  };
-  if (all(fits_double)) return {name, column_from_json(values, column_type(DType::Float64))};
-  const bool is_text = all(std::mem_fn(&Json::is_string));
-  for (Json& value : values) {
-    if (!value.is_null()) value = escape_text(is_text ? value.get<std::string>() : dump_json(value));
-  }
-  return {name, column_from_json(values, column_type(DType::String)), !is_text};
-}
 
 /// A file of JSON Lines that is parsed a line at a time, by the line's episode_index.
 class StatisticsLines {
@@ -211,12 +201,18 @@ class JsonRecords final : public EpisodeRecords {
     }
     for (const auto& [name, column] : values.items()) {
       column.get_ref<Json::array_t&>().resize(size_);
-      columns_.push_back(column_of(name, std::move(column)));
+      columns_.push_back(episode_column_of(name, std::move(column)));
     }
   }
 
   Path file_of(int64_t /*record*/) const override { return path_; }
   std::vector<std::string> tasks(int64_t record) const override { return tasks_[record]; }
+
+  std::vector<bool> lists_several_tasks() const override {
+    std::vector<bool> several(size_);
+    for (int64_t record = 0; record < size_; ++record) several[record] = tasks_[record].size() > 1;
+    return several;
+  }
 
   Json statistics(int64_t record, const std::string& key, bool /*complete*/) const override {
     const Path file = path_.parent() / "episodes_stats.jsonl";
@@ -261,7 +257,7 @@ std::shared_ptr<const EpisodeRecords> EpisodeRecords::read(const Path& root, boo
 }
 
 std::vector<double> EpisodeRecords::numbers(const std::string& name) const {
-  const auto found = std::ranges::find(columns_, name, &Named::name);
+  const auto found = std::ranges::find(columns_, name, &StoredColumn::name);
   if (found == columns_.end() || !is_number(describe_type(found->values->type()).dtype)) return {};
   std::vector<double> values = numbers_as_doubles(found->values);
   return std::ssize(values) == size_ ? values : std::vector<double>();

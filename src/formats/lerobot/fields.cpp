@@ -106,6 +106,7 @@ Field declared_field(const std::string& key, const Json& entry) {
     if (feature.dtype == DType::Other) feature.other_type = arrow::null();
     if (const Shape shape = declared_shape(entry); shape != Shape{1} && !feature.other_type) feature.shape = shape;
     classify_column(field);
+    feature.is_optional = dtype == "language";  // These columns come only with annotating.
     if (!feature.camera) feature.element_names = member(entry, "names");
   }
   feature.declarations["lerobot"] = {key, feature.camera ? feature.camera->coding : std::nullopt, entry};

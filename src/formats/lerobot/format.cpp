@@ -7,6 +7,7 @@
 #include "formats/lerobot/options.h"
 #include "formats/lerobot/own_files.h"
 #include "formats/lerobot/split_folders.h"
+#include "formats/lerobot/write/statistics_file.h"
 #include "formats/lerobot/write/targets.h"
 
 namespace robospool::lerobot {
@@ -110,6 +111,7 @@ Format format() {
           .targets = targets(),
           .examine = examine,
           .files = own_files,
+          .update_statistics = write::update_statistics,
           .options = repair_options(),
           .is_default = true,
           .policy_features = {"action", "observation.state"},

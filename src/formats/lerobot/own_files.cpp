@@ -1,6 +1,8 @@
 #include "formats/lerobot/own_files.h"
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
 
 #include "base/text.h"
 #include "formats/lerobot/layout.h"
@@ -10,12 +12,18 @@
 namespace robospool::lerobot {
 namespace {
 
-constexpr std::string_view kOldStatisticsPrefix = "robospool-old-stats-";
+/// "meta/robospool-old-stats-3.json" for "meta/stats.json".
+std::string old_statistics_name(std::string_view file, int64_t number) {
+  const std::filesystem::path path = file;
+  return fmt::format("meta/robospool-old-{}-{}{}", path.stem().string(), number, path.extension().string());
+}
 
 bool is_old_statistics(std::string_view name) {
-  if (!name.starts_with(kOldStatisticsPrefix) || !name.ends_with(".json")) return false;
-  return parse_integer(name.substr(kOldStatisticsPrefix.size(), name.rfind('.') - kOldStatisticsPrefix.size()))
-      .has_value();
+  const std::string_view ending = name.substr(name.rfind('-') + 1);
+  const std::optional<int64_t> number = parse_integer(ending.substr(0, ending.find('.')));
+  return number &&
+         std::ranges::any_of(std::array{kStatisticsFile, kEpisodeStatisticsFile, kRelativeStatisticsFile},
+                             [&](std::string_view file) { return old_statistics_name(file, *number) == name; });
 }
 
 void add_files_of_one(const Path& root, std::vector<Path>& files) {
@@ -31,7 +39,7 @@ void add_files_of_one(const Path& root, std::vector<Path>& files) {
     }
   }
   for (Entry& entry : (root / "meta").list()) {
-    if (is_old_statistics(entry.path.name())) files.push_back(std::move(entry.path));
+    if (is_old_statistics(entry.path.relative_to(root))) files.push_back(std::move(entry.path));
   }
   std::ranges::move(files_of_side_file("lerobot", root, root / "meta"), std::back_inserter(files));
   std::ranges::move(files_of_episodes(root, info), std::back_inserter(files));
@@ -39,9 +47,16 @@ void add_files_of_one(const Path& root, std::vector<Path>& files) {
 
 }  // namespace
 
-std::string name_for_old_statistics(const Path& root) {
+bool is_own_metadata(const std::string& name) {
+  constexpr std::array kNames = {kInfoFile,      kStatisticsFile,   kTaskTableFile,
+                                 kTaskLinesFile, kEpisodeLinesFile, kEpisodeStatisticsFile};
+  return std::ranges::count(kNames, name) > 0 || name.starts_with("meta/episodes/") ||
+         name.starts_with("meta/robospool");
+}
+
+std::string name_for_old_statistics(const Path& root, std::string_view file) {
   for (int number = 1;; ++number) {
-    std::string name = fmt::format("meta/{}{}.json", kOldStatisticsPrefix, number);
+    std::string name = old_statistics_name(file, number);
     if ((root / name).stat().type == Entry::Type::Absent && !(root / name).is_link()) return name;
   }
 }

@@ -3,8 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+
 namespace robospool::lerobot {
 namespace {
+
+// Stored statistics are often sums in float32, and their quantiles come from a histogram of 5,000 bins.
+constexpr double kShareOfRange = 2e-3;
+constexpr double kShareOfValue = 1e-4;
+constexpr double kShareOfVariance = 0.05;
 
 bool flatten(const Json& nested, std::vector<double>& out) {
   if (nested.is_array()) return std::ranges::all_of(nested, [&](const Json& item) { return flatten(item, out); });
@@ -29,6 +36,57 @@ Statistics parse_statistics(const Json& stored) {
   const std::vector<double> count = numbers("count");
   if (!count.empty() && count[0] >= 0 && count[0] < 0x1p62) statistics.count = std::llround(count[0]);
   return statistics;
+}
+
+Statistics moments_of(const std::vector<double>& values, int64_t dimensions) {
+  Statistics result{.count = std::ssize(values) / dimensions};
+  for (int64_t dimension = 0; dimension < dimensions; ++dimension) {
+    const double first = values[dimension];
+    double min = first, max = first, sum = 0, squares = 0;
+    for (size_t i = dimension; i < values.size(); i += dimensions) {
+      min = std::min(min, values[i]);
+      max = std::max(max, values[i]);
+      sum += values[i] - first;
+      squares += (values[i] - first) * (values[i] - first);
+    }
+    const double shift = sum / result.count;
+    result.not_finite += std::isfinite(squares) ? 0 : 1;
+    result.min.push_back(min);
+    result.max.push_back(max);
+    result.mean.push_back(first + shift);
+    result.std.push_back(std::sqrt(std::max(0.0, squares / result.count - shift * shift)));
+  }
+  return result;
+}
+
+double slack_of(const Statistics& some, size_t i) {
+  return kShareOfRange * (some.max[i] - some.min[i]) +
+         kShareOfValue * std::max(std::abs(some.min[i]), std::abs(some.max[i])) + 1e-6;
+}
+
+std::string difference_between(const Statistics& stored, const Statistics& measured) {
+  const size_t size = measured.mean.size();
+  if (stored.mean.empty()) return "there are no statistics of it";
+  if (stored.mean.size() != size || stored.min.size() != size || stored.max.size() != size ||
+      stored.std.size() != size) {
+    return fmt::format("its statistics do not each have {} values", size);
+  }
+  const auto tell = [&](std::string_view name, auto list, size_t i) {
+    return fmt::format("the stored {} of dimension {} is {:.6g}, but the data gives {:.6g}", name, i, (stored.*list)[i],
+                       (measured.*list)[i]);
+  };
+  for (size_t i = 0; i < size; ++i) {
+    for (const auto& [name, list] :
+         {std::pair{"mean", &Statistics::mean}, {"min", &Statistics::min}, {"max", &Statistics::max}}) {
+      if (!(std::abs((stored.*list)[i] - (measured.*list)[i]) <= slack_of(measured, i))) return tell(name, list, i);
+    }
+    // The difference of two squares in float32 is lost in the size of the mean. Some divide by one less than the count.
+    const double variance = measured.std[i] * measured.std[i];
+    const double slack = (kShareOfVariance + 2.0 / measured.count) * variance +
+                         kShareOfValue * measured.mean[i] * measured.mean[i] + 1e-10;
+    if (!(std::abs(stored.std[i] * stored.std[i] - variance) <= slack)) return tell("std", &Statistics::std, i);
+  }
+  return {};
 }
 
 bool has_collapsed_deviation(const Statistics& pixels) {

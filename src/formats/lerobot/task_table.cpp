@@ -1,11 +1,13 @@
 #include "formats/lerobot/task_table.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/limits.h"
 #include "model/columns.h"
 #include "model/conform.h"
@@ -39,15 +41,6 @@ Rows json_rows(const Path& file, Findings& findings) {
     rows.texts.push_back(text_member(line, "task"));
   }
   return rows;
-}
-
-/// The column that pandas makes the index, which is where lerobot looks for the text.
-int pandas_index(const ParquetFile& table) {
-  const auto& metadata = table.schema()->metadata();
-  if (!metadata || !metadata->Contains("pandas")) return -1;
-  const Json pandas = parse_json(*metadata->Get("pandas"));
-  const Json& names = member(pandas, "index_columns");
-  return names.is_array() && !names.empty() && names[0].is_string() ? table.find_column(names[0]) : -1;
 }
 
 int text_column_of(const ParquetFile& table, Findings& findings) {
@@ -105,6 +98,35 @@ void fill(TaskTable& table, Rows rows, bool is_looked_up_by_row, Findings& findi
 }
 
 }  // namespace
+
+int pandas_index(const ParquetFile& table) {
+  const auto& metadata = table.schema()->metadata();
+  if (!metadata || !metadata->Contains("pandas")) return -1;
+  const Json pandas = parse_json(*metadata->Get("pandas"));
+  const Json& names = member(pandas, "index_columns");
+  return names.is_array() && !names.empty() && names[0].is_string() ? table.find_column(names[0]) : -1;
+}
+
+std::shared_ptr<arrow::Schema> with_pandas_index(const arrow::FieldVector& fields, const std::string& index) {
+  if (std::ranges::count(fields, index, &arrow::Field::name) == 0) return arrow::schema(fields);
+  Json pandas = {{"index_columns", {index}}};
+  for (const auto& field : fields) {
+    const DType dtype = describe_type(field->type()).dtype;
+    const bool is_text = dtype == DType::String;
+    pandas["columns"].push_back({{"name", field->name() == "__index_level_0__" ? Json() : Json(field->name())},
+                                 {"field_name", field->name()},
+                                 {"pandas_type", is_text ? "unicode" : to_string(dtype)},
+                                 {"numpy_type", is_text ? "object" : to_string(dtype)},
+                                 {"metadata", nullptr}});
+  }
+  return arrow::schema(fields, arrow::key_value_metadata({"pandas"}, {dump_json(pandas)}));
+}
+
+std::string digest_of_tasks(const std::vector<std::string>& texts) {
+  Hasher hasher;
+  for (const std::string& text : texts) hasher.add(text);
+  return hasher.digest().hex();
+}
 
 TaskTable read_task_table(const Path& root, const Info& info, Findings& findings) {
   const Path parquet = root / "meta/tasks.parquet";

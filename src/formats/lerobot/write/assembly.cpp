@@ -239,7 +239,12 @@ PartReader::Summary PartReader::read_summary(const NumberedEpisode& episode) {
   }
   const std::vector<ArrayPtr> columns = episodes_file_->read(assembly_.record_of(episode).summary);
   Summary summary{.statistics = statistics_from_column(columns.back())};
-  for (size_t i = 0; i < layout.fields.size(); ++i) summary.fields.push_back(layout.fields[i].packed(columns[i]));
+  for (size_t i = 0; i < layout.fields.size(); ++i) {
+    const Slot& slot = layout.fields[i];
+    const bool is_task = slot.feature().refers_to_tasks && !slot.is_packed_in_parts;
+    summary.fields.push_back(
+        slot.packed(is_task ? renumber_tasks(columns[i], slot.feature(), assembly_.source_task_numbers) : columns[i]));
+  }
   return summary;
 }
 

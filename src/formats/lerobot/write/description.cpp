@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/text.h"
+#include "formats/lerobot/companions/companions.h"
 #include "formats/lerobot/own_files.h"
 #include "formats/lerobot/write/split_files.h"
 #include "media/video.h"
@@ -111,7 +111,7 @@ Json features_json(const SplitOutput& output) {
   Json features = Json::object();
   for (size_t i = 0; i < output.layout.steps.size(); ++i) {
     const Slot& slot = output.layout.steps[i];
-    if (slot.is_redundant) continue;
+    if (slot.is_redundant || slot.home != Home::Column) continue;
     Json entry = slot.feature().camera && !slot.is_pixel_array() ? camera_entry(output, i) : column_entry(slot);
     if (entry.contains("fps")) entry["fps"] = plain_number(output.layout.fps);
     features[slot.key()] = std::move(entry);
@@ -149,33 +149,34 @@ Json updated_info(const SplitOutput& output) {
   return info;
 }
 
-std::string digest_of_tasks(const std::vector<std::string>& tasks) {
-  Hasher hasher;
-  for (const std::string& task : tasks) hasher.add(task);
-  return hasher.digest().hex();
-}
-
 /// The existing side file with the new fields and tasks. Null if there is none, and none is needed.
-Json updated_side_file(const SplitOutput& output) {
+Json updated_side_file(const SplitOutput& output, const std::vector<Companion>& companions) {
   const ExistingFolder& existing = *output.existing;
   const DatasetInfo& info = output.layout.spec.info;
   std::vector<Placement> added;
   for (const Slot& slot : output.layout.fields) {
-    if (!existing.has_episode_column(slot.key())) added.push_back(slot.placement);
+    if (slot.has_column() && !slot.is_json_list && !existing.has_episode_column(slot.key()))
+      added.push_back(slot.placement);
   }
-  if (existing.side_file.is_null() && added.empty()) return {};
+  if (existing.side_file.is_null() && added.empty() && companions.empty()) return {};
   Json side;
   if (existing.side_file.is_null()) {
     std::vector<Placement> stored;
     for (const Feature& feature : output.layout.spec.existing->schema().features) {
+      if (feature.declaration(kTableDeclaration) != nullptr || is_list_of_labels(feature, feature.stored_name))
+        continue;
       stored.push_back({feature, feature.stored_name});
+      stored.back().feature.ranges.clear();
     }
     side = make_side_file({.name = info.name, .schema = {.task = info.schema.task}}, stored);
   } else {
     side = read_json(existing.layout.root / "meta" / kSideFileName);
   }
-  const Json addition = make_side_file({.credits = info.credits, .label_tables = info.label_tables}, added);
-  for (const Json& entry : addition["features"]) side["features"].push_back(entry);
+  const Json addition =
+      make_side_file({.credits = info.credits, .label_tables = info.label_tables, .companions = companions}, added);
+  for (const char* key : {"features", "attachments"}) {
+    for (const Json& entry : member(addition, key)) side[key].push_back(entry);
+  }
   for (const char* key : {"label_tables", "license", "citation", "homepage"}) {
     if (addition.contains(key)) side[key] = addition[key];
   }
@@ -240,14 +241,19 @@ void write_dataset_card(const SplitOutput& output) {
   if (updated != card) write_file(output.root / kCardName, updated);
 }
 
-void write_side_file(const SplitOutput& output) {
+void write_side_file(const SplitOutput& output, const std::vector<Companion>& companions) {
   Json side;
   if (output.existing != nullptr) {
-    side = updated_side_file(output);
+    side = updated_side_file(output, companions);
   } else {
     DatasetInfo info = output.layout.spec.info;
     info.tasks = output.assembly.tasks;
-    side = make_side_file(info, output.layout.placements());
+    info.companions = companions;
+    // What the companions say is read from them, so that editing them by hand takes effect.
+    std::erase_if(info.declarations, [](const auto& entry) { return is_companion_declaration(entry.first); });
+    std::vector<Placement> placements = output.layout.placements();
+    for (Placement& placement : placements) placement.feature.ranges.clear();
+    side = make_side_file(info, placements);
     side["task_table"] = digest_of_tasks(info.tasks);
   }
   if (!side.is_null()) write_file(output.root / "meta" / kSideFileName, dump_json(side, 2));

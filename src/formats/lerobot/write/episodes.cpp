@@ -12,7 +12,6 @@
 #include "formats/lerobot/write/split_files.h"
 #include "model/columns.h"
 #include "model/conform.h"
-#include "model/value_json.h"
 #include "table/episode_table.h"
 #include "table/table_writer.h"
 
@@ -53,6 +52,12 @@ EpisodeRow read_row(const SplitOutput& output, PartReader& reader, const Numbere
       if (seen.insert(task).second) row.tasks.emplace_back(output.assembly.tasks[task]);
     }
   }
+  for (size_t i = 0; i < row.fields.size(); ++i) {
+    if (output.layout.fields[i].home != Home::TaskList) continue;
+    for (const std::string_view text : texts_of(row.fields[i])) {
+      if (std::ranges::count(row.tasks, text) == 0) row.tasks.push_back(text);
+    }
+  }
   return row;
 }
 
@@ -85,7 +90,9 @@ class RowGroup {
     add_integers("dataset_to_index",
                  [](const NumberedEpisode& episode) { return episode.first_index + episode.length; });
     for (const auto& [slot, video] : output.files.videos) add_video(output.layout.steps[slot], video);
-    for (size_t i = 0; i < output.layout.fields.size(); ++i) add_field(i);
+    for (size_t i = 0; i < output.layout.fields.size(); ++i) {
+      if (output.layout.fields[i].has_column()) add_field(i);
+    }
     for (const auto& [slot, statistics] : rows.front().statistics) add_statistics(slot);
   }
 
@@ -192,7 +199,9 @@ using ForEachGroup = std::function<void(const RowsVisit&)>;
 /// takes the columns of the first file for those of all.
 SchemaPtr extend_existing_table(const SplitOutput& output) {
   arrow::FieldVector fields;
-  for (const Slot& slot : output.layout.fields) fields.push_back(arrow::field(slot.key(), stored_field(slot).type()));
+  for (const Slot& slot : output.layout.fields) {
+    if (slot.has_column()) fields.push_back(arrow::field(slot.key(), stored_field(slot).type()));
+  }
   const SchemaPtr& stored = output.existing->episode_schema;
   if (with_columns_of(stored, fields)->Equals(*stored)) return stored;
   // `datasets` would believe its own description of the columns over the file.
@@ -227,14 +236,19 @@ void write_table(const SplitOutput& output, const ForEachGroup& for_each_group) 
 /// A field's value in the episode list of v2.1.
 Json listed_value(const Slot& slot, const ArrayPtr& row) {
   const ArrayPtr value = field_column(slot, {row});
-  if (is_float(stored_field(slot).dtype) && slot.feature().shape.empty()) return numbers_as_doubles(value).at(0);
-  if (!stored_field(slot).is_scalar_text() || value->IsNull(0)) return value_to_json(value, 0);
-  const std::string_view text = texts_of(value)[0];
-  if (slot.feature().declaration("lerobot-json") != nullptr && slot.placement.packing == Packing::Plain) {
-    // A merged source may have had plain text here.
-    if (Json parsed = Json::parse(text, nullptr, /*allow_exceptions=*/false); !parsed.is_discarded()) return parsed;
+  const Declaration* declaration = slot.feature().declaration(kJsonDeclaration);
+  if (!slot.is_json_list || slot.feature().dtype != DType::Other || value->IsNull(0)) {
+    return stored_value(value, 0, declaration != nullptr && slot.placement.packing == Packing::Plain);
   }
-  return text;
+  const Json json_fields = declaration != nullptr ? declaration->detail : Json();
+  Json records = Json::array();
+  for (const StoredColumn& field : fields_of_records(value)) {
+    const bool is_json = std::find(json_fields.begin(), json_fields.end(), field.name) != json_fields.end();
+    for (int64_t i = 0; i < field.values->length(); ++i) {
+      if (!field.values->IsNull(i)) records[i][field.name] = stored_value(field.values, i, is_json);
+    }
+  }
+  return records;
 }
 
 /// An episode's statistics, less those that the first existing episode lacks: lerobot's tools want them all alike.
@@ -266,7 +280,7 @@ void write_lists(const SplitOutput& output, const ForEachGroup& for_each_group) 
       Json entry = {{"episode_index", number}, {"tasks", row.tasks}, {"length", row.episode->length}};
       for (size_t i = 0; i < row.fields.size(); ++i) {
         const Slot& slot = output.layout.fields[i];
-        entry[slot.key()] = listed_value(slot, row.fields[i]);
+        if (slot.has_column()) entry[slot.key()] = listed_value(slot, row.fields[i]);
       }
       ok(episodes->Write(dump_json(entry) + '\n'));
       if (!statistics) continue;
@@ -327,6 +341,7 @@ void write_empty_episodes(const SplitOutput& output) {
     for (size_t i = 0; i < fields.size(); ++i) rows[i].push_back(summary.fields[i]);
   }
   for (size_t i = 0; i < fields.size(); ++i) {
+    if (!fields[i].has_column()) continue;
     table.features.push_back(stored_field(fields[i]));
     table.columns.push_back(field_column(fields[i], rows[i]));
   }

@@ -73,7 +73,7 @@ const Field* ExistingFolder::field(const std::string& key) const {
 }
 
 bool ExistingFolder::has_episode_column(const std::string& key) const {
-  return std::ranges::count(layout.records->columns(), key, &EpisodeRecords::Named::name) > 0;
+  return std::ranges::count(layout.records->columns(), key, &StoredColumn::name) > 0;
 }
 
 bool ExistingFolder::is_packed_as_json(const std::string& key, Scope scope) const {

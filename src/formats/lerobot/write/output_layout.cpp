@@ -6,6 +6,8 @@
 
 #include <arrow/type.h>
 
+#include "formats/lerobot/companions/keyed_table.h"
+#include "formats/lerobot/dataset.h"
 #include "formats/lerobot/episode_records.h"
 #include "formats/lerobot/write/existing.h"
 #include "model/columns.h"
@@ -106,9 +108,19 @@ bool fits_plainly(const Feature& feature, Version version) {
   return version == Version::V30 && is_language(feature);
 }
 
+bool is_other_tasks(const Feature& feature) {
+  return feature.name == kOtherTasks && feature.scope == Scope::Episode && feature.dtype == DType::String &&
+         feature.shape.size() == 1 && feature.declaration(kFormat) == nullptr;
+}
+
 Slot slot_for(const Feature& feature, size_t position, Version version) {
   Slot slot{position, {feature, wanted_key(feature)}};
   if (feature.camera) return slot;
+  if (feature.declaration(kTableDeclaration) != nullptr) slot.home = Home::KeyedTable;
+  if (is_other_tasks(feature)) slot.home = Home::TaskList;
+  slot.is_json_list =
+      version == Version::V21 && feature.scope == Scope::Episode && is_list_of_labels(feature, slot.key());
+  if (slot.home != Home::Column || slot.is_json_list) return slot;
   if (feature.scope == Scope::Step && is_one_number(feature)) slot.namesake = built_in_named(slot.key());
   if (!fits_plainly(feature, version)) {
     slot.placement.packing = pack_as_json(feature);
@@ -145,6 +157,7 @@ void follow_existing_column(Slot& slot, const ExistingFolder& folder) {
   slot.is_existing = true;
   if (feature.camera) return;
   slot.is_packed_in_parts = folder.is_packed_as_json(slot.key(), feature.scope);
+  slot.is_json_list &= !slot.is_packed_in_parts;
   slot.placement.packing = slot.is_packed_in_parts ? Packing::JsonText
                            : feature.any_bytes     ? Packing::EscapedText
                                                    : Packing::Plain;
@@ -163,6 +176,7 @@ void require_same_storage(const Slot& slot, const Field& field) {
 /// The step columns of an existing dataset are fixed: each gets a slot, and no other slot is written.
 void follow_existing_steps(std::vector<Slot>& steps, const Schema& schema, const ExistingFolder& folder) {
   for (Slot& slot : steps) {
+    if (slot.home != Home::Column) continue;
     if (const Field* field = folder.field(slot.key())) {
       follow_existing_column(slot, folder);
       if (slot.feature().camera) require_same_storage(slot, *field);
@@ -211,7 +225,8 @@ bool Slot::is_video() const { return feature().camera && robospool::is_video(fea
 bool Slot::is_pixel_array() const { return feature().camera && feature().camera->coding == Coding::Raw; }
 
 bool Slot::has_statistics() const {
-  return feature().camera || (feature().is_dense_numbers() && !is_packed_as_json() && !is_redundant);
+  return feature().camera ||
+         (feature().is_dense_numbers() && home == Home::Column && !is_packed_as_json() && !is_redundant);
 }
 
 bool Slot::is_numbered_late() const { return !source || (feature().refers_to_tasks && !is_packed_as_json()); }
@@ -280,6 +295,7 @@ std::vector<Placement> OutputLayout::placements() const {
       continue;
     }
     const Slot& slot = *(feature.scope == Scope::Step ? next_step : next_field)++;
+    if (slot.home == Home::KeyedTable || slot.is_json_list) continue;
     result.push_back(slot.is_redundant ? placed_on(feature, kBuiltInNames[static_cast<size_t>(slot.namesake.value())])
                                        : slot.placement);
   }
@@ -300,7 +316,8 @@ std::vector<Placement> OutputLayout::placements() const {
 bool can_stay_plain(const Slot& slot, const ArrayPtr& values, Version version) {
   const Feature& feature = slot.feature();
   const bool is_field = feature.scope == Scope::Episode;
-  if (slot.is_packed_in_parts || feature.dtype == DType::Other) return true;
+  if (slot.is_packed_in_parts || slot.is_json_list || slot.home != Home::Column || feature.dtype == DType::Other)
+    return true;
   if (is_field && (version == Version::V30 || slot.is_existing)) return true;
   // A null in the episode list has no type, which matters only to a field from elsewhere.
   if (has_nulls(values)) return is_field && feature.declaration(kFormat) != nullptr;

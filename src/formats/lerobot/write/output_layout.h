@@ -26,7 +26,14 @@ enum class BuiltIn { Timestamp, FrameIndex, EpisodeIndex, Index, TaskIndex };
 inline constexpr std::array<std::string_view, 5> kBuiltInNames = {"timestamp", "frame_index", "episode_index", "index",
                                                                   "task_index"};
 
-/// One feature of info.json, or one extra column of the episode table.
+/// Where a feature's values go.
+enum class Home {
+  Column,      // The data files, a video, or the episode table.
+  TaskList,    // The episode's `tasks`, after those of its steps.
+  KeyedTable,  // The table beside the data that it was read from.
+};
+
+/// One feature to be written.
 struct Slot {
   /// Its position in the source's schema. None for a column that is counted up: a built-in one, or when appending, one
   /// of the dataset's own bookkeeping that the new episodes lack.
@@ -42,6 +49,9 @@ struct Slot {
   bool is_existing = false;
   /// How that dataset nests its statistics, if it has any.
   Shape stored_statistics_shape;
+  Home home = Home::Column;
+  /// Whether episodes.jsonl holds it as real lists, which are read back without the side file.
+  bool is_json_list = false;
 
   const Feature& feature() const { return placement.feature; }
   const std::string& key() const { return placement.stored_name; }
@@ -49,7 +59,7 @@ struct Slot {
   bool is_video() const;
   /// A camera whose pixels are stored as a tensor, as they were declared.
   bool is_pixel_array() const;
-  bool has_column() const { return !is_redundant && !is_video(); }
+  bool has_column() const { return home == Home::Column && !is_redundant && !is_video(); }
   bool has_statistics() const;
   /// Whether its values depend on other parts, so that finishing measures them.
   bool is_numbered_late() const;

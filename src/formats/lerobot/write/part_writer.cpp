@@ -49,8 +49,9 @@ void require_built_in_values(const Slot& slot, const ArrayPtr& values, double fp
   for (int64_t step = 0; step < std::ssize(numbers); ++step) {
     const double counted = static_cast<double>(step) / (slot.namesake == BuiltIn::Timestamp ? fps : 1);
     if (!(std::abs(numbers[step] - counted) > kTolerance + 1e-7 * counted)) continue;
-    throw Error(ErrorKind::Unsupported, "it is {} where LeRobot counts {}, and the dataset has no column to keep it in",
-                numbers[step], counted)
+    throw Error(ErrorKind::Unsupported,
+                "it is {:g} where LeRobot counts {:g}, and the dataset has no column to keep it in", numbers[step],
+                counted)
         .at({.step = step})
         .advise(fmt::format("--drop {} has it counted anew.", slot.feature().name));
   }
@@ -226,6 +227,7 @@ class LeRobotPartWriter final : public PartWriter {
     columns.reserve(layout_.fields.size() + 1);
     for (const Slot& slot : layout_.fields) {
       columns.push_back(checked_values(slot, episode.columns[slot.source.value()].values));
+      if (slot.is_numbered_late()) note_references(columns.back());
     }
     columns.push_back(statistics_to_column(statistics));
     return episodes_file_.write(std::move(columns), 1);

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "formats/lerobot/companions/relative_actions.h"
 #include "formats/lerobot/write/assembly.h"
 #include "formats/lerobot/write/existing.h"
 #include "formats/lerobot/write/file_plan.h"
@@ -34,6 +35,8 @@ void write_tasks(const SplitOutput& output);
 
 /// Exact statistics of these slots of numbers, over the whole split, existing episodes included.
 SlotStatistics measure_slots(const SplitOutput& output, std::span<const size_t> slots, int64_t memory);
+/// Each episode's action and state, existing episodes included. Empty unless both are columns of numbers.
+ForEachEpisode episodes_of(const SplitOutput& output, const ActionColumns& columns);
 /// Adds quantiles to the cameras whose every episode was sampled.
 void add_camera_quantiles(const SplitOutput& output, SlotStatistics& cameras);
 /// {key: {"min", ...}}, in the shapes that lerobot expects.
@@ -44,6 +47,7 @@ void write_statistics(const SplitOutput& output, SlotStatistics statistics);
 
 void write_info(const SplitOutput& output);
 void write_dataset_card(const SplitOutput& output);
-void write_side_file(const SplitOutput& output);
+/// `companions` are the files that were newly written beside the data.
+void write_side_file(const SplitOutput& output, const std::vector<Companion>& companions);
 
 }  // namespace robospool::lerobot::write

@@ -1,13 +1,17 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/file.h"
+#include <arrow/array/array_base.h>
+
 #include "base/interrupt.h"
+#include "base/text.h"
 #include "formats/lerobot/own_files.h"
 #include "formats/lerobot/row_finder.h"
 #include "formats/lerobot/stored_statistics.h"
 #include "formats/lerobot/write/split_files.h"
 #include "formats/lerobot/write/statistics_file.h"
+#include "model/columns.h"
+#include "model/feature_roles.h"
 
 namespace robospool::lerobot::write {
 namespace {
@@ -63,6 +67,51 @@ Statistics join_camera_statistics(Statistics old, int64_t old_steps, Statistics 
   return all;
 }
 
+/// The source's method, for an action whose elements may have been chosen or reordered since.
+std::optional<RelativeActions> fit_to_action(RelativeActions method, const Feature& action, const Feature& state) {
+  const int64_t width = value_count(action.shape);
+  if (value_count(state.shape) < width) return std::nullopt;
+  const std::vector<std::string> names = element_names_of(action);
+  std::vector<bool> is_relative;
+  for (const std::string& name : names) {
+    const int64_t earlier = std::ranges::find(method.names, name) - method.names.begin();
+    if (earlier < std::min(std::ssize(method.names), method.width()))
+      is_relative.push_back(method.is_relative[earlier]);
+  }
+  if (std::ssize(is_relative) == width) method.is_relative = std::move(is_relative);
+  return method.width() == width ? std::optional(method) : std::nullopt;
+}
+
+std::optional<size_t> number_slot(const OutputLayout& layout, const std::string& key) {
+  const auto slot = std::ranges::find(layout.steps, key, &Slot::key);
+  if (slot == layout.steps.end() || !slot->has_statistics() || slot->feature().camera) return std::nullopt;
+  return slot - layout.steps.begin();
+}
+
+/// A policy that is trained on relative actions would silently be misled by absolute statistics, so they never take
+/// the place of relative ones.
+void keep_action_relative(const SplitOutput& output, SlotStatistics& statistics) {
+  const OutputLayout& layout = output.layout;
+  const auto declared = layout.spec.info.declarations.find(kRelativeDeclaration);
+  const ActionColumns columns = main_action_columns();
+  const std::optional<size_t> action = number_slot(layout, columns.action);
+  if (declared == layout.spec.info.declarations.end() || !action) return;
+  const std::optional<size_t> state = number_slot(layout, columns.state);
+  const RelativeActions stored = RelativeActions::from_json(declared->second);
+  const auto method =
+      state ? fit_to_action(stored, layout.steps[*action].feature(), layout.steps[*state].feature()) : std::nullopt;
+  Statistics& measured = statistics[*action] =
+      method ? measure_relative(*method, columns, episodes_of(output, columns)) : Statistics();
+  if (measured.count > 0) return;
+  statistics.erase(*action);
+  layout.spec.findings->warn(
+      "companion-left-out", {.feature = columns.action},
+      "its statistics were relative to {}, and are left out, since {}; 'robospool stats --write' gives absolute ones",
+      columns.state,
+      method ? fmt::format("no episode has a whole chunk of {}", counted(method->chunk_size, "step"))
+             : "the two no longer match");
+}
+
 /// Replaces the entries that the existing file has, and keeps a copy of it.
 void update_existing_statistics(const SplitOutput& output, SlotStatistics statistics) {
   const ExistingFolder& existing = *output.existing;
@@ -84,9 +133,7 @@ void update_existing_statistics(const SplitOutput& output, SlotStatistics statis
     if (all.contains(key) || !is_left_out) all[key] = entry;
   }
   write_file(output.root / kStatisticsFile, dump_json(all, 4));
-  if (!has_file) return;
-  const File old(root / kStatisticsFile, /*may_be_empty=*/true);
-  write_file(output.root / name_for_old_statistics(root), view_of(old.map(0, old.size())));
+  if (has_file) keep_old_statistics(root, kStatisticsFile, output.root);
 }
 
 }  // namespace
@@ -114,6 +161,25 @@ SlotStatistics measure_slots(const SplitOutput& output, std::span<const size_t> 
     std::erase_if(unfinished, [&](const auto& entry) { return result.contains(entry.first); });
   }
   return result;
+}
+
+ForEachEpisode episodes_of(const SplitOutput& output, const ActionColumns& columns) {
+  const std::optional<size_t> action = number_slot(output.layout, columns.action);
+  const std::optional<size_t> state = number_slot(output.layout, columns.state);
+  if (!action || !state) return {};
+  return [&output, columns, action, state](const EpisodeVisit& visit) {
+    if (output.existing != nullptr) lerobot::episodes_of(output.existing->layout, columns)(visit);
+    PartReader reader(output.assembly);
+    for (const NumberedEpisode& episode : output.split.episodes) {
+      std::vector<ArrayPtr> actions;
+      std::vector<ArrayPtr> states;
+      reader.read_steps(episode, [&](const std::vector<ArrayPtr>& batch) {
+        actions.push_back(batch[*action]);
+        states.push_back(batch[*state]);
+      });
+      visit(concatenate(actions, actions.front()->type()), concatenate(states, states.front()->type()));
+    }
+  };
 }
 
 void add_camera_quantiles(const SplitOutput& output, SlotStatistics& cameras) {
@@ -147,6 +213,7 @@ void write_statistics(const SplitOutput& output, SlotStatistics statistics) {
                                       "its statistics leave out values that are NaN or infinite ({})",
                                       measured.not_finite);
   }
+  keep_action_relative(output, statistics);
   if (output.existing != nullptr) return update_existing_statistics(output, std::move(statistics));
   write_file(output.root / kStatisticsFile, dump_json(statistics_json(output.layout, statistics), 4));
 }

@@ -3,7 +3,6 @@
 #include <arrow/array/array_base.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/type.h>
-#include <arrow/util/key_value_metadata.h>
 
 #include "base/arrow_status.h"
 #include "formats/lerobot/own_files.h"
@@ -15,12 +14,6 @@
 
 namespace robospool::lerobot::write {
 namespace {
-
-/// The text must be the pandas index, or lerobot silently gives a number for each task.
-constexpr const char* kTasksAsPandas =
-    R"({"index_columns":["task"],"columns":[)"
-    R"({"name":"task_index","field_name":"task_index","pandas_type":"int64","numpy_type":"int64","metadata":null},)"
-    R"({"name":"task","field_name":"task","pandas_type":"unicode","numpy_type":"object","metadata":null}]})";
 
 Json node_of(const Slot& slot) {
   const Feature& feature = slot.feature();
@@ -99,9 +92,8 @@ void write_tasks(const SplitOutput& output) {
            text_column(std::vector<std::string_view>(tasks.begin() + first, tasks.end())));
   const LocalPath path = output.root / kTaskTableFile;
   const auto stored = first > 0 ? std::make_unique<ParquetFile>(old.file) : nullptr;
-  const SchemaPtr schema = stored
-                               ? schema_to_extend(*stored)
-                               : arrow::schema(rows.fields(), arrow::key_value_metadata({"pandas"}, {kTasksAsPandas}));
+  // The text must be the pandas index, or lerobot silently gives a number for each task.
+  const SchemaPtr schema = stored ? schema_to_extend(*stored) : with_pandas_index(rows.fields(), "task");
   const auto writer = stored ? copy_of_table(*stored, path, schema) : TableWriter::parquet(path, schema);
   writer->write(rows.arranged_as(*schema));
   writer->close();

@@ -9,6 +9,7 @@
 #include "base/progress.h"
 #include "formats/lerobot/own_files.h"
 #include "formats/lerobot/split_folders.h"
+#include "formats/lerobot/write/companion_files.h"
 #include "formats/lerobot/write/part_writer.h"
 #include "formats/lerobot/write/split_files.h"
 
@@ -67,12 +68,12 @@ SlotStatistics write_tables(const SplitOutput& output, const Resources& resource
 
 void write_split(const SplitOutput& output, const Resources& resources, std::vector<StagedDataset::Move>& moves) {
   // Companions go first, so that none can replace a file of the dataset.
-  if (output.existing == nullptr) write_companions(output.layout.spec.info, kFormat, output.root, output.root / "meta");
+  const std::vector<Companion> companions = write_companion_files(output);
   write_dataset_card(output);
   write_statistics(output, write_tables(output, resources));
   write_empty_episodes(output);
   write_tasks(output);
-  write_side_file(output);
+  write_side_file(output, companions);
   write_info(output);
   for (const auto& [slot, video] : output.files.videos) {
     for (const VideoFilePlan& file : video.files) moves.push_back({file.source, output.root / file.name.path});
