@@ -223,6 +223,9 @@ def test_what_cannot_take_more_rows_is_refused_by_cause(tmp_path, more):
     (hf.save_to_disk(tmp_path / "early") / "meta_data").mkdir()
     assert "early LeRobot" in refusal(more, tmp_path / "early")
 
+    rows = Rows().set("episode_data_index_to", [0] * 18, value("int64"))
+    assert "row numbers" in refusal(hf.save_to_disk(tmp_path / "a", rows), hf.save_to_disk(tmp_path / "b", rows))
+
     card = hf.hub_parquet(tmp_path / "two") / "README.md"
     card.write_text(card.read_text().replace("configs:\n", "configs:\n- {config_name: every, data_files: data/*}\n"))
     assert "configuration 'every'" in refusal(more, card.parent)

@@ -52,6 +52,11 @@ TablePlan plan_for(const WriteSpec& spec, const Layout& layout) {
       first == layout.splits.end() ? schema_of_features(features) : read_shard_schema(first->shards[0].entry);
   const std::vector<StoredColumn> columns = stored_columns({&schema, 1}, features);
   for (const StoredColumn& column : columns) {
+    if (column.path.front().starts_with("episode_data_")) {
+      throw Error(ErrorKind::Unsupported, "early LeRobot kept row numbers here, which would be wrong for the new rows")
+          .at({.feature = column.feature.name})
+          .advise("Convert it with --drop 'episode_data_*', and append to the result.");
+    }
     if (column.holding != Holding::VideoFrames) continue;
     throw Error(ErrorKind::Unsupported, "its pictures are in videos beside the rows, which this format does not write")
         .at({.feature = column.feature.name})
