@@ -1,4 +1,4 @@
-"""Read, convert, check and load robot-learning datasets: RLDS, LeRobot and Hugging Face Arrow.
+"""Read, convert, check and load robot-learning datasets: RLDS, LeRobot, Hugging Face Arrow, HDF5 and Zarr.
 
 >>> ds = robospool.open("droid/", split="train")
 >>> ds[3]["action"].shape
@@ -15,7 +15,8 @@ from robospool._errors import (
     UnsupportedError,
     UsageError,
 )
-from robospool.dataset import Dataset, Episode, Feature, open
+from robospool.dataset import Dataset, Feature, open
+from robospool.episode import Episode
 from robospool.faults import Finding, Repaired, Report, check, repair
 from robospool.jobs import Diff, Written, convert, diff, export_stats, finish, inspect, show_progress, stats
 from robospool.loader import Loader

@@ -1,6 +1,5 @@
 """Any dataset, described as lerobot describes its own."""
 
-import hashlib
 import json
 import os
 from contextlib import suppress
@@ -17,7 +16,9 @@ from lerobot.utils.constants import DEFAULT_FEATURES
 from numpy.typing import NDArray
 
 from robospool import _core
+from robospool._digest import digest_of
 from robospool._errors import UsageError, warn
+from robospool._options import to_json
 from robospool.dataset import Dataset, Feature
 from robospool.jobs import stats
 
@@ -63,34 +64,37 @@ def _declarations(source: Dataset) -> dict[str, dict[str, Any]]:
 
 def _stored_stats(source: Dataset, needed: list[str]) -> Stats | None:
     """lerobot's own, so that training goes as it would with lerobot. They hold only for the dataset as it is."""
-    if source.format != "lerobot" or len(source.paths) > 1 or json.loads(source._arguments[1]):
+    if source.format != "lerobot" or not source._is_as_stored:
         return None
     stored: Stats = load_stats(Path(source._description["root"])) or {}
     return stored if all(source.features[name].stored_as == name and name in stored for name in needed) else None
 
 
 def _survey_file(source: Dataset) -> Path:
-    paths, view, reading, _ = source._arguments
-    # An option may name a file, such as a recipe.
-    named_files = [os.stat(value).st_mtime_ns for value in json.loads(view).values() if os.path.isfile(str(value))]
-    key = (_core.version, paths, _core.fingerprint(paths), view, named_files, json.loads(reading).get("episode_column"))
-    name = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
-    return Path(_core.cache_folder(reading), f"lerobot-survey-{_SURVEY_VERSION}", f"{name}.json")
+    folder = _core.cache_folder(to_json(source._reading))
+    return Path(folder, f"lerobot-survey-{_SURVEY_VERSION}", f"{digest_of((_core.version, source))}.json")
+
+
+def _measure(source: Dataset, measured: list[str]) -> dict[str, Any]:
+    figures = stats(source, measured, threads=source._threads) if measured else {}
+    return {
+        "measured": measured,
+        "tasks": source._core.episode_tasks(source._threads),
+        "stats": {name: {key: value.tolist() for key, value in entry.items()} for name, entry in figures.items()},
+    }
 
 
 def _survey(source: Dataset, measured: list[str]) -> dict[str, Any]:
     """Each episode's tasks and these features' statistics. They take a pass over the data, so they are kept."""
+    # A function may read what its digest does not cover, so its results are measured every time.
+    if source._functions:
+        return _measure(source, measured)
     file = _survey_file(source)
     with suppress(OSError, ValueError, KeyError):
         kept: dict[str, Any] = json.loads(file.read_text())
         if kept["measured"] == measured:
             return kept
-    figures = stats(source, measured, threads=source._threads) if measured else {}
-    survey = {
-        "measured": measured,
-        "tasks": source._core.episode_tasks(source._threads),
-        "stats": {name: {key: value.tolist() for key, value in entry.items()} for name, entry in figures.items()},
-    }
+    survey = _measure(source, measured)
     # A cache that cannot be written only costs time.
     with suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)

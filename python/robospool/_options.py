@@ -4,10 +4,11 @@ import dataclasses
 import inspect
 import json
 import os
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Protocol, TypeAlias, TypeVar, get_args
 
-from robospool import _core
+from robospool import _core, _frames
 from robospool._errors import UsageError
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -48,6 +49,11 @@ def _plain(value: Any) -> Any:
         return os.path.abspath(value)
     if isinstance(value, slice) and value.step in (None, 1):
         return ":".join("" if end is None else str(end) for end in (value.start, value.stop))
+    if pandas := sys.modules.get("pandas"):
+        if isinstance(value, pandas.DataFrame):
+            return _frames.to_records(value)
+        if value is pandas.NA:
+            return None
     if hasattr(value, "tolist"):
         return value.tolist()
     if isinstance(value, Mapping):
@@ -58,16 +64,15 @@ def _plain(value: Any) -> Any:
 
 
 def to_json(options: object) -> str:
-    """Also takes paths, slices, ranges, arrays and NumPy's numbers."""
+    """Also takes paths, slices, ranges, arrays, NumPy's numbers and data frames."""
     return json.dumps(options, default=_plain)
 
 
-def to_paths(paths: PathLike | Iterable[PathLike]) -> list[bytes]:
-    """Made absolute, so that they mean the same in another folder or process."""
-    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not all(isinstance(path, str | bytes | os.PathLike) for path in listed):
-        raise UsageError("give a path, a list of paths or a whole dataset; episodes=... chooses some of its episodes")
-    return [_core.resolve(os.fsencode(path)) for path in listed]
+def to_path(path: object) -> bytes:
+    """Made absolute, so that it means the same in another folder or process."""
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise UsageError("give a path, a dataset or a list of them; select() or episodes=... chooses some episodes")
+    return _core.resolve(os.fsencode(path))
 
 
 def to_rules(rules: str | Mapping[str, str] | Iterable[str] | None) -> list[str]:

@@ -4,21 +4,24 @@ import json
 import operator
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, SupportsIndex, TypeAlias, Unpack, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from robospool import _core
-from robospool._errors import DataWarning
+from robospool import _core, _frames, _mapping
+from robospool._digest import digest_of
+from robospool._errors import DataWarning, UsageError
 from robospool._keywords import FILES, FOLDERS, OpenOptions, ReadOptions
-from robospool._options import PathLike, lists_keywords, to_json, to_paths
+from robospool._options import PathLike, lists_keywords, to_json, to_path
+from robospool.episode import Episode, counted
 
-Steps: TypeAlias = int | slice | Sequence[int] | NDArray[Any]
+if TYPE_CHECKING:
+    import pandas
 
 
 @dataclass(frozen=True)
@@ -56,14 +59,11 @@ def features_of(described: Mapping[str, dict[str, Any]] | None) -> dict[str, Fea
     }
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-class Dataset(Sequence["Episode"]):
+class Dataset(Sequence[Episode]):
     """The episodes of a dataset, numbered from 0 through its splits. `robospool.open` makes one.
 
-    It may be shared by threads and used after a fork. It pickles as its paths and options.
+    `select`, `filter` and `map` give new datasets, which copy nothing, and which every job and the `Loader` take.
+    It may be shared by threads and used after a fork. It pickles as its paths and what has been done to them.
     """
 
     paths: tuple[str, ...]
@@ -79,12 +79,32 @@ class Dataset(Sequence["Episode"]):
     splits: dict[str, range]
     """The numbers of each split's episodes."""
 
-    def __init__(self, paths: list[bytes], view: str, reading: str, consumer: str = "") -> None:
-        self._arguments = (paths, view, reading, consumer)
-        self._core = _core.open(paths, json.dumps(json.loads(reading) | json.loads(view)), consumer)
-        self._threads: int = json.loads(reading).get("threads") or _core.available_threads()
-        self._description = described = self._core.describe()
-        self.paths = tuple(map(os.fsdecode, paths))
+    def __init__(self, paths: Sequence["bytes | Dataset"], view: str, reading: str, consumer: str = "") -> None:
+        opened = [source for source in paths if isinstance(source, Dataset)]
+        self.paths = tuple(
+            path for one in paths for path in (one.paths if isinstance(one, Dataset) else [os.fsdecode(one)])
+        )
+        self._reading: dict[str, Any] = json.loads(reading)
+        self._functions: tuple[Callable[[Episode], Any], ...] = tuple(
+            one for source in opened for one in source._functions
+        )
+        self._is_as_stored = len(paths) == 1 and not opened and not json.loads(view)
+        self._pickled: tuple[Any, ...] = _reopen, (paths, view, reading, consumer)
+        sources = [source._core if isinstance(source, Dataset) else source for source in paths]
+        self._describe(_core.open(sources, json.dumps(self._reading | json.loads(view)), consumer))
+
+    def _derive(self, core: _core.Dataset, *pickled: Any) -> "Dataset":
+        """A view of this one. `pickled` is the function that makes it again, and its arguments."""
+        view = object.__new__(Dataset)
+        view.paths, view._reading, view._functions = self.paths, self._reading, self._functions
+        view._is_as_stored, view._pickled = False, pickled
+        view._describe(core)
+        return view
+
+    def _describe(self, core: _core.Dataset) -> None:
+        self._core = core
+        self._threads: int = self._reading.get("threads") or _core.available_threads()
+        self._description = described = core.describe()
         self.format = described["format"]
         self.fps = described["fps"]
         self.robot_type = described["robot_type"]
@@ -109,14 +129,83 @@ class Dataset(Sequence["Episode"]):
         lengths.flags.writeable = False
         return lengths
 
+    @cached_property
+    def _source_indexes(self) -> list[int]:
+        return self._core.source_indexes()
+
+    def select(self, episodes: Iterable[SupportsIndex] | slice) -> "Dataset":
+        """These episodes, in this order: their positions here, a slice, or a boolean for each. Each keeps its split."""
+        chosen: Any = episodes
+        if not isinstance(episodes, slice):
+            chosen = np.asarray(list(episodes) or np.empty(0, int)) if isinstance(episodes, Iterable) else np.empty(())
+            if chosen.ndim != 1 or chosen.dtype.kind not in "biu":
+                raise UsageError("select() takes a list of episodes' positions, a slice, or a boolean for each episode")
+        try:
+            positions = np.arange(len(self))[chosen].tolist()
+        except IndexError as error:
+            raise UsageError(f"the dataset has {counted(len(self), 'episode')}: {error}") from None
+        return self._derive(self._core.select(positions), Dataset.select, (self, positions))
+
+    def filter(self, function: Callable[[Episode], object]) -> "Dataset":
+        """The episodes for which `function` is true. It is called for each of them now, in order, on this thread."""
+        return self.select([episode.index for episode in self if _mapping.holds(function, episode)])
+
+    def map(
+        self, function: Callable[[Episode], Mapping[str, Any]], *, episode_features: str | Iterable[str] = ()
+    ) -> "Dataset":
+        """Adds or replaces features: `ds.map(lambda episode: {"speed": array, "success": True})`.
+
+        An array or a list has a row for each step. One number or text is a field of the episode, and None leaves that
+        empty. A name that the dataset has keeps its scope, and "task" sets the instruction. All that the function does
+        not name stays as it is, so other cameras are still copied.
+
+        The function is tried on the first episode now, to learn the names, types and shapes. It is then called whenever
+        an episode's new values are read: one call at a time, but from any thread, in any order and perhaps again.
+
+        Args:
+            episode_features: The names whose arrays belong to the whole episode rather than to its steps.
+        """
+        names = [episode_features] if isinstance(episode_features, str) else list(episode_features)
+        return self._mapped(function, _mapping.find_features(self, function, names))
+
+    def _mapped(self, function: Callable[[Episode], Any], features: list[_mapping.Computed]) -> "Dataset":
+        core = self._core.map(features, _mapping.Mapper(self, function, features))
+        view = self._derive(core, Dataset._mapped, (self, function, features))
+        view._functions += (function,)
+        return view
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each episode, and so an edit list. It reads no picture.
+
+        The columns are "episode" (its `source_index`), "split" if there are several, "length", "task" (the first) and
+        the `episode_features`. The index is the position in this dataset, as `select` takes it.
+        """
+        columns: dict[str, Any] = {"episode": np.array(self._source_indexes, np.int64)}
+        if len(self.splits) > 1:
+            columns["split"] = [name for name, numbers in self.splits.items() for _ in numbers]
+        columns["length"] = self.lengths.copy()
+        columns["task"] = [next(iter(tasks), "") for tasks in self._core.episode_tasks(self._threads)]
+        fields = {name: one._position for name, one in self.episode_features.items() if name not in columns}
+        values = self._core.episode_fields(list(fields.values()), self._threads) if fields else []
+        return _frames.from_columns(columns | dict(zip(fields, values, strict=True)))
+
+    def _conditions(self) -> dict[str, Any]:
+        """What a job that resumes must have again, and the engine cannot see: the functions, as they are now."""
+        return {"the function given to map()": digest_of(self._functions)} if self._functions else {}
+
+    def _robospool_identity(self) -> tuple[Any, ...]:
+        """For `digest_of`: all that its content depends on."""
+        files = _core.fingerprint([os.fsencode(path) for path in self.paths])
+        return self.paths, files, self._core.conditions(), self._functions
+
     def __len__(self) -> int:
         return len(self._numbers)
 
     @overload
-    def __getitem__(self, index: SupportsIndex) -> "Episode": ...
+    def __getitem__(self, index: SupportsIndex) -> Episode: ...
     @overload
-    def __getitem__(self, index: slice) -> list["Episode"]: ...
-    def __getitem__(self, index: SupportsIndex | slice) -> "Episode | list[Episode]":
+    def __getitem__(self, index: slice) -> list[Episode]: ...
+    def __getitem__(self, index: SupportsIndex | slice) -> Episode | list[Episode]:
         if isinstance(index, slice):
             return [Episode(self, number) for number in self._numbers[index]]
         if not -len(self) <= operator.index(index) < len(self):
@@ -124,12 +213,12 @@ class Dataset(Sequence["Episode"]):
         return Episode(self, self._numbers[index])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, self._arguments
+        return self._pickled
 
     def __repr__(self) -> str:
         steps = self._description["steps"]
-        facts = [self.format, _counted(len(self), "episode")]
-        facts += [] if steps is None else [_counted(steps, "step")]
+        facts = [self.format, counted(len(self), "episode")]
+        facts += [] if steps is None else [counted(steps, "step")]
         facts += [] if self.fps is None else [f"{self.fps:g} fps"]
         facts += [f"splits {', '.join(self.splits)}"] if len(self.splits) > 1 else []
         width = max(map(len, self.features), default=0)
@@ -141,89 +230,9 @@ class Dataset(Sequence["Episode"]):
 
 
 def _reopen(*arguments: Any) -> Dataset:
-    # Whoever opened it first has been warned.
+    # Its warnings were given when it was first opened.
     with warnings.catch_warnings(action="ignore", category=DataWarning):
         return Dataset(*arguments)
-
-
-class Episode:
-    """One episode, read when it is first used.
-
-    `episode[name]` gives a feature's values for every step, and `episode[name, steps]` for one step, a slice or a list
-    of steps. Numbers are a new array of their stored type, such as float32 [T, 7]; a camera is [T, H, W, C], and only
-    the pictures asked for are decoded. Text, bytes and values whose shape varies are lists. `episode["task"]` is the
-    instruction at each step, wherever the format keeps it.
-
-    As with a data frame, `len` counts steps and iteration gives the features' names, so `dict(episode)` reads it all.
-    """
-
-    def __init__(self, dataset: Dataset, index: int) -> None:
-        self.dataset = dataset
-        self.index = index
-
-    @cached_property
-    def _columns(self) -> _core.Columns:
-        """All but the cameras, whose files need not even be there."""
-        features = [*self.dataset.features.values(), *self.dataset.episode_features.values()]
-        return self.dataset._core.read(self.index, [one._position for one in features if not one.is_camera], False)
-
-    @property
-    def split(self) -> str:
-        """The name of its split."""
-        return next(name for name, numbers in self.dataset.splits.items() if self.index in numbers)
-
-    @property
-    def task(self) -> str:
-        """The instruction at the first step, or empty text."""
-        return next(iter(self._columns.tasks()), "")
-
-    @property
-    def metadata(self) -> dict[str, Any]:
-        """The value of each of the dataset's `episode_features`."""
-        features = self.dataset.episode_features
-        return {name: self._columns.values(feature._position, None, 1)[0] for name, feature in features.items()}
-
-    def keys(self) -> list[str]:
-        """The dataset's `features`, and "task"."""
-        return list(dict.fromkeys([*self.dataset.features, "task"]))
-
-    def __len__(self) -> int:
-        return len(self._columns)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.keys())
-
-    def __getitem__(self, key: str | tuple[str, Steps]) -> Any:
-        if not isinstance(key, tuple):
-            return self._values(key, None)
-        name, steps = key
-        try:
-            chosen = np.arange(len(self))[steps]
-        except IndexError as error:
-            raise IndexError(f"episode {self.index} has {_counted(len(self), 'step')}: {error}") from None
-        if chosen.ndim == 0:
-            return self._values(name, [int(chosen)])[0]
-        return self._values(name, chosen.tolist())
-
-    def _values(self, name: str, steps: list[int] | None) -> Any:
-        features = self.dataset.features
-        if name == "task" and name not in features:
-            tasks = self._columns.tasks()
-            return tasks if steps is None else [tasks[step] for step in steps]
-        feature = features.get(name) or next((one for one in features.values() if one.stored_as == name), None)
-        if feature is None:
-            raise KeyError(f"there is no feature {name!r}; the steps have {', '.join(self)}")
-        if feature.is_camera:
-            columns = self.dataset._core.read(self.index, [feature._position], steps is None)
-        else:
-            columns = self._columns
-        return columns.values(feature._position, steps, self.dataset._threads)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Episode, (self.dataset, self.index)
-
-    def __repr__(self) -> str:
-        return f"<robospool.Episode {self.index}: {_counted(len(self), 'step')}, task {self.task!r}>"
 
 
 def _absolute(name: str, value: Any) -> Any:
@@ -233,22 +242,53 @@ def _absolute(name: str, value: Any) -> Any:
     return Path(value) if is_file or (name in FOLDERS and value) else value
 
 
-def open_for(consumer: str, path: PathLike | Iterable[PathLike], options: Mapping[str, Any]) -> Dataset:
+Source: TypeAlias = Dataset | PathLike | Iterable[Dataset | PathLike]
+
+
+def sources_of(source: Source) -> list[bytes | Dataset]:
+    """Paths become absolute, so that they mean the same in another folder or process."""
+    listed = (
+        list(source) if isinstance(source, Iterable) and not isinstance(source, Dataset | str | bytes) else [source]
+    )
+    return [one if isinstance(one, Dataset) else to_path(one) for one in listed]
+
+
+def _require_fit(opened: Dataset, view: Mapping[str, Any], reading: Mapping[str, Any]) -> None:
+    """Refuses the options that cannot apply, or could mean two things, for a dataset that is already open."""
+    for name, value in reading.items():
+        if name not in ("threads", "memory", "cache_dir") and value != opened._reading.get(name):
+            raise UsageError(f"the dataset is already open: give {name} where it is opened from its path")
+    for name in view.keys() & {"drop_episodes", "edits"}:
+        if opened._source_indexes != list(range(len(opened))):
+            raise UsageError(
+                f"{name} could mean the positions of this view's episodes or their source_index, which differ\n"
+                f"  Give {name} where the dataset is opened from its path, or use select(), filter() or map()."
+            )
+
+
+def open_for(consumer: str, source: Source, options: Mapping[str, Any]) -> Dataset:
     """As `open`, with the built-in recipe that applies by itself for the format `consumer`, if any."""
-    given = {name: _absolute(name, value) for name, value in options.items()}
-    reading = {name: given.pop(name) for name in ReadOptions.__annotations__ if name in given}
-    return Dataset(to_paths(path), to_json(given), to_json(reading), consumer)
+    view = {name: _absolute(name, value) for name, value in options.items() if value is not None}
+    reading = {name: view.pop(name) for name in ReadOptions.__annotations__ if name in view}
+    sources = sources_of(source)
+    opened = [one for one in sources if isinstance(one, Dataset)]
+    for dataset in opened:
+        _require_fit(dataset, view, reading if len(opened) == len(sources) else {})
+    if len(opened) == len(sources) == 1:
+        reading = opened[0]._reading | reading
+    return Dataset(sources, to_json(view), to_json(reading), consumer)
 
 
 @lists_keywords
-def open(path: PathLike | Iterable[PathLike], **options: Unpack[OpenOptions]) -> Dataset:
+def open(path: Source, **options: Unpack[OpenOptions]) -> Dataset:
     """Opens a dataset of any format, or several as one. Episodes are read when they are used.
 
     The keywords are the command's options for reading and its view options, with `_` for `-`: split="train[:10%]",
     episodes=range(20), where="length > 50", drop=["*wrist*"], rename={"old": "new"}, resize=(224, 224) and so on.
 
     Args:
-        path: A dataset's folder, a folder that plainly leads to one, a metadata file, a lone shard or a URL.
+        path: A dataset's folder, a folder that plainly leads to one, a metadata file, a lone shard or a URL; a
+            `Dataset`, to which the options then apply; or a list of these.
 
     Raises:
         Error: If there is no dataset, or an option does not fit it. What is only irregular is a `DataWarning`.

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Unpack
 
 from robospool import _core
+from robospool._errors import UsageError
 from robospool._keywords import CheckOptions, RepairOptions
 from robospool._options import PathLike, from_report, lists_keywords, to_json
+from robospool.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class Report:
     findings: list[Finding]
     repair: str | None
     """The one command that mends all that can be mended of the errors."""
+    unverified: list[str]
+    """What was not looked at: "pictures" and "checksums", unless the check was `deep`; and a view's "structure"."""
 
     @property
     def errors(self) -> int:
@@ -80,17 +84,34 @@ def _with_findings(report: dict[str, Any], *keys: str) -> dict[str, Any]:
 
 
 @lists_keywords
-def check(path: PathLike, **options: Unpack[CheckOptions]) -> Report:
-    """Finds what is wrong with a dataset, and changes nothing. Damage is reported, not raised."""
-    return from_report(Report, _with_findings(_core.check(os.fsencode(path), to_json(options)), "findings"))
+def check(path: PathLike | Dataset, **options: Unpack[CheckOptions]) -> Report:
+    """Finds what is wrong with a dataset, and changes nothing. Damage is reported, not raised.
+
+    A view is checked for its values and pictures, by its own episode numbers, and not for its files' structure.
+    """
+    if not isinstance(path, Dataset):
+        report = _core.check(os.fsencode(path), to_json(options))
+    elif path._is_as_stored:
+        report = _core.check(os.fsencode(path.paths[0]), to_json(path._reading | options))
+    else:
+        report = _core.check_dataset(path._core, to_json(path._reading | options))
+    return from_report(Report, _with_findings(report, "findings"))
 
 
 @lists_keywords
-def repair(source: PathLike, destination: PathLike, **options: Unpack[RepairOptions]) -> Repaired:
+def repair(source: PathLike | Dataset, destination: PathLike, **options: Unpack[RepairOptions]) -> Repaired:
     """Writes a mended copy of a dataset. The keywords are the flags of `robospool repair`, with `_` for `-`.
 
     Raises:
         Error: Where mending takes a choice that the keywords do not make. It names them, and nothing is written.
     """
-    report = _core.repair(os.fsencode(source), os.fsencode(destination), to_json(options))
+    given: dict[str, Any] = dict(options)
+    if isinstance(source, Dataset):
+        if not source._is_as_stored:
+            raise UsageError(
+                "repair() mends stored files, not a view\n  Repair the path, and make the view of the result."
+            )
+        given = source._reading | given
+        source = source.paths[0]
+    report = _core.repair(os.fsencode(source), os.fsencode(destination), to_json(given))
     return from_report(Repaired, _with_findings(report, "mended", "remaining"))

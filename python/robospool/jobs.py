@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,10 +20,8 @@ from robospool._keywords import (
     ReadOptions,
     StatsOptions,
 )
-from robospool._options import PathLike, Size, from_report, lists_keywords, to_json, to_paths, to_rules
-from robospool.dataset import Dataset, open_for
-
-Source: TypeAlias = Dataset | PathLike | Iterable[PathLike]
+from robospool._options import PathLike, Size, from_report, lists_keywords, to_json, to_rules
+from robospool.dataset import Dataset, Source, open_for, sources_of
 
 
 def show_progress(shown: bool = True) -> None:
@@ -32,22 +30,29 @@ def show_progress(shown: bool = True) -> None:
 
 
 @lists_keywords
-def inspect(path: PathLike, **options: Unpack[InspectOptions]) -> dict[str, Any]:
+def inspect(path: PathLike | Dataset, **options: Unpack[InspectOptions]) -> dict[str, Any]:
     """What `robospool inspect --json` prints. It works where only the metadata is present."""
+    if isinstance(path, Dataset):
+        return opened(path, options)[0]._core.inspect()
     return _core.inspect(os.fsencode(path), to_json(options))
 
 
-def _view_in(options: Mapping[str, Any]) -> list[str]:
-    return [name for name in options if name in OpenOptions.__annotations__ and name not in ReadOptions.__annotations__]
+def _view_in(options: Mapping[str, Any]) -> set[str]:
+    given = {name for name, value in options.items() if value is not None}
+    return given & (OpenOptions.__annotations__.keys() - ReadOptions.__annotations__.keys())
 
 
-def _opened(source: Source, options: Mapping[str, Any]) -> Dataset:
-    """The source as a Dataset, under those of a job's options that `open` has."""
-    if not isinstance(source, Dataset):
-        return open_for("", source, {name: options[name] for name in options if name in OpenOptions.__annotations__})
-    if view := _view_in(options):
-        raise UsageError(f"the dataset is already open: give {', '.join(view)} to robospool.open, or pass a path here")
-    return source
+def opened(source: Source, options: Mapping[str, Any]) -> tuple[Dataset, dict[str, Any]]:
+    """The source under the view options among a job's, and the options that are left for the job itself."""
+    view = _view_in(options)
+    own = {name: value for name, value in options.items() if name not in view and value is not None}
+    if (
+        not isinstance(source, Dataset)
+        or view
+        or own.keys() & ReadOptions.__annotations__.keys() - {"threads", "memory"}
+    ):
+        source = open_for("", source, {name: options[name] for name in options if name in OpenOptions.__annotations__})
+    return source, source._reading | own
 
 
 @dataclass(frozen=True)
@@ -78,25 +83,31 @@ def convert(source: Source, destination: PathLike, **options: Unpack[ConvertOpti
     {"*wrist*": "av1"}, and `shard` is (I, N).
 
     Args:
-        source: A path, several, or a `Dataset`.
+        source: A path, a `Dataset`, or a list of them to merge.
         destination: A new or empty folder, or with `overwrite` or `append` a dataset.
     """
-    return run_conversion(source, destination, options)
+    return Conversion(source, destination, options).run()
 
 
-def run_conversion(
-    source: Source, destination: PathLike, options: Mapping[str, Any], only_plans: bool = False
-) -> Written:
-    if isinstance(source, Dataset):
-        paths, view, reading, _ = _opened(source, options)._arguments
-        options = (
-            json.loads(view)
-            | json.loads(reading)
-            | {name: value for name, value in options.items() if value is not None}
-        )
-    else:
-        paths = to_paths(source)
-    return Written(**_core.convert(paths, os.fsencode(destination), to_json(options), only_plans))
+class Conversion:
+    """A call of `convert`, which may be pickled and run many times, as Ray's tasks do."""
+
+    def __init__(self, source: Source, destination: PathLike, options: Mapping[str, Any]) -> None:
+        self.destination = os.fspath(destination)
+        sources = sources_of(source)
+        self._paths = [one for one in sources if isinstance(one, bytes)]
+        self._dataset: Dataset | None = None
+        if len(self._paths) < len(sources):
+            listed = [one if isinstance(one, Dataset) else os.fsdecode(one) for one in sources]
+            self._dataset, options = opened(source if isinstance(source, Dataset) else listed, options)
+        self._conditions = to_json(self._dataset._conditions() if self._dataset is not None else {})
+        self.options: dict[str, Any] = json.loads(to_json(options))
+
+    def run(self, only_plans: bool = False, **more: Any) -> Written:
+        how = os.fsencode(self.destination), to_json(self.options | more), only_plans
+        if self._dataset is None:
+            return Written(**_core.convert(self._paths, *how))
+        return Written(**_core.convert_dataset(self._dataset._core, self._conditions, *how))
 
 
 def finish(
@@ -133,7 +144,7 @@ class Diff:
 @lists_keywords
 def diff(left: Source, right: Source, **options: Unpack[DiffOptions]) -> Diff:
     """Tells whether two datasets hold the same data, whatever their formats."""
-    report = _core.diff(_opened(left, options)._core, _opened(right, options)._core, to_json(options))
+    report = _core.diff(opened(left, options)[0]._core, opened(right, options)[0]._core, to_json(options))
     return from_report(Diff, report)
 
 
@@ -148,7 +159,7 @@ def stats(
     0..1.
 
     Args:
-        source: A path, several, or a `Dataset`.
+        source: A path, a `Dataset`, or a list of them.
         features: Their names. The default is the cameras and all numbers of a fixed shape.
         write: Also replaces meta/stats.json of the LeRobot dataset at the path `source`, and keeps the old file.
     """
@@ -156,11 +167,13 @@ def stats(
         if _view_in(options) or features or not isinstance(source, str | os.PathLike):
             raise UsageError("write=True stores the statistics of a whole dataset, so it takes one path and no view")
         _core.write_stats(os.fsencode(source), to_json(options))
-    measured = _core.stats(_opened(source, options)._core, to_rules(features), to_json(options))["features"]
+    dataset, own = opened(source, options)
+    measured = _core.stats(dataset._core, to_rules(features), to_json(own))["features"]
     return {name: {key: np.asarray(value) for key, value in entry.items()} for name, entry in measured.items()}
 
 
 @lists_keywords
 def export_stats(source: Source, consumer: str, **options: Unpack[ExportOptions]) -> dict[str, Any]:
     """The statistics of the action and the state, as the JSON that "octo", "openvla" or "openpi" reads."""
-    return _core.export_stats(_opened(source, options)._core, consumer, to_json(options))
+    dataset, own = opened(source, options)
+    return _core.export_stats(dataset._core, consumer, to_json(own))

@@ -40,13 +40,21 @@ def _locate(repo_id: str, root: PathLike | None, revision: str | None, subfolder
     return os.path.join(places[0], subfolder) if subfolder else os.fspath(places[0])
 
 
-def _open(repo_id: PathLike, root: PathLike | None = None, revision: str | None = None, **options: Any) -> Dataset:
+def _open(
+    repo_id: PathLike | Dataset, root: PathLike | None = None, revision: str | None = None, **options: Any
+) -> Dataset:
     """The dataset that lerobot's arguments name. Of the other options, those that are not lerobot's are ours."""
     if refused := [name for name in _REFUSED_OPTIONS if options.get(name)]:
         raise UsageError(f"robospool's LeRobotDataset does not take {', '.join(refused)}")
     if options.get("repo_type") == "bucket":
         raise UsageError("robospool does not read the Hub's buckets")
-    path = _locate(os.fspath(repo_id), root, revision, options.get("subfolder"))
+    if isinstance(repo_id, Dataset) and root:
+        raise UsageError("give LeRobotDataset a Dataset or a root, not both")
+    path = (
+        repo_id
+        if isinstance(repo_id, Dataset)
+        else _locate(os.fspath(repo_id), root, revision, options.get("subfolder"))
+    )
     return open_for("lerobot", path, {name: value for name, value in options.items() if name not in _LEROBOT_OPTIONS})
 
 
@@ -210,14 +218,14 @@ class LeRobotDataset(lerobot.datasets.LeRobotDataset):
 
         dataset = LeRobotDataset("droid/", delta_timestamps={"action": [i / 15 for i in range(50)]}, resize=(224, 224))
 
-    The dataset is at `root`. Without one, `repo_id` is a path, a URL, a dataset in lerobot's own cache or one on the
-    Hub. Further keywords are those of `robospool.open`. lerobot's arguments about downloading, decoders and encoders
-    have no effect, and the dataset cannot be added to.
+    The dataset is at `root`. Without one, `repo_id` is a path, a URL, a `robospool.Dataset`, a dataset in lerobot's own
+    cache or one on the Hub. Further keywords are those of `robospool.open`. lerobot's arguments about downloading,
+    decoders and encoders have no effect, and the dataset cannot be added to.
     """
 
     def __init__(
         self,
-        repo_id: PathLike,
+        repo_id: PathLike | Dataset,
         root: PathLike | None = None,
         episodes: list[int] | None = None,
         episode_filter: Callable[[dict[str, Any]], bool] | None = None,
@@ -233,7 +241,7 @@ class LeRobotDataset(lerobot.datasets.LeRobotDataset):
         if depth_output_unit not in ("mm", "m"):
             raise UsageError(f'depth_output_unit is "mm" or "m", not {depth_output_unit!r}')
         source = _open(repo_id, root, revision, **options)
-        self.repo_id = os.fspath(repo_id)
+        self.repo_id = repo_id.paths[0] if isinstance(repo_id, Dataset) else os.fspath(repo_id)
         self.meta = meta = Metadata(self.repo_id, source)
         meta.rescale_depth_stats(depth_output_unit)
         if episode_filter is not None and not (episodes := meta.filter_episodes(episode_filter, episodes)):

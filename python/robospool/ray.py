@@ -9,16 +9,18 @@ import sys
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from robospool import _core, jobs
 from robospool._errors import DataWarning, Error, StorageError, UsageError
-from robospool._options import PathLike, to_paths
-from robospool.dataset import Dataset, Episode
-from robospool.jobs import Source, Written
+from robospool._keywords import ConvertOptions, OpenOptions
+from robospool._options import PathLike, lists_keywords
+from robospool.dataset import Source
+from robospool.episode import Episode
+from robospool.jobs import Conversion, Written
 
 try:
     import ray
@@ -38,57 +40,59 @@ _LEAST_SLOTS = 32
 _BLOCK_BYTES = 64 << 20
 
 
-def convert(source: Source, destination: PathLike, *, address: str | None = None, **options: Any) -> Written:
+@lists_keywords
+def convert(
+    source: Source, destination: PathLike, *, address: str | None = None, **options: Unpack[ConvertOptions]
+) -> Written:
     """As `robospool.convert`, with the parts written by tasks of a Ray cluster. The files are the same.
 
-    Every node needs robospool, and must see `source` and `destination` under the same paths.
+    Every node needs robospool, and must see `source` and `destination` under the same paths. `threads` (default: 1) and
+    `memory` are those of each task.
 
     Args:
         address: As for `ray.init`, unless this process is connected already.
-        options: As for `robospool.convert`. `threads` (default: 1) and `memory` are those of each task.
     """
     if options.get("shard") is not None:
         raise UsageError("Ray shares the work out itself, so it takes no shard")
-    source = source if isinstance(source, Dataset) else list(map(os.fsdecode, to_paths(source)))
-    destination = os.path.abspath(destination)
-    plan = jobs.run_conversion(source, destination, options, only_plans=True)
-    _write_parts(address, source, destination, options, plan._parts_to_share, plan.episodes - plan.resumed_episodes)
-    return dataclasses.replace(jobs.finish(destination), resumed_episodes=plan.resumed_episodes)
+    job = Conversion(source, os.path.abspath(destination), options)
+    plan = job.run(only_plans=True)
+    _write_parts(address, job, plan._parts_to_share, plan.episodes - plan.resumed_episodes)
+    return dataclasses.replace(jobs.finish(job.destination), resumed_episodes=plan.resumed_episodes)
 
 
-def _write_share(sources: Source, destination: str, keywords: Mapping[str, Any], folder: str) -> Written:
+def _write_share(job: Conversion, shard: tuple[int, int], threads: int, folder: str) -> Written:
     """One task. Relative paths among the options start from `folder`, as they did for the plan."""
-    if not os.path.isdir(destination):
-        raise UsageError(f"a node of the cluster does not see {destination}\n  Write to a file system that all share.")
-    # Whoever made the plan has been warned about the source.
+    if not os.path.isdir(job.destination):
+        raise UsageError(
+            f"a node of the cluster does not see {job.destination}\n  Write to a file system that all share."
+        )
+    # The source's warnings were given when the plan was made.
     with contextlib.chdir(folder if os.path.isdir(folder) else "."), warnings.catch_warnings():
         warnings.simplefilter("ignore", DataWarning)
         try:
-            return jobs.run_conversion(sources, destination, keywords)
+            return job.run(overwrite=False, threads=threads, shard=shard)
         except StorageError:
             time.sleep(2)  # Ray tries again at once, when a lost worker may still hold its locks.
             raise
 
 
-def _write_parts(
-    address: str | None, sources: Source, destination: str, keywords: dict[str, Any], parts: int, episodes: int
-) -> None:
+def _write_parts(address: str | None, job: Conversion, parts: int, episodes: int) -> None:
     if not parts:
         return
     if not ray.is_initialized():
         ray.init(address, logging_level=logging.WARNING)
-    threads = keywords.get("threads") or 1
+    threads = job.options.get("threads") or 1
     count = min(parts, _TASKS_PER_SLOT * max(int(ray.cluster_resources().get("CPU", 0)) // threads, _LEAST_SLOTS))
     task = ray.remote(num_cpus=threads, max_retries=_RETRIES, retry_exceptions=[StorageError])(_write_share)
-    shares = (keywords | {"overwrite": False, "threads": threads, "shard": (index, count)} for index in range(count))
-    pending = [task.remote(sources, destination, share, os.getcwd()) for share in shares]
+    shared = ray.put(job)  # Once, since a function may bring a model along.
+    pending = [task.remote(shared, (index, count), threads, os.getcwd()) for index in range(count)]
     progress = _core.Progress("Writing", episodes)
     try:
         while pending:
             [done], pending = ray.wait(pending)
             written = ray.get(done)
             fresh = written.episodes - written.resumed_episodes
-            progress.advance(fresh, written.steps * fresh // written.episodes)
+            progress.advance(fresh, (written.steps or 0) * fresh // written.episodes)
     except ray.exceptions.RayTaskError as failure:
         if isinstance(failure.cause, Error):
             raise failure.cause from None
@@ -99,17 +103,18 @@ def _write_parts(
             ray.cancel(unfinished, force=True)
 
 
-def read(source: Source, *, blocks: int | None = None, **options: Any) -> "ray.data.Dataset":
+@lists_keywords
+def read(source: Source, *, blocks: int | None = None, **options: Unpack[OpenOptions]) -> "ray.data.Dataset":
     """A Ray Dataset with one row for each step, and a column for each feature. Pictures are decoded by its tasks.
 
-    It also has "task", and "episode_index" and "frame_index" where the source has no such features.
+    It also has "task", and "episode_index" and "frame_index" where the source has no such features. `threads`
+    (default: 1) is that of each task.
 
     Args:
-        source: A path, several, or a `Dataset`. Every node must be able to read it.
+        source: A path, a `Dataset`, or a list of them. Every node must be able to read it.
         blocks: The number of tasks that share the episodes. The default is Ray's.
-        options: As for `robospool.open`. `threads` (default: 1) is that of each task.
     """
-    dataset = jobs._opened(source, {"threads": 1, **options})
+    dataset, _ = jobs.opened(source, {"threads": 1, **options})
 
     def steps_of(numbers: Mapping[str, Iterable[int]]) -> Iterator[dict[str, Any]]:
         for number in numbers["id"]:
@@ -130,11 +135,13 @@ def _blocks(episode: Episode) -> Iterator[dict[str, Any]]:
         yield positions | {name: episode[name, steps] for name in episode}
 
 
-def _serve_command(job: str) -> None:
+def _serve_command(text: str) -> None:
     """What `robospool convert --ray` runs between planning and finishing."""
+    given = json.loads(text)
     jobs.show_progress()
     try:
-        _write_parts(**json.loads(job))
+        job = Conversion(given["sources"], given["destination"], given["keywords"])
+        _write_parts(given["address"], job, given["parts"], given["episodes"])
     except (Error, ConnectionError, ray.exceptions.RayError) as failure:
         sys.exit(f"error: {failure}")
     except KeyboardInterrupt:

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from robospool import _core
 from robospool._errors import UsageError, warn
 from robospool._options import PathLike, Size, to_json, to_rules
-from robospool.dataset import Episode, Feature, features_of
+from robospool.dataset import Feature, features_of
+from robospool.episode import Episode
 from robospool.jobs import Written
 
 FeatureSpec: TypeAlias = Feature | Mapping[str, Any] | tuple[Any, Iterable[int | None]] | str

@@ -13,6 +13,24 @@ namespace {
 
 constexpr auto kRemedyNames = std::to_array<std::string_view>({"", "lossless", "salvage", "choice", "none"});
 
+/// Adds the checks of the episodes to what has been found so far. `dataset` is null if it could not be opened.
+CheckReport report_on(const Path& root, const Dataset* dataset, const CheckOptions& options,
+                      const ReadOptions& reading) {
+  CheckReport report{.root = root};
+  if (!options.deep) report.unverified = {"pictures", "checksums"};
+  Findings& findings = *reading.findings;
+  if (dataset != nullptr) {
+    report.format = dataset->info().format + " " + dataset->info().version;
+    report.episodes = dataset->size();
+    report.steps =
+        scan_episodes(*dataset, options.deep ? Depth::Pictures : Depth::Columns, reading.resources, findings).steps;
+  }
+  report.findings = findings.all();
+  std::erase_if(report.findings, [&](const Finding& one) { return std::ranges::count(options.ignore, one.code) > 0; });
+  report.repair = advise(report.findings, report.root, report.episodes, options.deep);
+  return report;
+}
+
 }  // namespace
 
 OptionTable options_of(CheckOptions& check) {
@@ -26,25 +44,23 @@ int64_t CheckReport::count(Severity severity) const {
 
 CheckReport check(const Path& path, const CheckOptions& options, const ReadOptions& reading) {
   std::ranges::for_each(options.ignore, require_known_code);
-  CheckReport report{.root = root_of_dataset(path)};
-  if (!options.deep) report.unverified = {"pictures", "checksums"};
-  Findings& findings = *reading.findings;
+  const Path root = root_of_dataset(path);
   DatasetPtr dataset;
   try {
     dataset = examine_dataset(path, {.reading = reading, .is_thorough = options.deep});
   } catch (const Error& error) {
     if (!is_damage(error)) throw;
-    findings.add(fatal_finding(error));
+    reading.findings->add(fatal_finding(error));
   }
-  if (dataset) {
-    report.format = dataset->info().format + " " + dataset->info().version;
-    report.episodes = dataset->size();
-    report.steps =
-        scan_episodes(*dataset, options.deep ? Depth::Pictures : Depth::Columns, reading.resources, findings).steps;
-  }
-  report.findings = findings.all();
-  std::erase_if(report.findings, [&](const Finding& one) { return std::ranges::count(options.ignore, one.code) > 0; });
-  report.repair = advise(report.findings, report.root, report.episodes, options.deep);
+  return report_on(root, dataset.get(), options, reading);
+}
+
+CheckReport check(const Dataset& dataset, const CheckOptions& options, const ReadOptions& reading) {
+  std::ranges::for_each(options.ignore, require_known_code);
+  CheckReport report = report_on(dataset.info().root, &dataset, options, reading);
+  report.unverified.emplace_back("structure");
+  report.repair.clear();
+  for (Finding& finding : report.findings) finding.repair.clear();
   return report;
 }
 

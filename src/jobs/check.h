@@ -39,6 +39,10 @@ struct CheckReport {
 /// another thread may watch them, so it should start empty.
 CheckReport check(const Path& path, const CheckOptions& options, const ReadOptions& reading);
 
+/// The checks of values and pictures alone, for a view. No finding names a command to mend it, since those take the
+/// stored dataset and its episode numbers.
+CheckReport check(const Dataset& dataset, const CheckOptions& options, const ReadOptions& reading);
+
 /// What `check --json` prints.
 Json to_json(const CheckReport& report);
 Json to_json(const Finding& finding);

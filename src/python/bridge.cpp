@@ -72,7 +72,8 @@ WithoutGil::~WithoutGil() {
   try {
     PyEval_RestoreThread(state_);
   } catch (...) {
-    // Python is ending, and would end this thread by unwinding it, which aborts the process. Later versions wait too.
+    // At exit Python ends a daemon thread by unwinding it, which would abort the process here. So the thread sleeps
+    // until the process is gone.
     for (;;) pause();
   }
 }
@@ -96,7 +97,7 @@ void run_stoppable(const std::function<void()>& work) {
   try {
     raise_warnings();
   } catch (const nb::python_error&) {
-    warning = std::current_exception();  // The user's filter made it an error. The job's own says more.
+    warning = std::current_exception();  // A filter made the warning an error. An error of the job's own comes first.
   }
   done.get();
   if (warning) std::rethrow_exception(warning);

@@ -13,6 +13,7 @@
 
 #include "base/bytes.h"
 #include "python/keywords.h"
+#include "views/dataset_view.h"
 
 /// robospool._core, the private module below the package. Signatures, defaults and documentation are Python's part:
 /// options arrive here as JSON text and paths as bytes. An Error that leaves a call becomes a robospool.Error.
@@ -29,10 +30,12 @@ void add_recorder(nb::module_& module);
 
 /// `_core.Dataset`, which a robospool.Dataset holds as `_core`.
 struct OpenDataset {
-  DatasetPtr dataset;
+  const Dataset& dataset() const { return *view.dataset; }
+
+  DatasetView view;
 };
 
-/// What `inspect` tells, and what only the package needs.
+/// What `inspect --json` has, plus the task table, the root and each feature's position in the schema.
 nb::object describe(const DatasetInfo& info);
 
 /// Gives up the GIL while it lives. Unlike nanobind's, it lets the interpreter end meanwhile under a daemon thread.

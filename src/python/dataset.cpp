@@ -1,4 +1,7 @@
+#include "python/dataset.h"
+
 #include <algorithm>
+#include <array>
 #include <unordered_set>
 
 #include <nanobind/stl/optional.h>
@@ -14,17 +17,13 @@
 #include "media/pixels.h"
 #include "model/columns.h"
 #include "model/sweep.h"
-#include "python/bridge.h"
 #include "python/values.h"
-#include "views/dataset_view.h"
 
 namespace robospool::python {
 namespace {
 
 /// Fewer frames than this are not worth a decoder of their own.
 constexpr int64_t kFramesPerThread = 16;
-
-using Steps = std::optional<std::vector<int64_t>>;
 
 struct Pictures {
   Bytes pixels;
@@ -68,51 +67,45 @@ nb::object pictures_to_python(const std::vector<Pictures>& blocks, int64_t frame
   return pictures;
 }
 
-/// `_core.Columns`: some features of one episode, with their pictures still compressed.
-struct Columns {
-  DatasetPtr dataset;
-  int64_t number;
-  Episode episode;
-
-  /// `steps` must lie within the episode.
-  nb::object values(size_t feature, const Steps& steps, int threads) const {
-    const Column& column = episode.columns.at(feature);
-    const Feature& declared = dataset->schema().features.at(feature);
-    return within({.episode = number, .feature = declared.name}, [&] {
-      if (!declared.camera) return column_to_python(steps ? take_rows(column.values, *steps) : column.values);
-      const Clip clip = steps ? column.clip.take(*steps) : column.clip;
-      return pictures_to_python(result_of_stoppable([&] { return decode(clip, threads); }), clip.size());
-    });
+/// Each source is a path or a `_core.Dataset`.
+OpenDataset open(const nb::list& given_sources, const std::string& options, const std::string& consumer) {
+  std::vector<ViewSource> sources;
+  for (const nb::handle source : given_sources) {
+    if (nb::isinstance<OpenDataset>(source)) {
+      sources.emplace_back(nb::cast<const OpenDataset&>(source).view);
+    } else {
+      sources.emplace_back(Path::parse(view_of_bytes(nb::cast<nb::bytes>(source))));
+    }
   }
-
-  nb::object tasks() const { return column_to_python(tasks_of(dataset->schema(), episode)); }
-};
-
-OpenDataset open(const nb::list& paths, const std::string& options, const std::string& consumer) {
-  const std::vector<Path> sources = to_paths(paths);
   const Keywords given = keywords_of(options, &Keywords::of_open);
-  return {result_of_stoppable([&] { return open_view(sources, given.view, given.reading, consumer); })};
+  DatasetView view = result_of_stoppable([&] { return make_view(sources, given.view, given.reading, consumer); });
+  view.conditions.update(conditions_of(given.reading));
+  return {std::move(view)};
+}
+
+OpenDataset selected(const OpenDataset& self, const std::vector<int64_t>& episodes) {
+  return {result_of_stoppable([&] { return select_view(self.view, episodes); })};
 }
 
 Columns read(const OpenDataset& self, int64_t number, const std::vector<size_t>& features, bool whole) {
-  const ReadRequest request = request_for(self.dataset->schema(), features, whole ? Access::Whole : Access::Sparse);
-  return {self.dataset, number, result_of_stoppable([&] {
-            return within({.episode = number}, [&] { return self.dataset->read(number, request); });
+  const ReadRequest request = request_for(self.dataset().schema(), features, whole ? Access::Whole : Access::Sparse);
+  return {self.view.dataset, number, result_of_stoppable([&] {
+            return within({.episode = number}, [&] { return self.dataset().read(number, request); });
           })};
 }
 
 nb::object lengths(const OpenDataset& self, int64_t first, int64_t count, int threads) {
   const Bytes lengths = allocate_bytes(count * byte_width(DType::Int64));
   run_stoppable([&] {
-    sweep(*self.dataset, count, threads,
-          [&](int64_t i) { lengths->mutable_data_as<int64_t>()[i] = self.dataset->length(first + i); });
+    sweep(self.dataset(), count, threads,
+          [&](int64_t i) { lengths->mutable_data_as<int64_t>()[i] = self.dataset().length(first + i); });
   });
   return to_numpy(lengths, DType::Int64, {count});
 }
 
 /// The distinct instructions of each episode, in the order in which they come.
 nb::object episode_tasks(const OpenDataset& self, int threads) {
-  const Dataset& dataset = *self.dataset;
+  const Dataset& dataset = self.dataset();
   const std::optional<size_t> task = dataset.schema().task_position();
   const ReadRequest request =
       request_for(dataset.schema(), task ? std::vector{*task} : std::vector<size_t>(), Access::Sparse);
@@ -132,6 +125,29 @@ nb::object episode_tasks(const OpenDataset& self, int threads) {
   return to_python(tasks);
 }
 
+/// For each of these episode features, its value in every episode.
+nb::list episode_fields(const OpenDataset& self, const std::vector<size_t>& features, int threads) {
+  const Dataset& dataset = self.dataset();
+  const ReadRequest request = request_for(dataset.schema(), features, Access::Sparse);
+  std::vector rows(features.size(), std::vector<ArrayPtr>(dataset.size()));
+  run_stoppable([&] {
+    Progress progress("Listing episodes", dataset.size());
+    sweep(dataset, dataset.size(), threads, [&](int64_t number) {
+      const Episode episode = within({.episode = number}, [&] { return dataset.read(number, request); });
+      // A copy, since the row may be a slice of all that was read.
+      const std::array<int64_t, 1> only_row = {0};
+      for (size_t i = 0; i < features.size(); ++i)
+        rows[i][number] = take_rows(episode.columns[features[i]].values, only_row);
+      progress.advance();
+    });
+  });
+  nb::list columns;
+  for (size_t i = 0; i < features.size(); ++i) {
+    columns.append(column_to_python(concatenate(rows[i], dataset.schema().features[features[i]].type())));
+  }
+  return columns;
+}
+
 /// Changes whenever one of these datasets' files does.
 std::string fingerprint_of(const nb::list& paths) {
   const std::vector<Path> sources = to_paths(paths);
@@ -143,6 +159,18 @@ std::string fingerprint_of(const nb::list& paths) {
 }
 
 }  // namespace
+
+nb::object Columns::values(size_t feature, const std::optional<std::vector<int64_t>>& steps, int threads) const {
+  const Column& column = episode.columns.at(feature);
+  const Feature& declared = dataset->schema().features.at(feature);
+  return within({.episode = number, .feature = declared.name}, [&] {
+    if (!declared.camera) return column_to_python(steps ? take_rows(column.values, *steps) : column.values);
+    const Clip clip = steps ? column.clip.take(*steps) : column.clip;
+    return pictures_to_python(result_of_stoppable([&] { return decode(clip, threads); }), clip.size());
+  });
+}
+
+nb::object Columns::tasks() const { return column_to_python(tasks_of(dataset->schema(), episode)); }
 
 nb::object describe(const DatasetInfo& info) {
   Json description = inspection_of(info);
@@ -163,7 +191,13 @@ void add_dataset(nb::module_& module) {
       .def("values", &Columns::values, nb::arg(), nb::arg().none(), nb::arg())
       .def("tasks", &Columns::tasks);
   nb::class_<OpenDataset>(module, "Dataset")
-      .def("describe", [](const OpenDataset& self) { return describe(self.dataset->info()); })
+      .def("describe", [](const OpenDataset& self) { return describe(self.dataset().info()); })
+      .def("inspect", [](const OpenDataset& self) { return to_python(inspection_of(self.dataset().info())); })
+      .def("conditions", [](const OpenDataset& self) { return dump_json(self.view.conditions); })
+      .def("source_indexes", [](const OpenDataset& self) { return self.view.numbers; })
+      .def("select", &selected)
+      .def("map", &mapped)
+      .def("episode_fields", &episode_fields)
       .def("read", &read)
       .def("lengths", &lengths)
       .def("episode_tasks", &episode_tasks);

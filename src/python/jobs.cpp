@@ -34,6 +34,17 @@ nb::object convert_paths(const nb::list& paths, const nb::bytes& destination, co
   return run_job([&] { return summary_json(convert(sources, given.view, given.reading, given.writing)); });
 }
 
+/// `conditions` are those that only Python knows.
+nb::object convert_dataset(const OpenDataset& opened, const std::string& conditions, const nb::bytes& destination,
+                           const std::string& options, bool only_plans) {
+  DatasetView view = opened.view;
+  view.conditions.update(parse_json(conditions));
+  Keywords given = keywords_of(options, &Keywords::of_convert);
+  given.writing.destination = view_of_bytes(destination);
+  given.writing.only_plans = only_plans;
+  return run_job([&] { return summary_json(convert(view, given.reading, given.writing)); });
+}
+
 nb::object finish(const nb::bytes& path, const nb::bytes& elsewhere, const std::string& options) {
   const LocalPath destination = view_of_bytes(path);
   const Json json = parse_json(options);
@@ -44,14 +55,14 @@ nb::object finish(const nb::bytes& path, const nb::bytes& elsewhere, const std::
 
 nb::object compare(const OpenDataset& left, const OpenDataset& right, const std::string& options) {
   const Keywords given = keywords_of(options, &Keywords::of_diff);
-  return run_job([&] { return to_json(diff(*left.dataset, *right.dataset, given.diff, given.reading.resources)); });
+  return run_job([&] { return to_json(diff(left.dataset(), right.dataset(), given.diff, given.reading.resources)); });
 }
 
 nb::object measure(const OpenDataset& opened, const std::vector<std::string>& features, const std::string& options) {
   Keywords given = keywords_of(options, &Keywords::of_stats);
   given.stats.features = features;
   return run_job([&] {
-    const DatasetStatistics measured = measure_dataset(*opened.dataset, given.stats, given.reading.resources);
+    const DatasetStatistics measured = measure_dataset(opened.dataset(), given.stats, given.reading.resources);
     report_left_out(measured, *given.reading.findings);
     return to_json(measured);
   });
@@ -66,7 +77,7 @@ void store_statistics(const nb::bytes& path, const std::string& options) {
 nb::object export_for(const OpenDataset& opened, const std::string& consumer, const std::string& options) {
   Keywords given = keywords_of(options, &Keywords::of_export);
   given.exported.consumer = consumer;
-  return run_job([&] { return export_statistics(*opened.dataset, given.exported, given.reading); });
+  return run_job([&] { return export_statistics(opened.dataset(), given.exported, given.reading); });
 }
 
 nb::object check_path(const nb::bytes& path, const std::string& options) {
@@ -74,6 +85,12 @@ nb::object check_path(const nb::bytes& path, const std::string& options) {
   Keywords given = keywords_of(options, &Keywords::of_check);
   given.reading.findings = std::make_shared<Findings>();  // They go in the report, and are no warnings.
   return run_job([&] { return to_json(check(source, given.check, given.reading)); });
+}
+
+nb::object check_opened(const OpenDataset& opened, const std::string& options) {
+  Keywords given = keywords_of(options, &Keywords::of_check);
+  given.reading.findings = std::make_shared<Findings>();
+  return run_job([&] { return to_json(check(opened.dataset(), given.check, given.reading)); });
 }
 
 nb::object repair_path(const nb::bytes& path, const nb::bytes& destination, const std::string& options) {
@@ -88,12 +105,14 @@ nb::object repair_path(const nb::bytes& path, const nb::bytes& destination, cons
 void add_jobs(nb::module_& module) {
   module.def("inspect", &inspect);
   module.def("convert", &convert_paths);
+  module.def("convert_dataset", &convert_dataset);
   module.def("finish", &finish);
   module.def("diff", &compare);
   module.def("stats", &measure);
   module.def("write_stats", &store_statistics);
   module.def("export_stats", &export_for);
   module.def("check", &check_path);
+  module.def("check_dataset", &check_opened);
   module.def("repair", &repair_path);
 }
 

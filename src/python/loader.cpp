@@ -1,12 +1,16 @@
 #include "loader/loader.h"
 
+#include <optional>
+#include <thread>
+#include <utility>
+
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
 #include "jobs/stats.h"
-#include "python/bridge.h"
+#include "python/callback.h"
 #include "python/values.h"
 
 namespace robospool::python {
@@ -27,7 +31,7 @@ LoaderOptions loader_options_of(const std::string& keywords, int64_t processes_h
 std::vector<Source> sources_of(const std::vector<OpenDataset>& datasets, const Json& scalings) {
   std::vector<Source> sources;
   for (const OpenDataset& opened : datasets) {
-    Source source{opened.dataset};
+    Source source{opened.view.dataset};
     for (const auto& [name, scaling] : scalings.at(sources.size()).items()) {
       source.scalings[name] = {scaling.at(0), scaling.at(1)};
     }
@@ -77,7 +81,7 @@ class BoundGatherer {
       : gatherer_(result_of_stoppable([&] {
           LoaderOptions options = loader_options_of(keywords, 1);
           options.batch.positions = false;
-          return std::make_unique<const Gatherer>(std::vector<Source>{{opened.dataset}}, options.batch,
+          return std::make_unique<const Gatherer>(std::vector<Source>{{opened.view.dataset}}, options.batch,
                                                   options.resources.memory);
         })),
         unpack_(gatherer_->layout()) {}
@@ -97,32 +101,52 @@ class BoundGatherer {
 class BoundPass {
  public:
   BoundPass(const std::shared_ptr<const Loader>& loader, Position start)
-      : loader_(loader), pass_(loader, std::move(start)), unpack_(loader->gatherer().layout()) {}
+      : loader_(loader),
+        pass_(std::make_unique<Pass>(loader, std::move(start))),
+        unpack_(loader->gatherer().layout()) {}
+  BoundPass(const BoundPass&) = delete;
+  ~BoundPass() { stop(); }
 
-  /// A batch that is ready is taken without giving up the GIL, which can take long to get back.
   nb::object next(const nb::callable& note_damage) {
     const auto wait_a_little = [&] {
       const WithoutGil unlocked;
-      return pass_.wait(kLookForSignalsEvery);
+      return pass_->wait(kLookForSignalsEvery);
     };
-    for (bool is_ready = pass_.wait({}); !is_ready; is_ready = wait_a_little()) {
+    for (bool is_ready = briefly([&] { return pass_->wait({}); }); !is_ready; is_ready = wait_a_little()) {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
     }
     raise_warnings();
-    const std::optional<Pass::Step> step = pass_.next();
+    const std::optional<Pass::Step> step = briefly([&] { return pass_->next(); });
     if (!step) return nb::none();
     for (const Error& error : step->lost_episodes) note_damage(error_to_python(error), true);
     for (const Error& error : step->batch.damage) note_damage(error_to_python(error), false);
     return unpack_(step->batch);
   }
 
-  void stop() { pass_.stop(); }
-  int64_t epoch() const { return pass_.position().epoch; }
-  nb::object state() const { return to_python(loader_->save(pass_.position())); }
+  void stop() {
+    if (is_in_callback()) {
+      // The garbage collector runs on any thread, and this one may be among those to wait for.
+      std::thread([old = std::exchange(pass_, std::make_unique<Pass>(loader_, pass_->position()))] {}).detach();
+      return;
+    }
+    const WithoutGil unlocked;
+    pass_->stop();
+  }
+
+  int64_t epoch() const { return pass_->position().epoch; }
+  nb::object state() const { return to_python(loader_->save(pass_->position())); }
 
  private:
+  /// The GIL can take long to get back, so it is kept unless the pass's threads could need it.
+  template <typename Work>
+  static std::invoke_result_t<Work> briefly(const Work& work) {
+    std::optional<WithoutGil> unlocked;
+    if (has_shared_objects()) unlocked.emplace();
+    return work();
+  }
+
   std::shared_ptr<const Loader> loader_;
-  Pass pass_;
+  std::unique_ptr<Pass> pass_;
   Unpacker unpack_;
 };
 
@@ -167,7 +191,7 @@ nb::object measure_for_loader(const OpenDataset& opened, const std::vector<std::
   const LoaderOptions options = loader_options_of(keywords, processes_here);
   const StatsOptions how{.features = features, .skips_damage = options.batch.skip_damage};
   return to_python(
-      result_of_stoppable([&] { return to_json(measure_dataset(*opened.dataset, how, options.resources)); }));
+      result_of_stoppable([&] { return to_json(measure_dataset(opened.dataset(), how, options.resources)); }));
 }
 
 }  // namespace
@@ -179,7 +203,7 @@ void add_loader(nb::module_& module) {
       .def("gather", &BoundGatherer::gather);
   nb::class_<BoundPass>(module, "Pass")
       .def("next", &BoundPass::next)
-      .def("stop", &BoundPass::stop, nb::call_guard<WithoutGil>())
+      .def("stop", &BoundPass::stop)
       .def("epoch", &BoundPass::epoch)
       .def("state", &BoundPass::state);
   nb::class_<BoundLoader>(module, "Loader")

@@ -2,7 +2,7 @@
 
 #include "base/progress.h"
 #include "base/version.h"
-#include "python/bridge.h"
+#include "python/callback.h"
 
 NB_MODULE(_core, module) {
   using namespace robospool;
@@ -15,8 +15,11 @@ NB_MODULE(_core, module) {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
       set_python_error(error);
+    } catch (const RaisedInPython& raised) {
+      raised.restore();
     }
   });
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(&end_callbacks));
   module.attr("version") = to_text(version());
   module.def("show_progress", &Progress::enable);
   nb::class_<Progress>(module, "Progress").def(nb::init<std::string, int64_t>()).def("advance", &Progress::advance);

@@ -66,6 +66,12 @@ def assert_as_in_lerobot(judge, path, **options):
     np.testing.assert_equal(ours, theirs)
 
 
+def test_lerobots_dataset_takes_a_view(lerobot_judge, ur5e):
+    actions, mean = lerobot_judge.call("lerobot_adapter.of_a_view", ur5e)
+    np.testing.assert_array_equal(actions, robospool.open(ur5e)[1]["action"] * 2)
+    np.testing.assert_allclose(mean, actions.mean(0), rtol=1e-5, atol=1e-6)
+
+
 def test_items_and_meta_equal_lerobots(lerobot_judge, ur5e):
     assert_as_in_lerobot(lerobot_judge, ur5e)
     windows = {"action": [-0.1, 0, 0.05, 0.4], MAIN: [-0.05, 0], "index": [0, 0.1], "frame_index": [0.05]}

@@ -63,6 +63,10 @@ def test_a_cluster_that_loses_a_node_writes_the_same_files(cluster, hub, dataset
     plain = convert(source, tmp_path / "plain/hf", "--to", "hf", "--part-episodes", 3)
     assert digests(tmp_path / "ray/hf") == digests(plain)
 
+    assert cluster.call("ray_cluster.convert_mapped", source, tmp_path / "ray/mapped", 3) == 3
+    scaled = robospool.open(tmp_path / "ray/mapped")[0]["scaled"]
+    np.testing.assert_array_equal(scaled, robospool.open(source)[4]["action"] * 3)
+
     rows = cluster.call("ray_cluster.read", source, episodes=[4, 1], blocks=2)
     assert sorted((row["episode_index"], row["frame_index"]) for row in rows) == list(product(range(2), range(5)))
     dataset = robospool.open(source, episodes=[4, 1])

@@ -39,7 +39,7 @@ def test_an_open_dataset_brings_its_view(droid, tmp_path):
     assert robospool.finish(tmp_path / "out").episodes == 2
     assert robospool.diff(view, tmp_path / "out").same
     with pytest.raises(robospool.UsageError, match="already open"):
-        robospool.convert(view, tmp_path / "other", episodes="0")
+        robospool.convert(view, tmp_path / "other", episode_column="take")
 
 
 def test_stats_are_numpys(droid):

@@ -45,3 +45,14 @@ def through_workers(path, context, **options):
     workers = 2 if context == "fork" else 1
     loader = torch.utils.data.DataLoader(dataset, 4, num_workers=workers, multiprocessing_context=context, timeout=300)
     return [_plain(batch) for batch in loader], own
+
+
+def _doubled(episode):
+    return {"action": episode["action"] * 2}
+
+
+def of_a_view(path):
+    """The actions of episode 1, doubled by a function, as a worker gives them; and their mean in `meta`."""
+    dataset = robospool.lerobot.LeRobotDataset(robospool.open(path).select([1]).map(_doubled))
+    [batch] = torch.utils.data.DataLoader(dataset, len(dataset), num_workers=1, multiprocessing_context="fork")
+    return batch["action"].numpy(), np.array(dataset.meta.stats["action"]["mean"])

@@ -23,5 +23,10 @@ def convert(source, destination, **options):
     return robospool.ray.convert(source, destination, address=cluster.address, **options).episodes
 
 
+def convert_mapped(source, destination, scale):
+    view = robospool.open(source).select([4, 1, 2]).map(lambda episode: {"scaled": episode["action"] * scale})
+    return convert(view, destination, part_episodes=1)
+
+
 def read(source, **options):
     return [dict(row) for row in robospool.ray.read(source, **options).take_all()]

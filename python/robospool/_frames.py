@@ -1,0 +1,37 @@
+"""Data frames in and out. pandas is imported only to make one."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robospool._errors import UsageError
+
+if TYPE_CHECKING:
+    import pandas
+
+
+def from_columns(columns: Mapping[str, Any]) -> "pandas.DataFrame":
+    """Booleans and integers with gaps take pandas' nullable types, so that a missing label is not false or 0."""
+    try:
+        import pandas
+    except ImportError as error:
+        raise ImportError("to_pandas() needs pandas: pip install 'robospool[pandas]'") from error
+
+    def series(values: Any) -> Any:
+        if isinstance(values, np.ndarray) and values.ndim == 1:
+            return values
+        if all(cell is None or isinstance(cell, str | np.bool_ | np.integer) for cell in values):
+            return pandas.array(values) if any(isinstance(cell, np.generic) for cell in values) else values
+        return np.fromiter(values, object, len(values))
+
+    return pandas.DataFrame({name: series(values) for name, values in columns.items()})
+
+
+def to_records(frame: "pandas.DataFrame") -> list[dict[str, Any]]:
+    """A dict for each row, with None for an empty cell. An index with a name counts as a column."""
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    if not frame.columns.is_unique:
+        raise UsageError(f"the data frame has the column {frame.columns[frame.columns.duplicated()][0]!r} twice")
+    return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
