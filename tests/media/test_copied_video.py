@@ -166,16 +166,12 @@ def test_appended_video_matches_the_dataset(tmp_path, codec, encoder, pixel_form
     assert_close(all_pictures(master)[2], pictures(1, 6))
 
 
-def test_appended_depth_takes_the_scale_of_a_depth_video(tmp_path, corpus):
-    source = next(
-        info.parents[1] for info in sorted(corpus.glob("lerobot/*/meta/info.json")) if "gray12" in info.read_text()
-    )
-    master = convert(source, tmp_path / "master", "--episodes", 0)
-    (depth,) = (name for name, value in robospool.open(master).features.items() if value.kind == "depth")
-    stills = convert(master, tmp_path / "stills", "--codec", f"{depth}=tiff")
-    convert(stills, master, "--append")
-    old, new = (episode[depth].astype(float) for episode in robospool.open(master))
-    np.testing.assert_allclose(new, old, rtol=0.003)
-    np.testing.assert_array_equal(
-        robospool.open(convert(source, tmp_path / "flipped", "--flip", "vertical"))[0][depth], old[:, ::-1]
-    )
+def test_depth_video_is_edited_and_appended_on_its_own_scale(tmp_path, corpus):
+    master = convert(corpus / "lerobot/mixed_v30", tmp_path / "master", "--episodes", 0)
+    features = json.loads((master / "meta/info.json").read_text())["features"]
+    depth = next(name for name, feature in features.items() if "gray12" in json.dumps(feature))
+    flipped = convert(master, tmp_path / "flipped", "--flip", f"{depth}=vertical")
+    convert(flipped, master, "--append")
+    old, new = (episode[depth] for episode in robospool.open(master))
+    np.testing.assert_array_equal(robospool.open(flipped)[0][depth], old[:, ::-1])
+    np.testing.assert_allclose(new, old[:, ::-1], rtol=0.003)
