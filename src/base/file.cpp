@@ -6,6 +6,7 @@
 #include <arrow/filesystem/filesystem.h>
 #include <arrow/io/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/arrow_status.h"
@@ -21,6 +22,11 @@ constexpr int64_t kLfsPointerBytes = 1024;
 /// A look costs as much as copying a small picture, so a run of them shares one.
 constexpr std::chrono::microseconds kMappingCheckInterval{50};
 
+bool is_deleted(int descriptor) {
+  struct stat status{};
+  return fstat(descriptor, &status) == 0 && status.st_nlink == 0;
+}
+
 /// A local file that looks at its identity after each read. Writing sets the times before it changes any byte.
 class CheckedHandle final : public arrow::io::RandomAccessFile {
  public:
@@ -32,7 +38,10 @@ class CheckedHandle final : public arrow::io::RandomAccessFile {
   int descriptor() const { return file_->file_descriptor(); }
 
   void require_unchanged() const {
-    if (status_of(descriptor()).identity != identity_) throw source_changed(path_);
+    FileIdentity now = status_of(descriptor()).identity;
+    // Deleting or replacing a file sets its ctime, but leaves its content to those who have it open.
+    if (now != identity_ && is_deleted(descriptor())) now.changed_ns = identity_.changed_ns;
+    if (now != identity_) throw source_changed(path_);
   }
 
   arrow::Result<int64_t> ReadAt(int64_t offset, int64_t length, bool allow_short_read, void* out) override {

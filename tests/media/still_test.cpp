@@ -3,15 +3,15 @@
 #include <cmath>
 #include <limits>
 
-#include "media/footage.h"
 #include "media/recode.h"
+#include "media/test_clips.h"
 
 namespace robospool::footage {
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::Pair;
-using Stills = Studio;
+using Stills = MediaTest;
 
 Clip one(const std::string& file, const PictureShape& shape, Coding coding = Coding::Png) {
   return Clip::of_stills(coding, shape, {bytes_of(file)});

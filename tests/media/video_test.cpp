@@ -2,8 +2,8 @@
 #include <filesystem>
 #include <random>
 
-#include "media/footage.h"
 #include "media/recode.h"
+#include "media/test_clips.h"
 #include "media/video_writer.h"
 
 namespace robospool::footage {
@@ -24,7 +24,7 @@ struct Kind {
 
 void PrintTo(const Kind& kind, std::ostream* out) { *out << kind.name; }
 
-class EveryVideo : public Studio, public ::testing::WithParamInterface<Kind> {};
+class EveryVideo : public MediaTest, public ::testing::WithParamInterface<Kind> {};
 
 INSTANTIATE_TEST_SUITE_P(
     Media, EveryVideo,
@@ -77,7 +77,8 @@ TEST_P(EveryVideo, IsTheSameWhenHeldInMemory) {
 }
 
 TEST_P(EveryVideo, EveryCleanCutCopiesExactly) {
-  const Clip clip = whole(film("a.mp4", raw_clip(kFrames, GetParam().height, GetParam().width), GetParam().options));
+  const Clip clip =
+      whole(film("a.mp4", raw_clip(kFrames, GetParam().height, GetParam().width), GetParam().options)).without_sound();
   ASSERT_TRUE(is_cleanly_cut(clip));
   VideoWriter writer(folder_ / "b.mp4", 30, clip);
   std::vector<int64_t> copied(kFrames);
@@ -95,7 +96,29 @@ TEST_P(EveryVideo, EveryCleanCutCopiesExactly) {
   EXPECT_EQ(decoded_by_ffmpeg("b.mp4").size(), copied.size() * clip.shape().byte_size());
 }
 
-using Videos = Studio;
+TEST_P(EveryVideo, EveryCutCopiesExactlyWithItsPadding) {
+  const Clip clip =
+      whole(film("a.mp4", raw_clip(kFrames, GetParam().height, GetParam().width), GetParam().options)).without_sound();
+  VideoWriter writer(folder_ / "b.mp4", 30, clip);
+  std::vector<int64_t> kept, places;
+  for (int first = 1; first < 30; first += 3) {
+    const Clip cut = clip.slice(first, first % 5 + 1);
+    const Padding padding = padding_of(cut).value();
+    const int64_t before = writer.frame_count();
+    writer.append(cut);
+    EXPECT_EQ(writer.last_clip_start(), before + padding.before);
+    EXPECT_EQ(writer.frame_count(), writer.last_clip_start() + cut.size() + padding.after);
+    for (int i = 0; i < cut.size(); ++i) {
+      kept.push_back(first + i);
+      places.push_back(writer.last_clip_start() + i);
+    }
+  }
+  writer.close();
+  EXPECT_TRUE(pixels_of(whole(folder_.path("b.mp4")).take(places)) == pixels_of(clip.take(kept)));
+  EXPECT_EQ(decoded_by_ffmpeg("b.mp4").size(), writer.frame_count() * clip.shape().byte_size());
+}
+
+using Videos = MediaTest;
 
 TEST_F(Videos, DescribeThemselves) {
   const auto video = Video::open(film("a.mp4", raw_clip(kFrames), kX264WithB));

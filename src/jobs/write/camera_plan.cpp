@@ -271,4 +271,12 @@ Coding written_coding(const CameraPlan& plan, const Feature& camera) {
   return plan.copied.empty() ? plan.encoder.coding : camera.camera->coding.value();
 }
 
+Camera written_camera(const CameraPlan& plan, const Feature& camera) {
+  Camera written = *camera.camera;
+  written.coding = written_coding(plan, camera);
+  if (is_lossy(*written.coding) && !plan.forbids_loss && !is_named_as_label_picture(camera.name))
+    written.is_exact = false;
+  return written;
+}
+
 }  // namespace robospool

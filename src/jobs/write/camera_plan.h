@@ -44,5 +44,7 @@ std::vector<CameraPlan> plan_cameras(const DatasetInfo& source, const Target& ta
 
 /// The coding that the camera will have in the target.
 Coding written_coding(const CameraPlan& plan, const Feature& camera);
+/// The camera as the target will describe it. A tensor that the user has had coded with loss is an ordinary one.
+Camera written_camera(const CameraPlan& plan, const Feature& camera);
 
 }  // namespace robospool

@@ -120,7 +120,7 @@ PlannedJob make_plan(DatasetPtr dataset, const Job& job) {
   plan.spec.info = dataset->info();
   for (const CameraPlan& camera : cameras) {
     Feature& feature = plan.spec.info.schema.features[camera.feature];
-    feature.camera->coding = written_coding(camera, feature);
+    feature.camera = written_camera(camera, feature);
   }
   plan.parts = cut_into_parts(*dataset, EpisodeWeigher(*dataset, cameras), options.part_bytes, options.part_episodes);
   auto writer = target.make_writer(plan.spec);

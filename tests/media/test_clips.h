@@ -95,7 +95,7 @@ inline Clip whole(const Path& path) {
   return Clip::of_video(video, {video->height(), video->width()}, frames);
 }
 
-class Studio : public ::testing::Test {
+class MediaTest : public ::testing::Test {
  protected:
   void ffmpeg(const std::string& arguments) const {
     const std::string command =
