@@ -30,7 +30,10 @@ class FolderStore : public Store {
   Bytes get(const std::string& key, int64_t limit) const override {
     const Path path = folder_ / key;
     // A link to nothing stands for content that was never downloaded, not for a chunk that was never written.
-    if (path.stat().type == Entry::Type::Absent && !path.is_link()) return nullptr;
+    if (path.stat().type == Entry::Type::Absent && !path.is_link()) {
+      path.require_was_absent();
+      return nullptr;
+    }
     const File file(path);
     // A chunk that is not compressed could be any file of this machine.
     if (!stays_within(path, folder_))
