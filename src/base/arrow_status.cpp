@@ -2,7 +2,6 @@
 
 #include <arrow/util/io_util.h>
 
-#include "base/error_status.h"
 #include "base/output.h"
 
 namespace robospool {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/stop_scope.h"
 
 namespace robospool {
 namespace {

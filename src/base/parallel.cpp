@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/interrupt.h"
-#include "base/stop_scope.h"
 
 namespace robospool {
 

@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "base/stop_scope.h"
+#include "base/interrupt.h"
 #include "loader/batch_builder.h"
 #include "loader/sampler.h"
 

@@ -4,7 +4,6 @@
 
 #include "base/interrupt.h"
 #include "base/parallel.h"
-#include "base/stop_scope.h"
 
 namespace robospool {
 namespace {

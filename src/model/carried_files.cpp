@@ -1,6 +1,6 @@
 #include "model/carried_files.h"
 
-#include "base/links.h"
+#include "base/path.h"
 
 namespace robospool {
 

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/fork_safe_mutex.h"
-#include "base/stop_scope.h"
+#include "base/interrupt.h"
 #include "base/text.h"
 
 namespace robospool::python {

@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "base/stop_scope.h"
+#include "base/interrupt.h"
 #include "jobs/check.h"
 
 namespace robospool::viewer {

@@ -5,8 +5,8 @@
 
 #include <arrow/filesystem/filesystem.h>
 
+#include "base/arrow_status.h"
 #include "base/bytes.h"
-#include "base/error_status.h"
 #include "base/remote/catalogue.h"
 #include "base/remote/piece_cache.h"
 

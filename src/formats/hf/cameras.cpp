@@ -6,7 +6,7 @@
 #include <arrow/array/array_base.h>
 #include <arrow/type.h>
 
-#include "base/outage.h"
+#include "base/error.h"
 #include "formats/hf/dense_rows.h"
 #include "formats/hf/layout.h"
 #include "media/still.h"

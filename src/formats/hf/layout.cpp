@@ -4,7 +4,7 @@
 #include <array>
 #include <regex>
 
-#include "base/outage.h"
+#include "base/error.h"
 #include "formats/hf/hub_layout.h"
 #include "model/side_file.h"
 

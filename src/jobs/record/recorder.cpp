@@ -3,7 +3,7 @@
 #include <arrow/array/array_base.h>
 
 #include "base/interrupt.h"
-#include "base/on_disk.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "formats/registry.h"
 #include "jobs/record/episode_copy.h"

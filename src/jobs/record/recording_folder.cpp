@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "base/on_disk.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "formats/registry.h"
 #include "jobs/record/saved_episodes.h"

@@ -7,7 +7,7 @@
 #include <fmt/ranges.h>
 
 #include "base/hash.h"
-#include "base/links.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "formats/registry.h"
 #include "jobs/write/file_lock.h"

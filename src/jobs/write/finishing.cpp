@@ -5,8 +5,8 @@
 
 #include <fmt/ranges.h>
 
-#include "base/links.h"
-#include "base/on_disk.h"
+#include "base/output.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "formats/registry.h"
 #include "jobs/write/append.h"

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/links.h"
+#include "base/path.h"
 #include "model/writer.h"
 
 namespace robospool {

@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include "base/on_disk.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "formats/registry.h"

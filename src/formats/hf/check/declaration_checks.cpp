@@ -4,7 +4,7 @@
 
 #include <arrow/type.h>
 
-#include "base/outage.h"
+#include "base/error.h"
 #include "formats/hf/check/examine.h"
 #include "formats/hf/dataset_card.h"
 #include "model/list_level.h"

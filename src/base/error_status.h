@@ -1,3 +1,0 @@
-#pragma once
-
-#include "base/arrow_status.h"
