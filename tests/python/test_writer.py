@@ -175,7 +175,7 @@ def test_appending_keeps_what_was_there(tmp_path, like):
         ({}, "holds a dataset"),
         ({"append": True, "fps": 30}, "the rate is given as 30"),
         ({"append": True, "format": "rlds"}, "the format is given as rlds"),
-        ({"append": True, "codec": "png"}, "its codec is given as png"),
+        ({"append": True, "codec": "png"}, "cannot be appended as png"),
         ({"append": True, "split": "test"}, "no split 'test'"),
         ({"append": True, "features": {"action": ("float32", (3,))}}, r"already here have float32 \[2\]"),
         ({"overwrite": True, "fps": None}, "needs a rate"),
