@@ -112,7 +112,7 @@ def test_write_keeps_every_old_file(numbers, episodes, tmp_path):
 
 
 def test_write_keeps_the_cameras_that_it_does_not_measure(fading, tmp_path):
-    root = convert(fading, tmp_path / "v3", "--to", "lerobot", "--lossless")
+    root = convert(fading, tmp_path / "v3", "--to", "lerobot", "--codec", "png")
     before = read_meta(root, "stats.json")[CAMERA]
     run("stats", root, "--write", "--frames", 0)
     assert read_meta(root, "stats.json")[CAMERA] == before

@@ -68,7 +68,7 @@ def test_shapes_that_differ_are_refused(tmp_path):
 def test_formats_merge_and_the_targets_own_video_is_copied(tmp_path):
     rlds = tfrecord.write_dataset(tmp_path / "rlds", {"train": [1], "val": [1]})
     raw = recording(tmp_path / "raw", np.ones((2, 3), np.float32))
-    filmed = convert(raw, tmp_path / "filmed", "--to", "lerobot", "--codec", "h264")
+    filmed = convert(raw, tmp_path / "filmed", "--to", "lerobot", "--role", f"{CAMERA}=picture", "--codec", "h264")
     command = ("convert", rlds, filmed, "-o", tmp_path / "merged", "--to", "lerobot", "--drop", "count")
     assert "--fps" in run(*command, status=2).stderr
     assert "2 of 3 episodes coded as h264" in run(*command, "--fps", 10).stdout

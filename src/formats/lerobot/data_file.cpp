@@ -63,6 +63,23 @@ int64_t DataFile::memory_size() const {
          std::ssize(runs_) * int64_t{sizeof(Run)};
 }
 
+int64_t EpisodeRows::size() const {
+  int64_t rows = 0;
+  for (const Piece& piece : pieces_) rows += piece.run.count;
+  return rows;
+}
+
+EpisodeRows EpisodeRows::slice(int64_t first, int64_t count) const {
+  EpisodeRows sliced;
+  for (const auto& [file, run] : pieces_) {
+    const int64_t from = std::max<int64_t>(first, 0);
+    const int64_t to = std::min(first + count, run.count);
+    if (from < to) sliced.append(file, {run.episode, run.file, run.first + from, to - from});
+    first -= run.count;
+  }
+  return sliced;
+}
+
 bool EpisodeRows::has(const std::string& column) const {
   return std::ranges::all_of(pieces_, [&](const Piece& piece) { return piece.file->table().find_column(column) >= 0; });
 }

@@ -46,6 +46,9 @@ class EpisodeRows {
   void append(std::shared_ptr<const DataFile> file, const Run& run) { pieces_.push_back({std::move(file), run}); }
 
   const Path& file() const { return pieces_.front().file->table().path(); }
+  int64_t size() const;
+  /// Those of some of its steps, of which there must be one at least.
+  EpisodeRows slice(int64_t first, int64_t count) const;
   bool has(const std::string& column) const;
   /// Conformed to `type`, or as stored if that is null. Throws Corrupt for a column that is absent or will not conform.
   ArrayPtr read(const std::string& column, const TypePtr& type) const;

@@ -35,9 +35,10 @@ struct OpenFiles {
   mutable LruCache<std::pair<const CameraVideos*, FileId>, Video> videos;
 };
 
-Clip embedded_clip(const Field& field, const EpisodeRows& rows, int64_t length, Access access, const Path& root) {
+Clip embedded_clip(const Field& field, const EpisodeRows& rows, Access access, const Path& root) {
   const Feature& feature = field.feature;
   const Coding coding = feature.camera->coding.value_or(Coding::Png);
+  const int64_t length = rows.size();
   const PictureShape shape = feature.picture_shape();
   const TypePtr type = field.storage == Storage::Pixels ? column_type(feature.dtype, feature.shape) : nullptr;
   if (access == Access::Sparse) {
@@ -149,6 +150,28 @@ class LeRobotDataset final : public Dataset {
     return result;
   }
 
+  /// The columns of the data files, which may hold pictures, are read for those steps alone.
+  Episode read_span(int64_t episode, const StepRange& steps, const ReadRequest& request) const override {
+    const int64_t length = *extent(episode).steps;
+    const int64_t first = std::clamp<int64_t>(steps.first, 0, length);
+    const int64_t count = std::clamp(steps.end(), first, length) - first;
+    if (count == 0 || count == length) return Dataset::read_span(episode, steps, request);
+    const auto is_in_rows = [&](size_t i) {
+      return i < layout_.fields.size() && layout_.fields[i].storage != Storage::Video;
+    };
+    ReadRequest others = request;
+    others.features.resize(schema().features.size());
+    for (size_t i = 0; i < others.features.size(); ++i) others.features[i] = request.wants(i) && !is_in_rows(i);
+    Episode result = Dataset::read_span(episode, steps, others);
+    std::optional<EpisodeRows> rows;
+    for (size_t i = 0; i < layout_.fields.size(); ++i) {
+      if (!request.wants(i) || !is_in_rows(i)) continue;
+      if (!rows) rows = find_rows(episode, request.access).slice(first, count);
+      result.columns[i] = read_feature(i, episode, *rows, request.access);
+    }
+    return result;
+  }
+
  private:
   /// Null for an episode that is not in LeRobot's tables.
   const EpisodeEntry* entry_at(int64_t episode) const {
@@ -181,8 +204,8 @@ class LeRobotDataset final : public Dataset {
       const Place place{.file = rows.file().str(), .episode = episode, .feature = feature.name};
       Column column{.clip = field.storage == Storage::Video
                                 ? video_clip(field, episode, rows, access)
-                                : embedded_clip(field, rows, entry.length, access, layout_.root).found_at(place)};
-      if (access == Access::Whole && field.storage != Storage::Pixels)
+                                : embedded_clip(field, rows, access, layout_.root).found_at(place)};
+      if (access == Access::Whole && field.storage != Storage::Pixels && rows.size() == entry.length)
         column.stored_statistics = statistics(field, entry);
       return column;
     } catch (Error& error) {

@@ -11,6 +11,7 @@
 #include "model/columns.h"
 #include "model/conform.h"
 #include "model/customary_names.h"
+#include "model/side_file.h"
 #include "model/value_json.h"
 #include "table/picture_column.h"
 
@@ -85,13 +86,13 @@ void classify_column(Field& field) {
   Feature& feature = field.feature;
   feature.refers_to_tasks = (field.key == "task_index" || field.key.starts_with("annotation.")) &&
                             is_integer(feature.dtype) && feature.shape.empty();
-  const bool is_picture = looks_like_picture(feature.dtype, feature.shape);
+  const bool is_picture = !field.is_plain_tensor && looks_like_picture(feature.dtype, feature.shape);
   field.storage = is_picture ? Storage::Pixels : Storage::Column;
   feature.camera = is_picture ? std::optional(Camera{.coding = Coding::Raw, .is_exact = true}) : std::nullopt;
 }
 
-Field declared_field(const std::string& key, const Json& entry) {
-  Field field{{.name = key, .stored_name = key}, key};
+Field declared_field(const std::string& key, const Json& entry, bool is_plain_tensor = false) {
+  Field field{.feature = {.name = key, .stored_name = key}, .key = key, .is_plain_tensor = is_plain_tensor};
   Feature& feature = field.feature;
   const std::string dtype = text_member(as_object(entry, "the feature"), "dtype");
   if (dtype == "video" || dtype == "image") {
@@ -111,6 +112,15 @@ Field declared_field(const std::string& key, const Json& entry) {
   }
   feature.declarations["lerobot"] = {key, feature.camera ? feature.camera->coding : std::nullopt, entry};
   return field;
+}
+
+bool was_written_as_tensor(const Info& info, const std::string& key) try {
+  return std::ranges::any_of(member(read_side_file(info.file.parent()), "features"), [&](const Json& entry) {
+    return member(entry, "stored_name") == key && !entry.contains("camera");
+  });
+} catch (const Error& error) {
+  if (!is_about_the_data(error)) throw;  // Describing the dataset reports it.
+  return false;
 }
 
 void set_coding(Feature& camera, Coding coding) {
@@ -229,8 +239,12 @@ Json camera_settings(const Json& entry) {
 std::vector<Field> declared_fields(const Info& info) {
   std::vector<Field> fields;
   for (const auto& item : info.features.items()) {
-    within({.file = info.file.str(), .feature = item.key()},
-           [&] { fields.push_back(declared_field(item.key(), item.value())); });
+    within({.file = info.file.str(), .feature = item.key()}, [&] {
+      Field& field = fields.emplace_back(declared_field(item.key(), item.value()));
+      if (field.storage == Storage::Pixels && was_written_as_tensor(info, field.key)) {
+        field = declared_field(item.key(), item.value(), /*is_plain_tensor=*/true);
+      }
+    });
   }
   return fields;
 }

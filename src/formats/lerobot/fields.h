@@ -24,6 +24,8 @@ struct Field {
   /// Its key in info.json, and the name of its column or its folder of videos.
   std::string key;
   Storage storage = Storage::Column;
+  /// The side file says that it was no camera, whatever its shape.
+  bool is_plain_tensor = false;
 };
 
 /// Whether `key` is one of the five columns that LeRobot adds to every dataset.

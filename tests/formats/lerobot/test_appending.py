@@ -157,3 +157,18 @@ def test_what_cannot_be_appended_changes_nothing(tmp_path):
     assert {name: digest for name, digest in digests(root).items() if name[0] != "."} == before
     convert(late, root, "--append", "--drop", "timestamp")
     assert read_table(root)["index"] == list(range(8))
+
+
+def test_the_writer_appends_to_depth_video_and_scores(corpus, tmp_path):
+    root = convert(corpus / "lerobot/mixed_v30", tmp_path / "d")
+    (root / "scores").mkdir()
+    pq.write_table(pa.table({"episode_index": [0], "frame_index": [1], "p": [0.5]}), root / "scores/judge.parquet")
+    old = robospool.open(corpus / "lerobot/mixed_v30")
+    declared = read_meta(root, "info.json")["features"]
+    values = {key: old[0][key] for key in declared if key != "timestamp" and not key.endswith("index")}
+    before = digests(root)
+    with robospool.Writer(root, append=True) as writer:
+        writer.add_episode(values, task="again")
+    assert_data_kept(before, root)
+    (depth,) = (key for key in declared if key.endswith(".depth"))
+    np.testing.assert_allclose(robospool.open(root)[3][depth], values[depth], atol=3)

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import robospool
-from support.coded_pictures import with_videos
+from support.coded_pictures import declare, with_videos
 from support.command import check, convert, run
 from support.plain_lerobot import make_lerobot, numpy_statistics, read_meta, read_table
 
@@ -255,3 +255,36 @@ def test_writing_statistics_mends_those_that_lerobot_for_v21_reads(tmp_path):
     run("stats", root, "--write")
     assert read_meta(root, "episodes_stats.jsonl") == lines
     assert read_meta(root, "robospool-old-episodes_stats-1.jsonl") == stale
+
+
+def test_a_tensor_of_the_writer_is_no_camera(tmp_path):
+    with robospool.Writer(tmp_path / "d", fps=10, features={"taxels": ("uint8", (16, 16, 3))}) as writer:
+        writer.add_episode({"taxels": np.ones((2, 16, 16, 3), np.uint8)}, task="touch")
+    assert not robospool.open(tmp_path / "d").cameras
+
+
+def test_language_rows_follow_a_renamed_camera_and_allow_appending(tmp_path):
+    features = {"top": ("image", (16, 16, 3))}
+    with robospool.Writer(root := tmp_path / "d", fps=10, features=features) as writer:
+        writer.add_episode({"top": np.zeros((2, 16, 16, 3), np.uint8)}, task="look")
+    (file,) = root.glob("data/*/*")
+    question = {"role": "user", "content": "what is it?", "style": "vqa", "camera": "top"}
+    table = pq.read_table(file).replace_schema_metadata(None)
+    pq.write_table(table.append_column("language_events", pa.array([[], [question]])), file)
+    declare(root, {"language_events": {"dtype": "language", "shape": [1], "names": None}})
+    with robospool.Writer(root, append=True) as writer:
+        writer.add_episode({"top": np.zeros((1, 16, 16, 3), np.uint8)}, task="look")
+    assert read_table(root)["language_events"] == [[], [question], []]
+    out = convert(root, tmp_path / "out", "--rename", "top=overhead")
+    assert read_table(out)["language_events"] == [[], [question | {"camera": "overhead"}], []]
+
+
+def test_a_take_that_is_cut_in_two_keeps_its_pictures_and_rows(tmp_path):
+    pictures = np.arange(12, dtype=np.uint8)[:, None, None, None].repeat(16, 1).repeat(16, 2).repeat(3, 3)
+    source = convert(make_lerobot(tmp_path / "a", [walk(0) | {"top": pictures}]), tmp_path / "d", "--codec", "png")
+    write_lines(source / "meta/labels.jsonl", [{"episode_index": 0, "room": "lab"}])
+    (edits := tmp_path / "edits.csv").write_text("episode,start,end\n0,1,4\n0,8,12\n")
+    out = convert(source, tmp_path / "out", "--edits", edits)
+    for episode, steps in zip(robospool.open(out), ([1, 2, 3], [8, 9, 10, 11]), strict=True):
+        assert episode["at"].tolist() == episode["top"][:, 0, 0, 0].tolist() == steps
+    assert read_meta(out, "labels.jsonl") == [{"episode_index": number, "room": "lab"} for number in (0, 1)]

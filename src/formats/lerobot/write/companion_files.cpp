@@ -88,7 +88,7 @@ class SubtaskShares {
 /// "sparse" for meta/temporal_proportions_sparse.json. Empty for any other file.
 std::string sarm_prefix(const std::string& name) {
   for (const char* prefix : {"sparse", "dense"}) {
-    if (name == fmt::format("meta/temporal_proportions_{}.json", prefix)) return prefix;
+    if (name.starts_with(fmt::format("meta/temporal_proportions_{}", prefix)) && name.ends_with(".json")) return prefix;
   }
   return {};
 }
@@ -139,6 +139,8 @@ std::vector<Companion> carry_companions(const SplitOutput& output) {
   std::vector<Companion> carried;
   for (const Companion& companion : output.layout.spec.info.companions) {
     if (companion.format == kFormat && !sarm_prefix(companion.name).empty() && !has_same_episodes(output)) {
+      // A merge numbers the files of its later sources, whose episodes the first file now covers.
+      if (companion.name.find('-') != std::string::npos) continue;
       if (write_subtask_shares(output, companion)) {
         carried.push_back(companion);
       } else if (output.existing == nullptr) {

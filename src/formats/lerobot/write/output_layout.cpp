@@ -224,6 +224,8 @@ bool Slot::is_video() const { return feature().camera && robospool::is_video(fea
 
 bool Slot::is_pixel_array() const { return feature().camera && feature().camera->coding == Coding::Raw; }
 
+bool Slot::is_language() const { return write::is_language(feature()); }
+
 bool Slot::has_statistics() const {
   return feature().camera ||
          (feature().is_dense_numbers() && home == Home::Column && !is_packed_as_json() && !is_redundant);

@@ -59,6 +59,8 @@ struct Slot {
   bool is_video() const;
   /// A camera whose pixels are stored as a tensor, as they were declared.
   bool is_pixel_array() const;
+  /// One of lerobot's two language columns.
+  bool is_language() const;
   bool has_column() const { return home == Home::Column && !is_redundant && !is_video(); }
   bool has_statistics() const;
   /// Whether its values depend on other parts, so that finishing measures them.

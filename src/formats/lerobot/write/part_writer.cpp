@@ -79,7 +79,7 @@ class LeRobotPartWriter final : public PartWriter {
             statistics[i] = add_camera(i, column);
             return;
           }
-          columns[i] = checked_values(slot, column.values);
+          columns[i] = checked_values(slot, slot.is_language() ? with_camera_keys(column.values) : column.values);
           if (slot.is_numbered_late()) note_references(column.values);
           if (slot.has_statistics()) statistics[i] = statistics_of(column.values, slot.dimensions());
         });
@@ -110,6 +110,27 @@ class LeRobotPartWriter final : public PartWriter {
       record_.to_pack.insert(slot.source.value());
     }
     return slot.is_packed_in_parts ? pack(slot.placement, values) : values;
+  }
+
+  /// The rows of a language column name the camera that they are about, which may have been renamed.
+  ArrayPtr with_camera_keys(const ArrayPtr& language) const {
+    std::map<std::string, std::string> keys;
+    for (const Slot& slot : slots_) {
+      const Feature& feature = slot.feature();
+      if (feature.camera && !feature.stored_name.empty() && feature.stored_name != slot.key()) {
+        keys[feature.stored_name] = slot.key();
+      }
+    }
+    if (keys.empty() || !has_json_form(language->type())) return language;
+    Json steps = column_to_json(language);
+    for (Json& rows : steps) {
+      for (Json& row : rows) {
+        const Json& camera = member(row, "camera");
+        const auto renamed = camera.is_string() ? keys.find(camera) : keys.end();
+        if (renamed != keys.end()) row["camera"] = renamed->second;
+      }
+    }
+    return column_from_json(steps, language->type());
   }
 
   void note_references(const ArrayPtr& values) {
@@ -153,6 +174,8 @@ class LeRobotPartWriter final : public PartWriter {
     const bool can_use_stored = stored != nullptr && std::ssize(stored->mean) == slot.dimensions() &&
                                 !slot.is_pixel_array() && !(layout_.existing && stored->quantiles.front().empty());
     auto pixels = column.pixels;
+    // lerobot takes an array's statistics for those of all its values.
+    if (slot.is_pixel_array()) pixels = std::make_shared<PixelHistogram>(sample_pixels(clip, clip.size()));
     if (!pixels && !can_use_stored) pixels = std::make_shared<PixelHistogram>(sample_pixels(clip, kSampledFrames));
     if (pixels) pixels_[position].merge(*pixels);
     const Statistics statistics = can_use_stored ? *stored : camera_statistics(slot, *pixels);
