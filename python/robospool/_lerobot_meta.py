@@ -22,7 +22,7 @@ from robospool._options import to_json
 from robospool.dataset import Dataset, Feature
 from robospool.jobs import stats
 
-_SURVEY_VERSION = 1
+_SUMMARY_VERSION = 1
 _STILLS = ("jpeg", "png", "tiff", "raw")
 
 Stats = dict[str, dict[str, NDArray[Any]]]
@@ -47,7 +47,9 @@ def _declarations(source: Dataset) -> dict[str, dict[str, Any]]:
     """Of the features that lerobot can make tensors of, and of its own bookkeeping."""
     declared, left_out = {}, []
     for name, feature in source.features.items():
-        if name == "task" or name in DEFAULT_FEATURES:
+        # lerobot keeps scores and other tables beside the data out of its items.
+        is_from_table = feature.is_optional and feature.stored_as == name and feature.dtype != "other"
+        if name == "task" or name in DEFAULT_FEATURES or is_from_table:
             continue
         # A policy takes whatever is under `observation.` for an input.
         is_text = feature.dtype == "string" and (source.format == "lerobot" or not name.startswith("observation."))
@@ -70,9 +72,20 @@ def _stored_stats(source: Dataset, needed: list[str]) -> Stats | None:
     return stored if all(source.features[name].stored_as == name and name in stored for name in needed) else None
 
 
-def _survey_file(source: Dataset) -> Path:
+def _relative_stats(source: Dataset) -> Stats:
+    """The stored statistics of relative actions, which a view keeps. They count each step of each chunk."""
+    if source.format != "lerobot" or "action" not in source.features:
+        return {}
+    stored: Stats = load_stats(Path(source._description["root"])) or {}
+    action, state = stored.get("action", {}), stored.get("observation.state", {})
+    if "count" not in action or "count" not in state or np.array_equal(action["count"], state["count"]):
+        return {}
+    return {"action": action} if np.shape(action["mean"]) == source.features["action"].shape else {}
+
+
+def _summary_file(source: Dataset) -> Path:
     folder = _core.cache_folder(to_json(source._reading))
-    return Path(folder, f"lerobot-survey-{_SURVEY_VERSION}", f"{digest_of((_core.version, source))}.json")
+    return Path(folder, f"lerobot-summary-{_SUMMARY_VERSION}", f"{digest_of((_core.version, source))}.json")
 
 
 def _measure(source: Dataset, measured: list[str]) -> dict[str, Any]:
@@ -84,24 +97,24 @@ def _measure(source: Dataset, measured: list[str]) -> dict[str, Any]:
     }
 
 
-def _survey(source: Dataset, measured: list[str]) -> dict[str, Any]:
+def _summary(source: Dataset, measured: list[str]) -> dict[str, Any]:
     """Each episode's tasks and these features' statistics. They take a pass over the data, so they are kept."""
     # A function may read what its digest does not cover, so its results are measured every time.
     if source._functions:
         return _measure(source, measured)
-    file = _survey_file(source)
+    file = _summary_file(source)
     with suppress(OSError, ValueError, KeyError):
         kept: dict[str, Any] = json.loads(file.read_text())
         if kept["measured"] == measured:
             return kept
-    survey = _measure(source, measured)
+    summary = _measure(source, measured)
     # A cache that cannot be written only costs time.
     with suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
         draft = file.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps(survey))
+        draft.write_text(json.dumps(summary))
         draft.replace(file)
-    return survey
+    return summary
 
 
 def _shaped_stats(entry: dict[str, Any], feature: Feature) -> dict[str, NDArray[Any]]:
@@ -128,8 +141,8 @@ class Metadata(LeRobotDatasetMetadata):
         features = _declarations(source)
         needed = [name for name in features if name not in DEFAULT_FEATURES and features[name]["dtype"] != "string"]
         stored = _stored_stats(source, needed)
-        survey = _survey(source, [] if stored else needed)
-        tasks = list(dict.fromkeys([*source._description["tasks"], *(t for some in survey["tasks"] for t in some)]))
+        summary = _summary(source, [] if stored else needed)
+        tasks = list(dict.fromkeys([*source._description["tasks"], *(t for some in summary["tasks"] for t in some)]))
 
         self.repo_id, self.repo_type, self.revision, self.subfolder = repo_id, "dataset", None, None
         self.root = Path(source._description["root"])
@@ -145,7 +158,7 @@ class Metadata(LeRobotDatasetMetadata):
             splits={"train": f"0:{len(source)}"},
         )
         self.tasks = pd.DataFrame({"task_index": range(len(tasks))}, index=pd.Index(tasks, name="task"))
-        self.episodes = _episode_table(source.lengths, survey["tasks"])
+        self.episodes = _episode_table(source.lengths, summary["tasks"])
         self.stats = stored or {
-            name: _shaped_stats(entry, source.features[name]) for name, entry in survey["stats"].items()
-        }
+            name: _shaped_stats(entry, source.features[name]) for name, entry in summary["stats"].items()
+        } | _relative_stats(source)

@@ -44,6 +44,8 @@ class Feature:
     """The names of its elements, where the dataset has any."""
     role: str = field(default="none", repr=False, compare=False)
     """What it means, such as "state" or "delta", or for several runs of elements "[0:6]=delta, [6:7]=target"."""
+    is_optional: bool = field(default=False, repr=False, compare=False)
+    """Whether it annotates the data, as a score does, so that some episodes may have no values."""
     _position: int = field(default=0, repr=False, compare=False)
 
     @property

@@ -19,6 +19,7 @@ Json features_of(const Schema& schema, Scope scope) {
              {"role", describe_roles(feature)},
              {"stored_as", feature.stored_name}};
     if (feature.camera) entry["coding"] = feature.camera->coding ? Json(to_string(*feature.camera->coding)) : Json();
+    if (feature.is_optional) entry["is_optional"] = true;
     if (!feature.element_names.is_null()) entry["names"] = feature.element_names;
   }
   return features;

@@ -44,3 +44,12 @@ def read_score(root, episode):
     from lerobot.datasets.scores import load_episode_scores
 
     return load_episode_scores(LeRobotDataset(NAME, root=Path(root)), "judge", episode, download=False)["value"]
+
+
+def seen_by_adapter(root, view):
+    """The features, and the action's mean, that training on a view through robospool.lerobot would get."""
+    import robospool
+    from robospool._lerobot_meta import Metadata
+
+    meta = Metadata(NAME, robospool.open(root, **view))
+    return list(meta.features), meta.stats["action"]["mean"].tolist()
