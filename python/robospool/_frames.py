@@ -1,6 +1,7 @@
 """Data frames in and out. pandas is imported only to make one."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,8 +23,11 @@ def from_columns(columns: Mapping[str, Any]) -> "pandas.DataFrame":
         if isinstance(values, np.ndarray) and values.ndim == 1:
             return values
         if all(cell is None or isinstance(cell, str | np.bool_ | np.integer) for cell in values):
-            return pandas.array(values) if any(isinstance(cell, np.generic) for cell in values) else values
-        return np.fromiter(values, object, len(values))
+            # pandas' own type for text refuses the surrogates that stand for bytes which are not UTF-8.
+            with suppress(UnicodeEncodeError):
+                has_numbers = any(isinstance(cell, np.generic) for cell in values)
+                return pandas.array(values) if has_numbers else pandas.Series(values)
+        return pandas.Series(np.fromiter(values, object, len(values)), dtype=object)
 
     return pandas.DataFrame({name: series(values) for name, values in columns.items()})
 
@@ -34,4 +38,7 @@ def to_records(frame: "pandas.DataFrame") -> list[dict[str, Any]]:
         frame = frame.reset_index()
     if not frame.columns.is_unique:
         raise UsageError(f"the data frame has the column {frame.columns[frame.columns.duplicated()][0]!r} twice")
+    for name in frame.columns[frame.dtypes == np.dtype(object)]:
+        if any(isinstance(cell, bytes) for cell in frame[name]):
+            raise UsageError(f"an edit list cannot hold bytes\n  Leave them out with frame.drop(columns={name!r}).")
     return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))

@@ -60,7 +60,7 @@ def _plain(value: Any) -> Any:
         return dict(value)
     if isinstance(value, Iterable) and not isinstance(value, bytes):
         return sorted(value) if isinstance(value, set | frozenset) else list(value)
-    raise UsageError(f"an option cannot be {value!r}")
+    raise UsageError(f"an option cannot be {value!r:.60}")
 
 
 def to_json(options: object) -> str:

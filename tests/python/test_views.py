@@ -152,3 +152,19 @@ def test_edits_are_a_data_frame(ds):
         edited = robospool.open(ds, edits=edits).to_pandas()
         assert (edited.task[1], edited.length.tolist()) == ("wave", [4, 2, 6, 7, 8])
         assert edited.episode[~edited.checked].tolist() == [2]
+
+
+def test_a_frame_holds_bytes_and_text_that_is_not_utf8(ds):
+    pytest.importorskip("pandas")
+    frame = ds.map(lambda episode: {"file": "a\udcff", "raw": b"\xff"}).to_pandas()
+    assert (frame.file[4], frame.raw[4]) == ("a\udcff", b"\xff")
+    with pytest.raises(UsageError, match="columns='raw'"):
+        robospool.open(ds, edits=frame)
+
+
+def test_options_for_pictures_take_dicts(ds):
+    [camera] = ds.cameras
+    view = robospool.open(ds, flip={camera: "vertical"}, crop={camera: "0,0,8x16"}, rotate={camera: 180})
+    assert view[0][camera].shape == (4, 8, 16, 3)
+    assert robospool.open(ds, resize={camera: (4, 6)})[0][camera].shape == (4, 4, 6, 3)
+    assert robospool.open(ds, role={"action": "delta"}).features["action"].role == "delta"
