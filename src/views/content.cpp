@@ -13,11 +13,12 @@ namespace robospool {
 
 ArrayPtr meaning_of(const DatasetInfo& info, size_t feature, const Episode& episode) {
   const ArrayPtr& values = episode.columns[feature].values;
-  if (!info.schema.features[feature].refers_to_tasks || has_nulls(values)) return values;
+  const std::vector<std::string>* table = info.table_of(info.schema.features[feature]);
+  if (table == nullptr || has_nulls(values)) return values;
   std::vector<std::string_view> texts;
   for (const int64_t number : numbers_as_integers(values)) {
-    if (number < 0 || number >= std::ssize(info.tasks)) return values;
-    texts.emplace_back(info.tasks[number]);
+    if (number < 0 || number >= std::ssize(*table)) return values;
+    texts.emplace_back((*table)[number]);
   }
   return text_column(texts);
 }

@@ -8,7 +8,7 @@
 /// Telling whether two episodes hold the same, without holding both.
 namespace robospool {
 
-/// A feature's values, but for one that refers to tasks the texts that it refers to, which outlast renumbering.
+/// A feature's values. Numbers that stand for tasks or labels become their texts, which renumbering does not change.
 ArrayPtr meaning_of(const DatasetInfo& info, size_t feature, const Episode& episode);
 
 /// Equal for the same values under one type.

@@ -1,3 +1,6 @@
+// Finds repeats in two passes. The first hashes every episode's numbers and text. The second adds the pictures, for
+// those episodes alone that share a hash.
+
 #include "views/duplicates.h"
 
 #include <map>
@@ -17,8 +20,10 @@ std::map<std::string_view, size_t> content_features(const Schema& schema, std::s
   for (size_t i = 0; i < schema.features.size(); ++i) {
     const Feature& feature = schema.features[i];
     const bool names_episode = !episode_column.empty() && schema.find(episode_column) == i;
+    const bool repeats_task =
+        feature.name == schema.task || (is_number(feature.dtype) && has_role(feature, Role::FromTask));
     if (feature.scope == Scope::Step && !is_bookkeeping(role_of(feature)) && feature.added_for.empty() &&
-        feature.name != schema.task && !names_episode) {
+        !repeats_task && !names_episode) {
       positions.emplace(feature.name, i);
     }
   }

@@ -58,26 +58,30 @@ bool flag_in(const Sheet& list, std::string_view column, const Json& cell) {
   throw bad_cell(column, cell, "true or false");
 }
 
+bool has_leading_zero(std::string_view text) {
+  return text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
+}
+
 /// The type that holds this value of a new field.
 DType type_of_value(const Sheet& list, const Json& value) {
   if (boolean_in(value)) return DType::Bool;
   if (value.is_structured()) return DType::Other;
   // Text stays text where the file tells it from numbers, and so does a name such as "007".
   const std::string text = text_in(value);
-  const bool has_leading_zero = text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
-  if (value.is_string() && (list.delimiter == 0 || has_leading_zero)) return DType::String;
+  if (value.is_string() && (list.delimiter == 0 || has_leading_zero(text))) return DType::String;
   const std::optional<Json> number = list.number(value);
   if (!number) return DType::String;
   if (number->is_number_float()) return DType::Float64;
   return number->is_number_unsigned() && number->get<uint64_t>() > INT64_MAX ? DType::UInt64 : DType::Int64;
 }
 
-/// A field that holds every value of the column. A column that is mostly booleans is taken for them, so that a slip in
-/// it is an error. As text, its "false" would pass for true.
+/// A field that holds every value of the column. A column that is mostly booleans or numbers is taken for them, so that
+/// a slip in it is an error. As text, its "false" and its "0" would pass for true.
 Feature new_field(const Sheet& list, size_t column) {
   Feature field{.name = dotted_name(list.columns[column]), .scope = Scope::Episode, .dtype = DType::String};
   std::map<DType, int64_t> counts;
   int64_t total = 0;
+  bool holds_names = false;
   for (const Sheet::Row& row : list.rows) {
     const Json& cell = row.cells[column];
     if (is_missing(cell)) continue;
@@ -88,12 +92,13 @@ Feature new_field(const Sheet& list, size_t column) {
         if (dtype == DType::Other) throw bad_cell(field.name, cell, "a boolean, a number, a text or a list of them");
         ++counts[dtype];
         ++total;
+        holds_names |= has_leading_zero(text_in(value));
       });
     }
   }
   if (total > 0 && counts[DType::Bool] * 2 >= total) {
     field.dtype = DType::Bool;
-  } else if (total > 0 && counts[DType::String] == 0) {
+  } else if (counts[DType::String] * 2 < total && !holds_names) {
     field.dtype = counts[DType::Float64] > 0  ? DType::Float64
                   : counts[DType::UInt64] > 0 ? DType::UInt64
                                               : DType::Int64;
@@ -112,10 +117,10 @@ Json field_value(const Sheet& list, const Feature& field, const Json& cell) {
   if (field.dtype == DType::Bool) return flag_in(list, field.name, cell);
   if (!is_number(field.dtype)) return text_in(cell);
   if (const auto flag = boolean_in(cell)) return *flag ? 1 : 0;
-  if (is_float(field.dtype) && (cell == "NaN" || cell == "Infinity" || cell == "-Infinity")) return cell;
   const std::optional<Json> number = is_float(field.dtype) ? list.number(cell) : whole_number_in(list, cell);
-  if (!number) throw bad_cell(field.name, cell, is_float(field.dtype) ? "a number" : "a whole number");
-  return *number;
+  if (number) return *number;
+  throw bad_cell(field.name, cell, is_float(field.dtype) ? "a number" : "a whole number")
+      .advise("Mend the cell, or leave it empty. For a new field of text, write the list as JSON, with quotes.");
 }
 
 /// One row of the field's type, or null if the cell changes nothing.

@@ -100,7 +100,10 @@ DatasetPtr with_recorded_bookkeeping_kept(DatasetPtr source, const Infos& others
     Feature& feature = info.schema.features[i];
     const Role role = role_of(feature);
     if ((role != Role::EpisodeName && role != Role::Time) || !feature.added_for.empty()) continue;
-    const auto lacks_it = [&](const DatasetInfo* other) { return !counterpart_of(feature, other->schema); };
+    const auto lacks_it = [&](const DatasetInfo* other) {
+      const std::optional<size_t> position = counterpart_of(feature, other->schema);
+      return !position || (role == Role::Time && !other->schema.features[*position].added_for.empty());
+    };
     if (std::ranges::none_of(others, lacks_it)) continue;
     feature.is_optional |= role == Role::EpisodeName || has_measured_times(*source, i);
   }

@@ -139,6 +139,10 @@ class Versions {
   std::optional<Conflict> fit_to_first() {
     const Feature fixed = merged_;
     const Feature* given = features_.back();
+    if (given != nullptr && given->is_optional && !fixed.added_for.empty() && role_of(fixed) == Role::Time) {
+      return conflict([](const Feature& one) { return one.added_for.empty() ? "measured" : "made from the rate"; },
+                      drop());
+    }
     // Each value is checked as it is read, so the width of a label or a counter does not matter.
     const bool is_checked_by_value =
         fixed.scope == Scope::Episode || is_bookkeeping(role_of(fixed)) || !fixed.label_table.empty();

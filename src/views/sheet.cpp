@@ -176,6 +176,7 @@ Json parse_rows(std::string_view text, const std::string& place) {
 }
 
 void read_json_rows(std::string_view text, Sheet& sheet) {
+  if (trimmed(text).empty()) throw Error(ErrorKind::Usage, "it is empty");
   int64_t number = 0;
   if (trimmed(text).starts_with('[')) {
     for (const Json& object : parse_rows(text, "")) add_object(object, ++number, sheet);
@@ -284,7 +285,7 @@ std::optional<Json> Sheet::number(const Json& cell) const {
     return error == std::errc() ? std::optional(Json(large)) : std::nullopt;
   }
   const std::optional<double> value = parse_number(replaced(text, ",", "."));
-  if (!value || !std::isfinite(*value)) return std::nullopt;
+  if (!value) return std::nullopt;
   // Where semicolons part the cells, a comma is the decimal mark, and a point may be either.
   const bool is_doubtful =
       delimiter == ';' ? may_group_thousands(text, '.') && text.ends_with('0') : may_group_thousands(text, ',');
@@ -335,8 +336,9 @@ Sheet read_sheet(const std::string& source, std::string_view key) {
       read_parquet(Path::parse(source), sheet);
     } else {
       content = decoded_text(std::move(content));
-      const bool is_json = trimmed(content).starts_with('[') || trimmed(content).starts_with('{');
-      if (is_json && !lower_case(source).ends_with(".csv")) {
+      const std::string name = lower_case(source);
+      const bool starts_as_json = trimmed(content).starts_with('[') || trimmed(content).starts_with('{');
+      if (name.ends_with(".json") || name.ends_with(".jsonl") || (starts_as_json && !name.ends_with(".csv"))) {
         read_json_rows(content, sheet);
       } else {
         read_csv(std::move(content), key, sheet);

@@ -23,7 +23,7 @@ def _add_columns(root, folder, columns):
     pq.write_table(table, file)
 
 
-def _language_column(rows, *time):
+def language_column(rows, time=()):
     """With lerobot's own type, whose tool calls are an extension type."""
 
     def of(call):
@@ -56,8 +56,8 @@ def make_labelled(folder):
         [{"role": "user", "content": str(step), "style": "interjection"}] * (step in (20, 21, 39)) for step in steps
     ]
     columns = {
-        "language_persistent": _language_column([rows] * len(steps), ("timestamp", pa.float32())),
-        "language_events": _language_column(events),
+        "language_persistent": language_column([rows] * len(steps), [("timestamp", pa.float32())]),
+        "language_events": language_column(events),
     }
     _add_columns(root, "data", columns)
     info = json.loads((root / "meta/info.json").read_text())

@@ -149,6 +149,7 @@ def test_pieces_are_written_as_episodes(source, tmp_path, target):
         ("episode,start,end\n0,5,5\n", "line 2: from step 5 to before step 5"),
         ("episode,drop\n0,perhaps\n", "line 2: 'drop' must be true or false"),
         ("episode,success\n0,true\n1,flase\n", "line 3: 'success' must be true or false"),
+        ("episode,speed\n0,0.5\n1,#DIV/0!\n2,3\n", "line 3: 'speed' must be a number"),
         ("episode,task\n0,a\n0,b\n", "line 3: it names the same episode and steps as line 2"),
         ("episode,end,drop\n0,5,\n0,,true\n", "line 3: it drops an episode that another row keeps"),
         ("episode,end,drop\n0,5,true\n", "line 2: it drops some steps"),

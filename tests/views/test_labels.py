@@ -3,6 +3,8 @@
 import json
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import robospool
@@ -122,7 +124,7 @@ def test_a_rewording_that_matches_nothing_is_an_error(tmp_path, target):
 
 def test_what_was_made_from_the_task_goes_when_it_changes(tmp_path):
     more = {"language_embedding": np.ones((2, 4), np.float32), "group": np.array([3, 3])}
-    source = numbered(tmp_path / "data", 2, more=more, fields=[{"other_tasks": ["go on"]}] * 2)
+    source = numbered(tmp_path / "data", 2, more=more, fields=[{"tasks": ["do it", "go on"]}] * 2)
     for options in ({"task": "wave"}, {"task_for": "1=wave"}, {"reword_task": "do it=wave"}, {"task_from": "group"}):
         assert "language_embedding" not in robospool.open(source, **options).features
     assert "language_embedding" in robospool.open(source, reword_task="do it=do it").features
@@ -171,3 +173,32 @@ def test_a_merge_refuses_actions_that_mean_different_things(tmp_path):
     assert len(robospool.open([deltas, targets], role="action=delta")) == 2
     merged = convert(source, tmp_path / "merged", deltas)
     assert json.loads(run("inspect", merged, "--json").stdout)["features"]["action"]["role"] == "delta"
+
+
+def test_appending_never_replaces_measured_times_or_narrows_numbers(tmp_path):
+    def recorded(name, format, **values):
+        features = {key: (value.dtype, value.shape[1:]) for key, value in values.items()}
+        with robospool.Writer(tmp_path / name, format=format, fps=10, features=features) as writer:
+            writer.add_episode(values, task="wave")
+        return tmp_path / name
+
+    action = np.zeros((2, 2), np.float32)
+    measured = recorded("measured", "rlds", action=action, timestamp=np.array([0.5, 0.63]))
+    regular = recorded("regular", "rlds", action=action, timestamp=np.array([0, 0.1], np.float32))
+    wide = recorded("wide", "rlds", action=action.astype(np.float64))
+    for format in ("lerobot", "rlds"):
+        existing = recorded(format, format, action=action)
+        assert "--drop timestamp" in run("convert", measured, "-o", existing, "--append", status=2).stderr
+        assert "float64" in run("convert", wide, "-o", existing, "--append", status=2).stderr
+        assert len(robospool.open(convert(regular, existing, "--append"))) == 2
+
+
+def test_repeats_are_found_by_the_texts_of_their_labels(tmp_path):
+    def labelled(name, texts, indexes):
+        root = numbered(tmp_path / name, 1, more={"subtask_index": np.array(indexes)})
+        pq.write_table(pa.table({"subtask_index": [0, 1], "subtask": texts}), root / "meta/subtasks.parquet")
+        return root
+
+    first = labelled("first", ["reach", "grasp"], [0, 1])
+    assert len(robospool.open([first, labelled("same", ["grasp", "reach"], [1, 0])], dedup=True)) == 1
+    assert len(robospool.open([first, labelled("other", ["pour", "wipe"], [0, 1])], dedup=True)) == 2

@@ -6,7 +6,8 @@ import random
 import pytest
 
 import robospool
-from support.edit_model import CAMERA, Edit, assert_episode, first_model
+from support.edit_labels import assert_companions, assert_labels
+from support.edit_model import CAMERA, Edit, assert_episode, first_model, with_amounts_of
 
 TARGETS = ["lerobot", "lerobot", "lerobot-v2.1", "rlds", "hf", "hf-parquet"]
 SEEDS = int(os.environ.get("ROBOSPOOL_EDIT_SEEDS", 6))
@@ -17,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::robospool.DataWarning")
 
 @pytest.fixture(scope="module")
 def first(tmp_path_factory):
-    return first_model(tmp_path_factory.mktemp("first"))
+    return first_model(tmp_path_factory.mktemp("first"), is_labelled=True)
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +36,8 @@ def assert_dataset(dataset, model, first_pixels):
         for number, steps in zip(dataset.splits[name], episodes, strict=True):
             assert dataset.lengths[number] == len(steps)
             assert_episode(dataset[number], steps, model, first_pixels if model.has_first_pixels else None)
+            assert_labels(dataset[number], steps, model)
+            assert dataset[number].metadata.get("grade") == steps[0].grade
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
@@ -45,11 +48,14 @@ def test_views_and_what_they_write_follow_the_model(seed, first, first_pixels, t
     for number in range(EDITS):
         edit = Edit(rng, history, keeps_pixels)
         target = rng.choice(TARGETS[:3] if keeps_pixels else TARGETS)
-        print("convert", *(source.path for source in edit.sources), "--to", target, *edit.flags())
+        print("convert", *(source.path for source in edit.sources), "--to", target, edit.options)
         model = edit.write(tmp_path / str(number), target)
         assert_dataset(robospool.open([source.path for source in edit.sources], **edit.options), model, first_pixels)
         written = robospool.open(model.path)
         assert_dataset(written, model, first_pixels)
         assert list(written.splits) == list(model.splits)
-        history.append(model)
+        for name, episodes in model.splits.items() if target.startswith("lerobot") else ():
+            root = model.path / name if len(model.splits) > 1 else model.path
+            assert_companions(root, robospool.open(root), episodes)
+        history.append(with_amounts_of(written, model))
     assert history[-1].has_first_pixels or not keeps_pixels

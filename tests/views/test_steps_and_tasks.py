@@ -83,7 +83,7 @@ def test_statistics_of_a_trimmed_camera_are_its_own(tmp_path):
     pictures = np.zeros((8, 16, 16, 3), np.uint8)
     pictures[4:] = 255
     raw = make_lerobot(tmp_path / "raw", [{"observation.images.top": pictures}])
-    whole = convert(raw, tmp_path / "whole", "--to", "lerobot", "--codec", "h264")
+    whole = convert(raw, tmp_path / "whole", "--to", "lerobot", "--role", "*.top=picture", "--codec", "h264")
     done = run("convert", whole, "-o", tmp_path / "late", "--trim", "4:")
     assert "copied (h264)" in done.stdout
     assert np.min(read_meta(tmp_path / "late", "stats.json")["observation.images.top"]["min"]) > 0.95
