@@ -43,7 +43,7 @@ EpisodeFeatures::EpisodeFeatures(const Layout& layout) {
     if (column.is_json) feature.declarations[kJsonDeclaration] = {name};
     if (!column.json_fields.empty())
       feature.declarations[kJsonDeclaration] = {.name = name, .detail = column.json_fields};
-    declare_label_fields(feature);
+    if (of_records) declare_label_fields(feature, of_records);
     const TypePtr type = feature.type();
     const auto or_nulls = [&](const ArrayPtr& values, int64_t count) {
       return values ? conform(values, type) : ok(arrow::MakeArrayOfNull(type, count));

@@ -224,7 +224,8 @@ class JsonRecords final : public EpisodeRecords {
   }
 
  private:
-  void append(const Json& line, Json& values) {
+  void append(Json line, Json& values) {
+    lift_labels(line);
     const int64_t number = integer_member(line, "episode_index").value_or(size_);
     std::vector<std::string> tasks;
     const Json& listed = member(line, "tasks");

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <functional>
 
@@ -10,6 +11,7 @@
 
 #include "base/arrow_status.h"
 #include "base/limits.h"
+#include "base/text.h"
 #include "model/columns.h"
 #include "model/customary_names.h"
 #include "model/feature_roles.h"
@@ -29,6 +31,29 @@ bool has_label_field(const TypePtr& type) {
   return std::ranges::any_of(record_fields(type), [](const auto& field) {
     return role_of_label_key(field->name(), describe_type(field->type()).dtype) != Role::None;
   });
+}
+
+bool is_label_member(const std::string& key, const Json& value) {
+  return value.is_number() &&
+         role_of_label_key(key, value.is_number_float() ? DType::Float64 : DType::Int64) != Role::None;
+}
+
+bool is_label_list(const Json& value) {
+  if (!value.is_array() || value.empty() || !value.front().is_object()) return false;
+  for (const auto& [key, item] : value.front().items()) {
+    if (is_label_member(key, item)) return true;
+  }
+  return false;
+}
+
+void lift_from(Json& object, const std::string& path, Json& lifted) {
+  for (auto entry = object.begin(); entry != object.end();) {
+    const std::string key = path + '.' + entry.key();
+    if (entry->is_object()) lift_from(*entry, key, lifted);
+    const bool is_label = is_label_list(*entry) || is_label_member(key, *entry);
+    if (is_label) lifted[key] = std::move(*entry);
+    entry = is_label ? object.erase(entry) : std::next(entry);
+  }
 }
 
 }  // namespace
@@ -54,7 +79,7 @@ StoredColumn column_of_values(const std::string& name, Json values) {
   return {name, column_from_json(values, column_type(DType::String)), !is_text};
 }
 
-std::vector<StoredColumn> columns_of_records(const Json& records) {
+std::vector<StoredColumn> columns_of_records(const Json& records, StoredColumn (*column_of)(const std::string&, Json)) {
   Json values = Json::object();
   for (size_t row = 0; row < records.size(); ++row) {
     for (const auto& [key, value] : as_object(records[row], "a record").items()) {
@@ -65,7 +90,7 @@ std::vector<StoredColumn> columns_of_records(const Json& records) {
   std::vector<StoredColumn> columns;
   for (const auto& [key, column] : values.items()) {
     column.get_ref<Json::array_t&>().resize(records.size());
-    columns.push_back(column_of_values(key, std::move(column)));
+    columns.push_back(column_of(key, std::move(column)));
   }
   return columns;
 }
@@ -131,12 +156,60 @@ StoredColumn episode_column_of(const std::string& name, Json values) {
   return column;
 }
 
+void lift_labels(Json& record) {
+  if (!record.is_object()) return;
+  Json lifted = Json::object();
+  for (const auto& [key, value] : record.items()) {
+    if (value.is_object()) lift_from(value, key, lifted);
+  }
+  record.update(lifted);
+}
+
+void nest_labels(Json& record) {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : record.items()) {
+    if (key.find('.') != std::string::npos && !value.is_object()) keys.push_back(key);
+  }
+  for (const std::string& key : keys) {
+    const std::vector<std::string_view> path = split(key, '.');
+    Json* home = &record;
+    for (size_t i = 0; i + 1 < path.size() && home != nullptr; ++i) {
+      home = member(*home, path[i]).is_object() ? &(*home)[std::string(path[i])] : nullptr;
+    }
+    if (home == nullptr) continue;
+    if (Json value = record[key]; !value.is_null()) (*home)[std::string(path.back())] = std::move(value);
+    record.erase(key);
+  }
+}
+
+Json stored_records(const ArrayPtr& row, const std::vector<std::string>& json_fields) {
+  if (row->IsNull(0)) return {};
+  Json records = Json::array();
+  for (const StoredColumn& field : fields_of_records(row)) {
+    const bool is_json = std::ranges::count(json_fields, field.name) > 0;
+    for (int64_t i = 0; i < field.values->length(); ++i) {
+      if (!field.values->IsNull(i)) records[i][field.name] = stored_value(field.values, i, is_json);
+    }
+  }
+  return records;
+}
+
 bool is_list_of_labels(const Feature& feature, const std::string& key) {
   if (feature.dtype == DType::Other) return has_label_field(feature.type());
   return feature.shape.size() == 1 && feature.dtype != DType::Binary && !label_list_of(key).empty();
 }
 
-Role role_of_label_key(std::string_view key, DType dtype) {
+std::string plain_key(std::string_view key) {
+  std::string plain;
+  for (const unsigned char c : trimmed(key)) plain += c == ' ' || c == '-' ? '_' : static_cast<char>(std::tolower(c));
+  return plain;
+}
+
+Role role_of_label_key(std::string_view typed_key, DType dtype) {
+  // Of a lifted number, only a name with "frame" in it leaves no doubt.
+  const std::string key = plain_key(typed_key.substr(typed_key.rfind('.') + 1));
+  if (key.size() < trimmed(typed_key).size() && key.find("frame") == std::string::npos) return Role::None;
+  if (key == "from_index" || key == "to_index") return Role::None;  // In LeRobot, these count the whole dataset's rows.
   if (!is_number(dtype) || dtype == DType::Bool) return Role::None;
   if (key == "timestamp" || key == "time") return Role::StartTime;
   if (key == "last_frame") return Role::LastStep;
@@ -158,12 +231,19 @@ Role role_of_label_key(std::string_view key, DType dtype) {
   return Role::None;
 }
 
-void declare_label_fields(Feature& feature) {
-  if (feature.dtype != DType::Other) return;
-  for (const auto& field : record_fields(feature.type())) {
-    const Role role = role_of_label_key(field->name(), describe_type(field->type()).dtype);
-    if (role != Role::None) try_declare_role(feature, {.role = role, .field = field->name()});
-  }
+bool could_lie_in_episode(const ArrayPtr& numbers) {
+  constexpr double kLargestLabel = 1e7;
+  return std::ranges::none_of(numbers_as_doubles(numbers), [](double value) { return value > kLargestLabel; });
+}
+
+void declare_label_fields(Feature& feature, const ArrayPtr& values) {
+  const auto declare = [&](const std::string& key, const ArrayPtr& numbers, const std::string& field) {
+    const Role role = role_of_label_key(key, describe_type(numbers->type()).dtype);
+    if (role != Role::None && could_lie_in_episode(numbers)) try_declare_role(feature, {.role = role, .field = field});
+  };
+  if (feature.dtype != DType::Other && feature.name.find('.') != std::string::npos) declare(feature.name, values, "");
+  if (feature.dtype != DType::Other || record_fields(feature.type()).empty()) return;
+  for (const StoredColumn& field : fields_of_records(values)) declare(field.name, field.values, field.name);
 }
 
 }  // namespace robospool::lerobot

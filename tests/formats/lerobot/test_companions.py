@@ -288,3 +288,40 @@ def test_a_take_that_is_cut_in_two_keeps_its_pictures_and_rows(tmp_path):
     for episode, steps in zip(robospool.open(out), ([1, 2, 3], [8, 9, 10, 11]), strict=True):
         assert episode["at"].tolist() == episode["top"][:, 0, 0, 0].tolist() == steps
     assert read_meta(out, "labels.jsonl") == [{"episode_index": number, "room": "lab"} for number in (0, 1)]
+
+
+def test_a_table_as_people_type_it_is_never_stale(tmp_path):
+    source = make(tmp_path / "d")
+    (source / "meta/typed.csv").write_text("Episode Index,Start Frame,what\n1,6,cup\n")
+    (source / "meta/titled.csv").write_text("Review\nEpisode,what\n1,cup\n")
+    (source / "meta/steps.csv").write_text("episode,step,what\n1,6,cup\n")
+    done = run("convert", source, "-o", out := tmp_path / "out", "--drop-episodes", 0, "--trim", "4:")
+    assert (out / "meta/typed.csv").read_text() == "Episode Index,Start Frame,what\n0,2,cup\n"
+    for name in ("titled.csv", "steps.csv"):
+        assert name in done.stderr
+        assert not (out / "meta" / name).exists()
+
+
+def test_objects_keyed_by_episode_and_nested_ranges_follow(tmp_path):
+    def ranges(cut):
+        return [{"start_frame": 0, "end_frame": 8 - cut, "text": "a"}, {"start_frame": 8 - cut, "end_frame": 12 - cut}]
+
+    def label_info(cut):
+        return {"by": "kim", "action_config": ranges(cut), "grasp": {"start_frame": 7 - cut}}
+
+    source = make(tmp_path / "d", fields=3 * [{"label_info": label_info(0)}])
+    write_json(source / "meta/quality.json", {str(number): {"grade": number} for number in range(3)})
+    write_json(source / "meta/notes.json", {"episode_002": "shaky"})
+    write_json(source / "meta/skills.json", {"0": "reach", "1": "lift"})
+    noted = {"episode_index": 1, "subtasks": ranges(0), "timestamp": 1_798_000_000.5}
+    write_lines(source / "meta/annotations.jsonl", [noted])
+
+    done = run("convert", source, "-o", out := tmp_path / "out", "--drop-episodes", 0, "--trim", "5:")
+    assert read_meta(out, "quality.json") == {"0": {"grade": 1}, "1": {"grade": 2}}
+    assert read_meta(out, "notes.json") == {"episode_001": "shaky"}
+    assert read_meta(out, "annotations.jsonl") == [noted | {"episode_index": 0, "subtasks": ranges(5)}]
+    assert "skills.json" in done.stderr
+    back = convert(convert(out, tmp_path / "v3", "--to", "lerobot"), tmp_path / "back", "--to", "lerobot-v2.1")
+    for root in (out, back):
+        line = {"episode_index": 0, "tasks": ["do it"], "length": 7, "label_info": label_info(5)}
+        assert read_meta(root, "episodes.jsonl")[0] == line

@@ -15,6 +15,7 @@
 #include "formats/lerobot/companions/text_table.h"
 #include "model/columns.h"
 #include "model/conform.h"
+#include "model/customary_names.h"
 #include "model/feature_roles.h"
 
 namespace robospool::lerobot {
@@ -36,8 +37,11 @@ std::vector<std::string> texts_in(const Json& list) {
 bool starts_like_keyed_table(const Path& path) {
   const File file(path, /*may_be_empty=*/true);
   const Bytes start = file.read(0, std::min<int64_t>(file.size(), 1 << 16));
-  const auto is_there = [&](std::string_view key) { return view_of(start).find(key) != std::string_view::npos; };
-  return file.size() <= kLargestTextTable && std::ranges::any_of(kEpisodeKeys, is_there);
+  const std::string text = plain_key(view_of(start));
+  const auto is_there = [&](std::string_view key) { return text.find(key) != std::string::npos; };
+  const size_t first_key = text.find('"') + 1;
+  const bool starts_with_number = path.name().ends_with(".json") && text.find_first_of("0123456789") == first_key;
+  return file.size() <= kLargestTextTable && (starts_with_number || std::ranges::any_of(kEpisodeKeys, is_there));
 }
 
 /// pandas and `datasets` describe the rows and columns that the file had.
@@ -69,7 +73,8 @@ TableLayout TableLayout::from_json(const Json& json) {
           .omits_nulls = flag_member(json, "omits_nulls"),
           .delimiter = delimiter.empty() ? ',' : delimiter.front(),
           .is_records = flag_member(json, "is_records"),
-          .footer = as_object(member(json, "footer"), "footer")};
+          .footer = as_object(member(json, "footer"), "footer"),
+          .object_form = member(json, "object_form")};
 }
 
 Json TableLayout::to_json() const {
@@ -80,7 +85,8 @@ Json TableLayout::to_json() const {
           {"omits_nulls", omits_nulls},
           {"delimiter", std::string(1, delimiter)},
           {"is_records", is_records},
-          {"footer", footer}};
+          {"footer", footer},
+          {"object_form", object_form}};
 }
 
 std::shared_ptr<const KeyedTable> KeyedTable::open(const Layout& dataset, const Path& file) try {
@@ -101,23 +107,29 @@ bool KeyedTable::load(const Path& file) {
     layout_.footer = own_footer(*parquet_->schema());
     std::erase(layout_.columns, "__index_level_0__");
   } else if (is_text_table(layout_.file) && starts_like_keyed_table(file)) {
-    const TextTable text = read_text_table(file);
-    columns_ = columns_of_records(text.rows);
+    TextTable text = read_text_table(file);
+    for (Json& row : text.rows) lift_labels(row);
+    columns_ = columns_of_records(text.rows, episode_column_of);
+    layout_.object_form = text.object_form;
     row_count_ = std::ssize(text.rows);
     layout_.delimiter = text.delimiter;
     layout_.omits_nulls = std::ranges::any_of(text.rows, [&](const Json& row) { return row.size() < columns_.size(); });
     for (const StoredColumn& column : columns_) {
       layout_.columns.push_back(column.name);
       if (column.is_json) layout_.json_columns.push_back(column.name);
+      for (const std::string& field : column.json_fields) layout_.json_columns.push_back(column.name + '/' + field);
     }
   }
   // Outside meta/ lie files of the user's own, such as an edit list, so only lerobot's key counts there.
   const auto keys = std::span(kEpisodeKeys).first(layout_.file.starts_with("meta/") ? kEpisodeKeys.size() : 1);
-  const auto key = std::ranges::find_first_of(keys, layout_.columns);
+  const auto key = std::ranges::find_first_of(keys, layout_.columns, {}, {}, plain_key);
   if (key == keys.end()) return false;
-  layout_.episode_key = *key;
+  layout_.episode_key = *std::ranges::find(layout_.columns, *key, plain_key);
   has_steps_ = std::ranges::count(layout_.columns, kStepKey) > 0;
-  return true;
+  // Steps under any other key would not follow an edit.
+  return has_steps_ || std::ranges::none_of(layout_.columns, [](const std::string& column) {
+           return std::ranges::count(kCounterNames, plain_key(column)) > 0;
+         });
 }
 
 bool KeyedTable::settle_features(const Layout& dataset) {
@@ -140,13 +152,15 @@ bool KeyedTable::settle_features(const Layout& dataset) {
     has_one_row_each &= std::ranges::adjacent_find(steps) == steps.end() &&
                         (std::ssize(steps) == entry.length || layout_.file.starts_with("scores/"));
   }
-  if (!is_score && episodes_found != runs()->size()) return false;
+  if ((!is_score && episodes_found != runs()->size()) || !is_by_episode(dataset)) return false;
 
   const bool has_ranges = !has_steps_ && std::ranges::any_of(values, [&](const std::string& column) {
-    return role_of_label_key(column, describe_type(type_of(column)).dtype) != Role::None;
+    return role_of_label_key(column, describe_type(type_of(column)).dtype) != Role::None &&
+           could_lie_in_episode(rows_of(column, 0, row_count_));
   });
   const Scope scope = has_steps_ ? Scope::Step : Scope::Episode;
   layout_.is_records = !values.empty() && (!has_one_row_each || has_ranges);
+  if (hides_labels()) return false;
   if (layout_.is_records) {
     add_feature("", read_records(nullptr, scope)->type(), scope);
   } else if (values.empty()) {
@@ -168,12 +182,38 @@ void KeyedTable::add_feature(const std::string& column, const TypePtr& type, Sco
     // A score called "reward" is a judgement of its step, and is not summed as the environment's reward is.
     if (!feature.refers_to_tasks) try_declare_role(feature, {column.empty() ? Role::Event : Role::None});
   } else if (layout_.is_records) {
-    declare_label_fields(feature);
+    std::vector<StoredColumn> fields;
+    for (const std::string& name : layout_.columns) {
+      if (!is_key(name)) fields.push_back({name, rows_of(name, 0, row_count_)});
+    }
+    declare_label_fields(feature, lists_of_records(fields, std::array{row_count_}));
+  } else if (feature.dtype == DType::Other) {
+    declare_label_fields(feature, rows_of(column, 0, row_count_));
   } else if (column == "length") {
     try_declare_role(feature, {Role::StepCount});
   } else if (column == "task" || column == "tasks") {
     try_declare_role(feature, {Role::FromTask});
   }
+}
+
+// Bare numbers could as well be those of tasks, so something more must say that they are episodes.
+bool KeyedTable::is_by_episode(const Layout& dataset) const {
+  if (layout_.object_form.is_null() || !text_member(layout_.object_form, "prefix").empty()) return true;
+  const std::string name = plain_key(layout_.file);
+  return name.find("episode") != std::string::npos ||
+         (name.starts_with("meta/") && name.find("task") == std::string::npos &&
+          flag_member(layout_.object_form, "has_records") && row_count_ == std::ssize(dataset.episodes));
+}
+
+// Whether some steps or times lie too deep for an edit to move them.
+bool KeyedTable::hides_labels() const {
+  const auto names_frames = [](std::string_view text) { return text.find("_frame\":") != std::string_view::npos; };
+  for (const StoredColumn& column : columns_) {
+    if (column.is_json && std::ranges::any_of(texts_of(column.values), names_frames)) return true;
+  }
+  return (layout_.is_records || has_steps_) && std::ranges::any_of(layout_.columns, [&](const std::string& column) {
+           return is_list_of_labels(feature_of_type(column, type_of(column)), column);
+         });
 }
 
 bool KeyedTable::is_key(const std::string& column) const {

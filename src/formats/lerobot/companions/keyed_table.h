@@ -40,6 +40,8 @@ struct TableLayout {
   bool is_records = false;
   /// A Parquet file's own keys and values.
   Json footer;
+  /// As in TextTable.
+  Json object_form;
 };
 
 /// Safe to use from many threads.
@@ -59,6 +61,8 @@ class KeyedTable {
   bool load(const Path& file);
   bool settle_features(const Layout& dataset);
   void add_feature(const std::string& column, const TypePtr& type, Scope scope);
+  bool is_by_episode(const Layout& dataset) const;
+  bool hides_labels() const;
   bool is_key(const std::string& column) const;
   TypePtr type_of(const std::string& column) const;
   ArrayPtr rows_of(const std::string& column, int64_t first, int64_t count) const;

@@ -1,6 +1,9 @@
 #include "formats/lerobot/companions/text_table.h"
 
 #include <algorithm>
+#include <functional>
+
+#include <fmt/format.h>
 
 #include "base/file.h"
 #include "base/limits.h"
@@ -80,7 +83,54 @@ std::string delimited_line(const std::vector<std::string>& cells, char delimiter
   return line;
 }
 
+/// "episode_" and "000007".
+std::pair<std::string, std::string> prefix_and_digits(const std::string& key) {
+  const size_t first = key.find_last_not_of("0123456789") + 1;
+  return {key.substr(0, first), key.substr(first)};
+}
+
+TextTable table_of_object(const Json& object) {
+  const auto [prefix, digits] = prefix_and_digits(object.begin().key());
+  const bool has_records = std::ranges::all_of(object, std::mem_fn(&Json::is_object));
+  TextTable table;
+  table.object_form = {{"prefix", prefix},
+                       {"digits", digits.starts_with('0') ? digits.size() : 1},
+                       {"has_records", has_records},
+                       {"repeats_key", has_records && object.front().contains("episode_index")}};
+  for (const auto& [key, value] : object.items()) {
+    Json& row = table.rows.emplace_back(has_records ? value : Json{{"value", value}});
+    row["episode_index"] = parse_integer(prefix_and_digits(key).second).value();
+  }
+  return table;
+}
+
+Json object_of_table(TextTable table) {
+  const Json& form = table.object_form;
+  const int64_t digits = std::clamp<int64_t>(integer_member(form, "digits").value_or(1), 1, 20);
+  Json object = Json::object();
+  auto& entries = object.get_ref<Json::object_t&>();
+  for (Json& row : table.rows) {
+    const int64_t number = as_integer(member(row, "episode_index"), "episode_index");
+    if (!flag_member(form, "repeats_key")) row.erase("episode_index");
+    // Each episode has one row, so there is no key to search for.
+    entries.emplace_back(fmt::format("{}{:0{}}", text_member(form, "prefix"), number, digits),
+                         flag_member(form, "has_records") ? row : member(row, "value"));
+  }
+  return object;
+}
+
 }  // namespace
+
+bool is_keyed_by_number(const Json& value) {
+  if (!value.is_object() || value.empty()) return false;
+  const std::string first = prefix_and_digits(value.begin().key()).first;
+  if (!first.empty() && !plain_key(first).starts_with("ep")) return false;
+  for (const auto& [key, item] : value.items()) {
+    const auto [prefix, digits] = prefix_and_digits(key);
+    if (prefix != first || !parse_integer(digits)) return false;
+  }
+  return true;
+}
 
 bool is_text_table(std::string_view name) {
   return is_delimited(name) || name.ends_with(".jsonl") || name.ends_with(".json");
@@ -91,12 +141,14 @@ TextTable read_text_table(const Path& file) {
     if (is_delimited(file.name())) return parse_delimited(read_text(file));
     TextTable table;
     table.rows = file.name().ends_with(".jsonl") ? Json(read_json_lines(file)) : read_json(file);
+    if (is_keyed_by_number(table.rows)) return table_of_object(table.rows);
     if (!table.rows.is_array()) throw Error(ErrorKind::Corrupt, "it is no list of rows");
     return table;
   });
 }
 
 std::string format_text_table(std::string_view name, TextTable table) {
+  if (!table.object_form.is_null()) return dump_json(object_of_table(std::move(table)), 2);
   if (name.ends_with(".json")) return dump_json(table.rows, 2);
   std::string text;
   if (!is_delimited(name)) {

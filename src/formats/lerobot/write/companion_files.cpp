@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <map>
 #include <numeric>
 
 #include <arrow/array/array_base.h>
+#include <fmt/ranges.h>
 
 #include "base/file.h"
 #include "formats/lerobot/companions/companions.h"
 #include "formats/lerobot/companions/label_table.h"
 #include "formats/lerobot/companions/modality.h"
+#include "formats/lerobot/companions/text_table.h"
 #include "formats/lerobot/own_files.h"
 #include "formats/lerobot/stored_statistics.h"
 #include "formats/lerobot/write/statistics_file.h"
@@ -22,10 +25,6 @@ namespace {
 
 /// Statistics this near are the same but for rounding, and the stored ones stay to the digit.
 constexpr double kSameStatistics = 1e-5;
-
-void tell_left_out(const SplitOutput& output, const std::string& name, std::string_view cause) {
-  output.layout.spec.findings->warn("companion-left-out", {.file = name}, "it is left out, since {}", cause);
-}
 
 bool has_same_episodes(const SplitOutput& output) {
   return output.existing == nullptr &&
@@ -40,13 +39,20 @@ std::string_view why_stale(const SplitOutput& output, const Companion& companion
   const bool is_data = std::ranges::any_of(kDataEndings, [&](const char* ending) { return name.ends_with(ending); });
   const File file(companion.source, /*may_be_empty=*/true);
   const Bytes bytes = file.map(0, is_data ? file.size() : 0);
-  const auto mentions = [&](std::string_view word) { return view_of(bytes).find(word) != std::string_view::npos; };
+  const auto mentions = [&](std::string_view word) {
+    const auto in_lower_case = [](unsigned char c) { return static_cast<char>(std::tolower(c)); };
+    return !std::ranges::search(view_of(bytes), word, {}, in_lower_case).empty();
+  };
   const auto signs = {"episode_i", "\"episode\"", "episodes\"", "episode_0", "frame_index"};
-  const bool is_by_episode = name.find("episode") != std::string::npos || std::ranges::any_of(signs, mentions);
-  if (is_by_episode && !has_same_episodes(output)) return "it speaks of episodes, and those have changed";
-  if (mentions("task_index") &&
+  const bool has_bare_keys = name.ends_with("sv") || name.ends_with("ml");  // CSV, TSV and YAML.
+  const bool is_by_episode = name.find("episode") != std::string::npos || std::ranges::any_of(signs, mentions) ||
+                             (has_bare_keys && mentions("episode"));
+  const bool is_by_number =
+      name.ends_with(".json") && is_keyed_by_number(Json::parse(view_of(bytes), nullptr, /*allow_exceptions=*/false));
+  if ((is_by_episode || is_by_number) && !has_same_episodes(output)) return "the episodes have changed";
+  if ((is_by_number || mentions("task_index")) &&
       !has_source_tasks(output.layout.spec.info, output.assembly.tasks, std::ssize(output.split.episodes))) {
-    return "it speaks of tasks by number, and those have changed";
+    return "the tasks have changed";
   }
   return {};
 }
@@ -137,6 +143,7 @@ bool write_subtask_shares(const SplitOutput& output, const Companion& companion)
 std::vector<Companion> carry_companions(const SplitOutput& output) {
   DatasetInfo copied;
   std::vector<Companion> carried;
+  std::vector<std::string> left_out;
   for (const Companion& companion : output.layout.spec.info.companions) {
     if (companion.format == kFormat && !sarm_prefix(companion.name).empty() && !has_same_episodes(output)) {
       // A merge numbers the files of its later sources, whose episodes the first file now covers.
@@ -144,15 +151,20 @@ std::vector<Companion> carry_companions(const SplitOutput& output) {
       if (write_subtask_shares(output, companion)) {
         carried.push_back(companion);
       } else if (output.existing == nullptr) {
-        tell_left_out(output, companion.name, "no episode has those subtasks any more");
+        left_out.push_back(companion.name + " (no episode has those subtasks)");
       }
     } else if (output.existing != nullptr) {
       continue;
     } else if (const std::string_view cause = why_stale(output, companion); !cause.empty()) {
-      tell_left_out(output, companion.name, cause);
+      left_out.push_back(fmt::format("{} ({})", companion.name, cause));
     } else {
       carried.push_back(copied.companions.emplace_back(companion));
     }
+  }
+  if (!left_out.empty()) {
+    output.layout.spec.findings->warn("companion-left-out", {},
+                                      "these files may no longer be true, and are left out: {}",
+                                      fmt::to_string(fmt::join(left_out, ", ")));
   }
   write_companions(copied, kFormat, output.root, output.root / "meta");
   return carried;

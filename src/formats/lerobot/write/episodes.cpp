@@ -240,15 +240,11 @@ Json listed_value(const Slot& slot, const ArrayPtr& row) {
   if (!slot.is_json_list || slot.feature().dtype != DType::Other || value->IsNull(0)) {
     return stored_value(value, 0, declaration != nullptr && slot.placement.packing == Packing::Plain);
   }
-  const Json json_fields = declaration != nullptr ? declaration->detail : Json();
-  Json records = Json::array();
-  for (const StoredColumn& field : fields_of_records(value)) {
-    const bool is_json = std::find(json_fields.begin(), json_fields.end(), field.name) != json_fields.end();
-    for (int64_t i = 0; i < field.values->length(); ++i) {
-      if (!field.values->IsNull(i)) records[i][field.name] = stored_value(field.values, i, is_json);
-    }
+  std::vector<std::string> json_fields;
+  for (const Json& name : declaration != nullptr ? declaration->detail : Json()) {
+    json_fields.push_back(as_text(name, "a field"));
   }
-  return records;
+  return stored_records(value, json_fields);
 }
 
 /// An episode's statistics, less those that the first existing episode lacks: lerobot's tools want them all alike.
@@ -282,6 +278,7 @@ void write_lists(const SplitOutput& output, const ForEachGroup& for_each_group) 
         const Slot& slot = output.layout.fields[i];
         if (slot.has_column()) entry[slot.key()] = listed_value(slot, row.fields[i]);
       }
+      nest_labels(entry);
       ok(episodes->Write(dump_json(entry) + '\n'));
       if (!statistics) continue;
       const Json measured = {{"episode_index", number}, {"stats", listed_statistics(output, row)}};

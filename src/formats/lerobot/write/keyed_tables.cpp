@@ -160,7 +160,9 @@ class KeyedTableWriter {
     schema_ = own_schema();
     if (!layout_.file.ends_with(".parquet")) {
       text_ = old_file_ ? read_text_table(*old_file_)
-                        : TextTable{.header = schema_->field_names(), .delimiter = layout_.delimiter};
+                        : TextTable{.header = schema_->field_names(),
+                                    .delimiter = layout_.delimiter,
+                                    .object_form = layout_.object_form};
       return;
     }
     const LocalPath path = companion_path(output_, layout_.file);
@@ -194,14 +196,27 @@ class KeyedTableWriter {
     waiting_rows_ = 0;
   }
 
+  Json text_value(const std::string& column, const ArrayPtr& value) const {
+    const Feature feature = feature_of_type(column, value->type());
+    if (feature.dtype != DType::Other || !is_list_of_labels(feature, column)) {
+      return stored_value(value, 0, std::ranges::count(layout_.json_columns, column) > 0);
+    }
+    std::vector<std::string> json_fields;
+    for (const std::string& name : layout_.json_columns) {
+      if (name.starts_with(column + '/')) json_fields.push_back(name.substr(column.size() + 1));
+    }
+    return stored_records(value, json_fields);
+  }
+
   void add_text_rows(const std::vector<ArrayPtr>& columns) {
     for (int64_t row = 0; row < waiting_rows_; ++row) {
       Json& record = text_->rows.emplace_back(Json::object());
       for (int i = 0; i < schema_->num_fields(); ++i) {
         const std::string& name = schema_->field(i)->name();
         if (layout_.omits_nulls && columns[i]->IsNull(row)) continue;
-        record[name] = stored_value(columns[i], row, std::ranges::count(layout_.json_columns, name) > 0);
+        record[name] = text_value(name, slice_rows(columns[i], row, 1));
       }
+      nest_labels(record);
     }
   }
 
