@@ -179,11 +179,13 @@ class Dataset(Sequence[Episode]):
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each episode, and so an edit list. It reads no picture.
 
-        The columns are "episode" (its `source_index`), "split" if there are several, "length", "task" (the first) and
-        the `episode_features`. The index is the position in this dataset, as `select` takes it.
+        The columns are "episode" (its `source_index`), "split" if one was chosen or there are several, "length",
+        "task" (the first) and the `episode_features`. The index is the position in this dataset, as `select` takes it.
         """
         columns: dict[str, Any] = {"episode": np.array(self._source_indexes, np.int64)}
-        if len(self.splits) > 1:
+        if chosen := self._core.numbered_split():
+            columns["split"] = [chosen] * len(self)
+        elif len(self.splits) > 1:
             columns["split"] = [name for name, numbers in self.splits.items() for _ in numbers]
         columns["length"] = self.lengths.copy()
         columns["task"] = [next(iter(tasks), "") for tasks in self._core.episode_tasks(self._threads)]

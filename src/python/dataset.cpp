@@ -194,6 +194,7 @@ void add_dataset(nb::module_& module) {
       .def("describe", [](const OpenDataset& self) { return describe(self.dataset().info()); })
       .def("inspect", [](const OpenDataset& self) { return to_python(inspection_of(self.dataset().info())); })
       .def("conditions", [](const OpenDataset& self) { return dump_json(self.view.conditions); })
+      .def("numbered_split", [](const OpenDataset& self) { return self.view.numbered_split; })
       .def("source_indexes", [](const OpenDataset& self) { return self.view.numbers; })
       .def("select", &selected)
       .def("map", &mapped)

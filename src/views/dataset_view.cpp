@@ -39,6 +39,7 @@ std::vector<EpisodeGroup> in_their_splits(const Dataset& dataset, const std::vec
 DatasetView select_view(const DatasetView& view, const std::vector<int64_t>& episodes) {
   const std::vector<EpisodeGroup> groups = in_their_splits(*view.dataset, episodes);
   DatasetView result{.dataset = select_episodes(view.dataset, groups),
+                     .numbered_split = view.numbered_split,
                      .stored_size = view.stored_size,
                      .paths = view.paths,
                      .last_operation = view.last_operation};

@@ -37,7 +37,9 @@ struct DatasetView {
   /// For each episode, the number that --drop-episodes takes for it beside the options that opened the stored datasets:
   /// its position in the chosen split, before any filter. The pieces of an episode that was cut share one.
   std::vector<int64_t> numbers;
-  /// The same, as the stored datasets count their episodes, one dataset after another.
+  /// The --split expression within which `numbers` count, or empty if they run through all splits.
+  std::string numbered_split;
+  /// As `numbers`, but as the stored datasets count their episodes, one dataset after another.
   std::vector<int64_t> stored_numbers;
   /// How many episodes the stored datasets have.
   int64_t stored_size = 0;

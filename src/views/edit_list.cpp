@@ -22,6 +22,22 @@ namespace {
 constexpr auto kReservedColumns =
     std::to_array<std::string_view>({"episode", "start", "end", "task", "drop", "length", "seconds", "split"});
 
+/// What people write for `start` and `end`. As new fields they would leave the episodes uncut.
+constexpr auto kMistakenColumns =
+    std::to_array<std::string_view>({"begin", "stop", "from", "to", "in", "out", "first", "last", "start", "end"});
+constexpr auto kMistakenUnits = std::to_array<std::string_view>(
+    {"", "frame", "step", "time", "index", "idx", "s", "sec", "secs", "seconds", "timestamp"});
+
+/// "stop", "start_frame", "End (s)" and "frame_start" all do.
+bool resembles_bound(std::string name) {
+  std::erase_if(name, [](char letter) { return std::string_view(" _-.()[]").find(letter) != std::string_view::npos; });
+  return std::ranges::any_of(kMistakenColumns, [&](std::string_view word) {
+    return std::ranges::any_of(kMistakenUnits, [&](std::string_view unit) {
+      return name == fmt::format("{}{}", word, unit) || (unit.size() > 1 && name == fmt::format("{}{}", unit, word));
+    });
+  });
+}
+
 /// Runs `work`, and makes any Error that leaves it a mistake in this row.
 template <typename Work>
 decltype(auto) in_row(const Sheet& list, const Sheet::Row& row, const Work& work) {
@@ -58,6 +74,11 @@ bool flag_in(const Sheet& list, std::string_view column, const Json& cell) {
   throw bad_cell(column, cell, "true or false");
 }
 
+bool is_yes_or_no(const Json& cell) {
+  const std::string word = lower_case(text_in(cell));
+  return word == "yes" || word == "no" || word == "y" || word == "n";
+}
+
 bool has_leading_zero(std::string_view text) {
   return text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
 }
@@ -82,6 +103,7 @@ Feature new_field(const Sheet& list, size_t column) {
   std::map<DType, int64_t> counts;
   int64_t total = 0;
   bool holds_names = false;
+  bool holds_answers = true;
   for (const Sheet::Row& row : list.rows) {
     const Json& cell = row.cells[column];
     if (is_missing(cell)) continue;
@@ -92,11 +114,12 @@ Feature new_field(const Sheet& list, size_t column) {
         if (dtype == DType::Other) throw bad_cell(field.name, cell, "a boolean, a number, a text or a list of them");
         ++counts[dtype];
         ++total;
+        holds_answers &= dtype == DType::Bool || is_yes_or_no(value);
         holds_names |= has_leading_zero(text_in(value));
       });
     }
   }
-  if (total > 0 && counts[DType::Bool] * 2 >= total) {
+  if (total > 0 && (holds_answers || counts[DType::Bool] * 2 >= total)) {
     field.dtype = DType::Bool;
   } else if (counts[DType::String] * 2 < total && !holds_names) {
     field.dtype = counts[DType::Float64] > 0  ? DType::Float64
@@ -162,6 +185,13 @@ std::vector<FieldColumn> field_columns(const Sheet& list, const std::vector<Data
           .at({.file = list.file})
           .advise("Give the column another name.");
     }
+    if (known == nullptr && resembles_bound(name)) {
+      throw Error(ErrorKind::Usage, "the column '{}' would be a new episode field, and cut nothing", name)
+          .at({.file = list.file})
+          .advise(
+              "Cuts go in the columns 'start' and 'end', as steps or as seconds such as 1.5s. For a field, choose "
+              "another name.");
+    }
     fields.push_back({column, known != nullptr ? *known : new_field(list, column)});
   }
   return fields;
@@ -172,8 +202,8 @@ class SourceEditor {
  public:
   using Rows = std::vector<const Sheet::Row*>;
 
-  SourceEditor(const Sheet& list, const std::vector<FieldColumn>& fields, DatasetPtr source)
-      : list_(list), source_(std::move(source)), info_(source_->info()) {
+  SourceEditor(const Sheet& list, const std::vector<FieldColumn>& fields, DatasetPtr source, std::string numbered_split)
+      : list_(list), numbered_split_(std::move(numbered_split)), source_(std::move(source)), info_(source_->info()) {
     for (const auto& [column, field] : fields) {
       const std::optional<size_t> position = counterpart_of(field, info_.schema);
       field_positions_.emplace_back(column, position.value_or(info_.schema.features.size()));
@@ -302,6 +332,7 @@ class SourceEditor {
           throw Error(ErrorKind::Usage, "it names the same episode and steps as {}", list_.place_of(*earlier->second))
               .advise("Join the rows, or give each its own 'start' and 'end'.");
         }
+        if (is_dropped && !is_whole) require_apart(steps, rows, length);
         if (is_dropped) return require_clear_drop(rows, is_whole, keeps_some, length);
         if (!is_whole && !cutter_) cutter_.emplace(source_->info());
         if (!cell(*row, "task").is_null()) {
@@ -313,11 +344,26 @@ class SourceEditor {
     }
   }
 
-  void require_split(const Sheet::Row& row, const std::string& split) const {
+  /// Episodes are numbered within the chosen split, so a list that was made under another --split means other episodes.
+  void require_split(const Sheet::Row& row, const std::string& own_split) const {
     const Json& given = cell(row, "split");
+    const std::string& split = numbered_split_.empty() ? own_split : numbered_split_;
     if (given.is_null() || text_in(given) == split) return;
     throw Error(ErrorKind::Usage, "the episode is in the split {}, not {}", split, text_in(given))
-        .advise("An edit list moves no episodes. --make-split NAME=LIST does.");
+        .advise(fmt::format("If the list numbers the episodes of that split, give --split {}. To move episodes, use "
+                            "--make-split NAME=LIST.",
+                            shell_quoted(text_in(given))));
+  }
+
+  /// No step may be both kept and dropped.
+  void require_apart(const StepRange& dropped, const Rows& rows, int64_t length) const {
+    for (const Sheet::Row* row : rows) {
+      if (drops(*row)) continue;
+      const StepRange kept = steps_in_row(*row, length);
+      if (kept.first >= dropped.first + dropped.count || dropped.first >= kept.first + kept.count) continue;
+      throw Error(ErrorKind::Usage, "it drops steps that {} keeps", list_.place_of(*row))
+          .advise("Give each piece that stays its own 'start' and 'end'.");
+    }
   }
 
   /// A dropped piece beside kept ones is left out. Dropped pieces alone must cover the episode, since the user may mean
@@ -338,6 +384,7 @@ class SourceEditor {
   }
 
   const Sheet& list_;
+  const std::string numbered_split_;
   const DatasetPtr source_;
   DatasetInfo info_;
   /// The list's column and the view's feature, for each field.
@@ -354,7 +401,7 @@ class SourceEditor {
 Sheet read_edit_list(const std::string& source) { return read_sheet(source, "episode"); }
 
 Pieces apply_edit_list(const Sheet& list, std::vector<DatasetPtr> sources, const std::vector<int64_t>& episodes,
-                       const Resources& resources) {
+                       const std::string& numbered_split, const Resources& resources) {
   int64_t total = 0;
   for (const DatasetPtr& source : sources) total += source->size();
   if (list.rows.empty()) {
@@ -381,7 +428,7 @@ Pieces apply_edit_list(const Sheet& list, std::vector<DatasetPtr> sources, const
   int64_t first = 0;
   for (const DatasetPtr& source : sources) {
     const auto own = std::span(rows).subspan(first, source->size());
-    pieces.sources.push_back(SourceEditor(list, fields, source).edit(own, first, resources, pieces));
+    pieces.sources.push_back(SourceEditor(list, fields, source, numbered_split).edit(own, first, resources, pieces));
     first += source->size();
   }
   return pieces;

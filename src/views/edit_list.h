@@ -35,9 +35,10 @@ struct Pieces {
 };
 
 /// `episodes` has the episode that each number in the list stands for. An episode with no row is one piece, as it is.
+/// `numbered_split` is the --split within which the numbers count, if any.
 /// Throws Usage, naming the line, for a row that cannot apply.
 Pieces apply_edit_list(const Sheet& list, std::vector<DatasetPtr> sources, const std::vector<int64_t>& episodes,
-                       const Resources& resources);
+                       const std::string& numbered_split, const Resources& resources);
 
 /// The tasks that the list gives to the `chosen` pieces of `dataset`, but for those that they have already. For a whole
 /// episode that is its first task, which is the one that a listing shows.

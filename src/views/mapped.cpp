@@ -24,11 +24,20 @@ bool sets_task(const Feature& feature) {
 }
 
 /// `computed`, with what is still true of the feature that it replaces.
-Feature in_place_of(const Feature& old, Feature computed) {
+Feature in_place_of(const Feature& old, Feature computed, Findings& findings) {
   computed.stored_name = old.stored_name;
+  for (const NamedRange& range : old.ranges) {
+    if (range.end == 0) {
+      computed.ranges.push_back(range);
+    } else {
+      findings.warn("range-left-out", {.feature = old.name},
+                    "the names of its ranges, such as '{}', are left out, since the function may have moved the "
+                    "elements; a recipe keeps them",
+                    range.name);
+    }
+  }
   if (computed.shape != old.shape || computed.camera.has_value() != old.camera.has_value()) return computed;
   computed.element_names = old.element_names;
-  computed.ranges = old.ranges;
   if (is_number(computed.dtype) == is_number(old.dtype)) computed.roles = old.roles;
   // A function that replaces an action often turns targets into deltas, or the reverse.
   if (is_action(old)) {
@@ -46,14 +55,15 @@ Feature in_place_of(const Feature& old, Feature computed) {
 
 class MappedDataset final : public View {
  public:
-  MappedDataset(DatasetPtr source, EpisodeFunction function) : View(std::move(source)), function_(std::move(function)) {
+  MappedDataset(DatasetPtr source, EpisodeFunction function, Findings& findings)
+      : View(std::move(source)), function_(std::move(function)) {
     std::vector<Feature>& features = info_.schema.features;
     for (Feature feature : function_.features) {
       if (sets_task(feature)) feature.name = kComputedTask;
       const std::optional<size_t> replaced = counterpart_of(feature, source_->schema());
       const size_t position = positions_.emplace_back(replaced.value_or(features.size()));
       if (replaced) {
-        features[position] = in_place_of(features[position], std::move(feature));
+        features[position] = in_place_of(features[position], std::move(feature), findings);
       } else {
         features.push_back(std::move(feature));
       }
@@ -151,7 +161,7 @@ DatasetPtr map_episodes(DatasetPtr source, EpisodeFunction function, Findings& f
   const std::optional<size_t> old_task = source->schema().task_position();
   const bool changes_task = std::ranges::any_of(computed.features, sets_task) ||
                             (old_task && counterpart_of(source->schema().features[*old_task], computed));
-  DatasetPtr result = std::make_shared<MappedDataset>(std::move(source), std::move(function));
+  DatasetPtr result = std::make_shared<MappedDataset>(std::move(source), std::move(function), findings);
   if (!changes_task) return result;
 
   // A writer numbers the tasks anew, so the function need not run on every episode now to fill the table.

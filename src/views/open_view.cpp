@@ -203,6 +203,7 @@ class OptionsOperation {
       if (path != nullptr) conditions_.update(reading.format.to_json());
     }
     const bool chooses_last = chooses_made_split(view_, datasets, is_written);
+    if (!chooses_last && view_.split != "all") numbered_split_ = replaced(view_.split, " ", "");
     splits_ = united_splits(datasets, chooses_last ? "" : view_.split);
     numbering_.episodes = episodes_in(splits_);
     pieces_ = cut_into_pieces(datasets, reading);
@@ -225,6 +226,7 @@ class OptionsOperation {
   /// All of the view but its dataset and the way to make it.
   DatasetView describe() const {
     DatasetView result{.conditions = conditions_, .last_operation = {.names_recipe = !view_.recipe.empty()}};
+    result.numbered_split = is_stored(sources_.front()) ? numbered_split_ : sources_.front().numbered_split;
     const auto [numbers, stored_numbers] = source_numbers();
     for (const int64_t piece : episodes_in(splits_)) {
       result.numbers.push_back(numbers[numbering_.origins[piece]]);
@@ -290,7 +292,8 @@ class OptionsOperation {
     if (!edit_list_.rows.empty()) {
       for (DatasetPtr& dataset : datasets) dataset = with_roles_for_cuts(dataset, view_.role);
     }
-    return apply_edit_list(edit_list_, std::move(datasets), numbering_.episodes, reading.resources);
+    const std::string& split = numbered_split_.empty() ? sources_.front().numbered_split : numbered_split_;
+    return apply_edit_list(edit_list_, std::move(datasets), numbering_.episodes, split, reading.resources);
   }
 
   /// The pieces, cut anew if a source is a view that the binding changes.
@@ -325,6 +328,8 @@ class OptionsOperation {
   Sheet edit_list_;
   std::vector<DatasetView> sources_;
   EpisodeNumbering numbering_;
+  /// The --split within which this operation numbers its episodes, if any.
+  std::string numbered_split_;
   Pieces pieces_;
   /// The chosen pieces.
   std::vector<EpisodeGroup> splits_;

@@ -6,6 +6,7 @@
 #include "views/where.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -18,6 +19,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "model/columns.h"
+#include "views/sheet.h"
 #include "views/where_lexer.h"
 
 namespace robospool::where {
@@ -102,6 +104,13 @@ Numbers numbers_in(const ArrayPtr& column, const Feature& feature, size_t first,
   // A null list of no fixed size has no values to stand for it.
   if (!is_fixed(feature.shape) && column->null_count() > 0) numbers.push_back(kMissing);
   return numbers;
+}
+
+bool spells_false(const std::string& text) {
+  static constexpr auto kWords = std::to_array<std::string_view>(
+      {"no", "n", "f", "0", "0.0", "off", "fail", "failed", "failure", "unsuccessful", "bad"});
+  const std::string word = lower_case(trimmed(text));
+  return boolean_in(word) == false || std::ranges::count(kWords, word) > 0;
 }
 
 using Summary = Number (*)(const Numbers&);
@@ -223,6 +232,7 @@ class Compiler {
   }
 
   Test comparison() {
+    const Token& start = next();
     const Operand left = operand();
     if (accept("~")) return match(left);
     if (accept("!~")) return negated(match(left));
@@ -240,8 +250,22 @@ class Compiler {
     for (const std::string_view sign : {"==", "=", "<", "<=", ">", ">="}) {
       if (accept(sign)) return relation(left, sign);
     }
-    if (left.texts) return any_pair<Texts>(left.texts, [](Subject&) { return Texts{""}; }, std::not_equal_to());
+    if (left.texts) return has_text(left, start);
     return any_pair<Numbers>(left.numbers, [](Subject&) { return Numbers{0}; }, std::not_equal_to());
+  }
+
+  /// Text alone passes if it is not empty. A label such as "no" would then pass, so it is refused.
+  Test has_text(const Operand& operand, const Token& name) const {
+    const bool is_task = name.text == "task" || name.text == info_.schema.task;
+    return [texts = operand.texts, name = name.text, is_task](Subject& subject) {
+      return any_value(texts(subject), [&](const Text& text) {
+        if (!is_task && spells_false(*text)) {
+          throw Error(ErrorKind::Usage, "--where: '{}' is text, so its value '{}' would count as true", name, *text)
+              .advise(fmt::format("Compare it, as in {0} != '{1}' or {0} != ''.", name, *text));
+        }
+        return truth_of(!text->empty());
+      });
+    };
   }
 
   Test relation(const Operand& left, std::string_view sign) {

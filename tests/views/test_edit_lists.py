@@ -9,7 +9,7 @@ import pytest
 
 import robospool
 from support.command import check, convert, run
-from support.plain_lerobot import make_lerobot
+from support.plain_lerobot import make_lerobot, read_meta
 
 pytestmark = pytest.mark.filterwarnings("ignore::robospool.DataWarning")
 
@@ -152,6 +152,10 @@ def test_pieces_are_written_as_episodes(source, tmp_path, target):
         ("episode,speed\n0,0.5\n1,#DIV/0!\n2,3\n", "line 3: 'speed' must be a number"),
         ("episode,task\n0,a\n0,b\n", "line 3: it names the same episode and steps as line 2"),
         ("episode,end,drop\n0,5,\n0,,true\n", "line 3: it drops an episode that another row keeps"),
+        ("episode,start,end,drop\n0,,,\n0,5,10,true\n", "line 3: it drops steps that line 2 keeps"),
+        ("episode,start,stop\n0,3,9\n", "'stop' would be a new episode field"),
+        ("episode,Start Frame\n0,3\n", "'start frame' would be a new episode field"),
+        ("episode,time_end\n0,3\n", "'time_end' would be a new episode field"),
         ("episode,end,drop\n0,5,true\n", "line 2: it drops some steps"),
         ("episode,task\n0,pick, then place\n", "line 2: .* column 3, which has no name"),
         ('episode,task\n0,"pick\n1,place\n', "line 2: a quote is opened and never closed"),
@@ -235,3 +239,36 @@ def test_a_job_does_not_resume_under_a_changed_list(source, tmp_path):
     saved(tmp_path, CLEAN)
     run(*command)
     assert_edited(robospool.open(tmp_path / "out"))
+
+
+def test_answers_are_booleans_and_other_text_never_passes_for_true(source, tmp_path):
+    edits = saved(tmp_path, "episode,success,axis,verdict\n0,Yes,x,good\n1,n,y,Failure\n")
+    assert [take for take, _ in places(robospool.open(source, edits=edits, where="success"))] == [0]
+    assert [take for take, _ in places(robospool.open(source, edits=edits, where="axis == 'y'"))] == [1]
+    with pytest.raises(robospool.UsageError, match="'Failure' would count as true"):
+        robospool.open(source, edits=edits, where="verdict")
+
+
+@pytest.mark.parametrize("split", ["val", "train[1:]", "val+train"])
+def test_the_frame_of_a_split_applies_to_that_split_alone(source, tmp_path, split):
+    pytest.importorskip("pandas")
+    parted = convert(source, tmp_path / "parted", "--make-split", "val=2:4")
+    view = robospool.open(parted, split=split)
+    frame = view.to_pandas().assign(take=[take for take, _ in places(view)])
+    for edited in (robospool.open(parted, split=split, edits=frame), robospool.open(view, edits=frame)):
+        assert [episode.metadata["take"] for episode in edited] == [take for take, _ in places(edited)]
+    with pytest.raises(robospool.UsageError, match="give --split"):
+        robospool.open(parted, edits=frame)
+
+
+@pytest.mark.parametrize("change", [lambda action: action[:, ::-1], lambda action: action[:, 1:]])
+def test_a_function_does_not_leave_ranges_naming_other_elements(tmp_path, change):
+    source = takes(tmp_path / "source", 1)
+    ranges = {"action": {"left": {"start": 0, "end": 1}}, "video": {"top": {"original_key": CAMERA}}}
+    (source / "meta/modality.json").write_text(json.dumps(ranges))
+    with pytest.warns(robospool.DataWarning, match="'left', are left out"):
+        mapped = robospool.open(source).map(lambda episode: {"action": change(episode["action"])})
+    robospool.convert(mapped, tmp_path / "out")
+    written = read_meta(tmp_path / "out", "modality.json")
+    assert "left" not in written.get("action", {})
+    assert written["video"] == ranges["video"]
