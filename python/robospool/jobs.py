@@ -69,7 +69,7 @@ class Written:
     is_whole: bool
     """False after one shard's run, whose counts are of its own share."""
     cameras: dict[str, dict[str, Any]]
-    """Each camera's "coding", its "recoded_episodes" (the others were copied) and whether that "is_lossy"."""
+    """Each camera's "coding", "recoded_episodes" (the others were copied), "is_lossy" and "lead_in_frames"."""
     earlier_episodes: int = 0
     """Those of the dataset that was added to."""
     _parts_to_share: int = field(default=0, repr=False, compare=False)
