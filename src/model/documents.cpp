@@ -17,19 +17,26 @@ namespace {
 
 constexpr std::string_view kSummaryStart = "A robot-learning dataset in the ";
 constexpr std::string_view kSummaryEnd = "[meta/info.json](meta/info.json) describes its features.\n";
-constexpr std::array kDocumentStems = {"LICENSE", "LICENCE", "COPYING", "NOTICE", "CITATION", "AUTHORS"};
+constexpr std::array kLegalWords = {"license", "licence",  "licenses", "copying",     "copyright",
+                                    "notice",  "citation", "authors",  "attribution", "terms"};
+constexpr std::array kTextExtensions = {"", ".txt", ".md", ".rst", ".bib", ".cff", ".pdf", ".html"};
+/// The REUSE convention keeps one file for each licence in this folder.
+constexpr std::string_view kLicencesFolder = "LICENSES";
 /// These entries describe the files of one format, and these are what every format writes.
 constexpr std::array kLayoutKeys = {"configs", "dataset_info"};
 constexpr std::array kStockEntries = {"task_categories:\n- robotics\n", "tags:\n- LeRobot\n"};
 
 bool is_card(const std::string& name) { return strcasecmp(name.c_str(), std::string(kCardName).c_str()) == 0; }
 
+/// LICENSE.apache, DATA_LICENSE and terms-of-use.md are. license_plate.png is not.
 bool is_legal_text(const std::string& name) {
-  return std::ranges::any_of(kDocumentStems, [&](std::string_view stem) {
-    return strncasecmp(name.c_str(), stem.data(), stem.size()) == 0 &&
-           (name.size() == stem.size() || name[stem.size()] == '.' || name[stem.size()] == '-' ||
-            name[stem.size()] == '_');
-  });
+  std::string lower = name;
+  std::ranges::transform(name, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  const bool is_text = std::ranges::count(kTextExtensions, LocalPath(lower).extension().string()) > 0;
+  std::ranges::replace_if(lower, [](unsigned char c) { return std::isalpha(c) == 0; }, ' ');
+  const auto words = split(lower, ' ');
+  const auto word = std::ranges::find_first_of(words, kLegalWords);
+  return word != words.end() && (is_text || (word == words.begin() && std::isupper(name[1]) != 0));
 }
 
 /// The top-level entries of front matter. They stay as typed, since parsing loses whether a scalar was quoted.
@@ -139,6 +146,11 @@ void collect_documents(const Path& folder, const DatasetInfo& info, Documents& d
       add_file(name, read_text(entry.path), documents);
     }
   }
+  if (!folder.is_folder() || !(folder / kLicencesFolder).is_folder()) return;
+  for (const Entry& entry : (folder / kLicencesFolder).list()) {
+    if (entry.type != Entry::Type::File || !may_carry(entry.path, folder, findings)) continue;
+    add_file("LICENSE-" + entry.path.name(), read_text(entry.path), documents);
+  }
 }
 
 bool is_redundant_document(const Path& file, const DatasetInfo& info, const Documents& kept) {
@@ -155,22 +167,27 @@ Documents documents_to_add(const Path& folder, const DatasetInfo& there, const D
   Documents all;
   Findings ignored;
   collect_documents(folder, there, all, ignored);
-  std::string notice;
+  std::string new_entries;
   for (const std::string& entry : header_entries(theirs.card_header)) {
-    if (std::ranges::count(header_entries(all.card_header), entry) == 0) notice += entry;
+    if (std::ranges::count(header_entries(all.card_header), entry) == 0) new_entries += entry;
   }
-  notice = plain_section("Card", notice);
-  if (incoming.credits.license != there.credits.license) notice += plain_section("Licence", incoming.credits.license);
-  if (incoming.credits.homepage != there.credits.homepage)
-    notice += plain_section("Homepage", incoming.credits.homepage);
-  if (incoming.credits.citation != there.credits.citation)
-    notice += plain_section("Citation", incoming.credits.citation);
-  if (all.card_text.find(theirs.card_text) == std::string::npos) notice += "\n" + theirs.card_text;
+  std::string notice;
+  const auto add_unless_said = [&](const std::string& text) {
+    const auto says_it = [&](const std::string& known) { return known.find(text) != std::string::npos; };
+    if (!says_it(all.card_text) && std::ranges::none_of(all.files, says_it, &Documents::Text::content))
+      notice += text + "\n";
+  };
+  add_unless_said(plain_section("Card", new_entries));
+  const auto ours = plain_sections({.credits = there.credits});
+  for (const std::string& section : plain_sections({.credits = incoming.credits})) {
+    if (std::ranges::count(ours, section) == 0) add_unless_said(section);
+  }
+  add_unless_said(theirs.card_text);
 
   for (const Entry& entry : folder.list()) all.files.push_back({entry.path.name()});
   const auto earlier = std::ssize(all.files);
   for (const auto& [name, content] : theirs.files) add_file(name, content, all);
-  if (!notice.empty()) add_file("NOTICE.md", "# From a dataset whose episodes were appended\n" + notice, all);
+  if (!notice.empty()) add_file("NOTICE.md", "# From a dataset whose episodes were appended\n\n" + notice, all);
   return {.files = {all.files.begin() + earlier, all.files.end()}};
 }
 

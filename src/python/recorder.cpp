@@ -67,7 +67,7 @@ void add_episode(Recorder& self, const nb::list& given, const nb::dict& fields) 
 
 void copy_episode(Recorder& self, const OpenDataset& source, int64_t episode, const nb::dict& fields) {
   const Values values = values_of(fields);
-  run_stoppable([&] { self.copy_episode(source.view.dataset, episode, values); });
+  run_stoppable([&] { self.copy_episode(source.view, episode, values); });
 }
 
 nb::object close(Recorder& self) {

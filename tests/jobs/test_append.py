@@ -3,12 +3,13 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import robospool
-from support.command import convert, inspect, run
+from support.command import convert, inspect, run, sample
 from support.faults import count_changes, fault_points, run_with_fault
 from support.files import digests
 from support.numbered import CAMERA, TARGETS, add, features, make, numbers_in, values
@@ -194,3 +195,42 @@ def test_a_tensor_that_looks_like_a_picture_stays_exact(tmp_path, target):
         with robospool.Writer(tmp_path / "out", format=target, fps=10, features=declared, append=True) as writer:
             writer.add_episode({"taxels": taxels}, task="press")
     np.testing.assert_array_equal([episode["taxels"] for episode in robospool.open(tmp_path / "out")], [taxels] * 2)
+
+
+def test_a_private_dataset_stays_private(more, tmp_path):
+    out = make(tmp_path / "out", [0], camera=True)
+    for file in filter(Path.is_file, out.rglob("*")):
+        file.chmod(0o600)
+    convert(more, out, "--append")
+    assert {file.stat().st_mode & 0o777 for file in out.rglob("*") if file.is_file()} == {0o600}
+
+
+@pytest.mark.parametrize("target", ["lerobot", "rlds", "hf-parquet"])
+@pytest.mark.parametrize("earlier", [[], [0]])
+def test_a_copied_episode_brings_its_fields_and_its_terms(tmp_path, target, earlier):
+    with robospool.Writer(tmp_path / "a", fps=10, features=features(), episode_features={"success": "bool"}) as writer:
+        add(writer, [1], {"success": False})
+    (tmp_path / "a/LICENSE").write_text("Research only.")
+    (tmp_path / "a/README.md").write_text("---\nlicense: cc-by-nc-4.0\n---\nFrom the night shift.\n")
+    out = make(tmp_path / "out", earlier, format=target)
+    with robospool.Writer(out, format=target, fps=10, features=features(), append=True) as writer:
+        writer.add_episode(robospool.open(tmp_path / "a")[0])
+        add(writer, [2])
+    assert numbers_in(out) == [*earlier, 1, 2] and not (out / "unfinished-recording").exists()
+    assert [episode.metadata["success"] for episode in robospool.open(out)[-2:]] == [False, None]
+    assert (out / "LICENSE").read_text() == "Research only."
+    said = (out / ("NOTICE.md" if earlier else "README.md")).read_text()
+    assert "cc-by-nc-4.0" in said and said.count("night shift") == 1
+
+
+def test_a_copied_episode_has_the_rate_and_nothing_of_an_old_task(tmp_path):
+    source = robospool.open(sample(tmp_path / "toto", "toto", "--episodes", 2, "--steps", 3, "--picture-size", "32x32"))
+    (embedding,) = (name for name in source.features if "embedding" in name)
+    slow = robospool.Writer(tmp_path / "slow", fps=3, features={"reward": source.features["reward"]})
+    with slow, pytest.raises(robospool.UsageError, match="--resample"):
+        slow.add_episode(source[0])
+    with robospool.Writer(tmp_path / "out", fps=source.fps, features={embedding: source.features[embedding]}) as writer:
+        with pytest.raises(robospool.UsageError, match="that fits its task"):
+            writer.add_episode(source[0], task="something else")
+        writer.add_episode(source[0], task=source[0].task)
+    assert len(robospool.open(tmp_path / "out")) == 1

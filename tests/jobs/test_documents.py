@@ -55,3 +55,16 @@ def test_finish_needs_no_source_to_carry_them(tmp_path):
     source.rename(tmp_path / "gone")
     run("finish", out)
     assert (out / "LICENSE").read_bytes() == LICENCE
+
+
+def test_terms_go_along_under_any_name_and_other_files_are_named(tmp_path):
+    source = make(tmp_path / "source", [0])
+    terms = ["DATA_LICENSE", "terms-of-use.md", "LICENSE.apache", "LICENSES/CC-BY-4.0.txt"]
+    others = ["calibration.yaml", "license_plate.png"]
+    (source / "LICENSES").mkdir()
+    for name in terms + others:
+        (source / name).write_text(name)
+    for _ in range(2):
+        said = run("convert", source, "-o", tmp_path / "out", "--overwrite").stderr
+    written = {file.read_text() for file in (tmp_path / "out").iterdir() if file.is_file() and file.name != "README.md"}
+    assert written == set(terms) and ", ".join(others) in said

@@ -102,6 +102,7 @@ DatasetInfo earlier_info(const DatasetPtr& existing, const DatasetInfo* saved) {
   DatasetInfo info = existing ? existing->info() : *saved;
   if (!existing || saved == nullptr) return info;
   info.splits = saved->splits;
+  info.credits = saved->credits;
   for (const Feature& feature : saved->schema.features) {
     if (feature.scope == Scope::Episode && !info.schema.find(feature.name, feature.scope))
       info.schema.features.push_back(feature);

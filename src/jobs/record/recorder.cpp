@@ -1,5 +1,8 @@
 #include "jobs/record/recorder.h"
 
+#include <algorithm>
+#include <map>
+
 #include <arrow/array/array_base.h>
 
 #include "base/interrupt.h"
@@ -12,6 +15,7 @@
 #include "jobs/record/take.h"
 #include "jobs/write/append.h"
 #include "jobs/write/destination.h"
+#include "jobs/write/sources.h"
 #include "jobs/write/work_folder.h"
 #include "model/recording.h"
 
@@ -52,7 +56,7 @@ struct Recorder::State {
     if (options.append && is_dataset(Path::parse(destination.string()))) {
       existing = open_for_append(destination, options.target, options.resources, options.findings);
     }
-    const DatasetPtr saved = resumes ? folder.open_episodes() : nullptr;
+    const DatasetPtr saved = resumes ? folder.open_episodes().dataset : nullptr;
     outline = make_outline(options, existing, saved ? &saved->info() : nullptr);
     if (!resumes) folder.start({outline.info.target, outline.info.splits.front().name, options.append});
     prepare_room();
@@ -82,15 +86,39 @@ struct Recorder::State {
     start_take();
   }
 
+  /// The first time, it also names the links by which the source's data is read.
+  const Documents& documents_of(const DatasetView& source) {
+    std::vector<std::string> names;
+    std::ranges::transform(source.paths, std::back_inserter(names), &Path::str);
+    if (const auto known = source_documents.find(names); known != source_documents.end()) return known->second;
+    std::vector<Path> roots;
+    std::ranges::transform(source.paths, std::back_inserter(roots), root_of_dataset);
+    const SourceFiles files(roots);
+    files.tell_of_links(*options.findings);
+    Documents documents;
+    files.add_documents(source.dataset->info(), documents, *options.findings);
+    return source_documents[names] = std::move(documents);
+  }
+
+  /// Later episodes keep the credits that a copy brought, and must agree with the types of its fields.
+  void take_in(const DatasetInfo& copied) {
+    outline.info.credits = copied.credits;
+    for (const Feature& feature : copied.schema.features) {
+      if (feature.scope == Scope::Step || outline.info.schema.find(feature.name, feature.scope)) continue;
+      outline.info.schema.features.push_back(feature);
+      outline.optional_fields.insert(feature.name);
+    }
+  }
+
   /// An episode field without a value is left out, and reads as null once the episodes are joined.
-  void save(DatasetInfo info, Episode episode) {
+  void save(DatasetInfo info, Episode episode, const Documents& documents = {}) {
     for (size_t i = episode.columns.size(); i-- > 0;) {
       const ArrayPtr& values = episode.columns[i].values;
       if (info.schema.features[i].scope == Scope::Step || (values && values->IsValid(0))) continue;
       info.schema.features.erase(info.schema.features.begin() + static_cast<int64_t>(i));
       episode.columns.erase(episode.columns.begin() + static_cast<int64_t>(i));
     }
-    on_disk([&] { folder.save(info, episode); });
+    on_disk([&] { folder.save(info, episode, documents); });
     start_take();
   }
 
@@ -116,6 +144,7 @@ struct Recorder::State {
   /// The dataset that the episodes will be added to, or null.
   DatasetPtr existing;
   std::unique_ptr<Take> take;
+  std::map<std::vector<std::string>, Documents> source_documents;
 };
 
 Recorder::Recorder(const RecordOptions& options)
@@ -157,15 +186,16 @@ void Recorder::add_episode(std::span<const Values> steps, const Values& fields) 
   }
 }
 
-void Recorder::copy_episode(const DatasetPtr& source, int64_t episode, const Values& fields) {
+void Recorder::copy_episode(const DatasetView& source, int64_t episode, const Values& fields) {
   state_->require_no_steps();
-  state_->adopt_codings(source->schema());
+  state_->adopt_codings(source.dataset->schema());
   const Schema* existing = state_->existing ? &state_->existing->schema() : nullptr;
-  auto [info, copy] = within({.episode = episode}, [&] {
-    return copy_for(state_->outline, existing, source, episode, state_->take->given_fields(fields));
+  const EpisodeCopy copy = within({.episode = episode}, [&] {
+    return copy_for(state_->outline, existing, source.dataset, episode, state_->take->given_fields(fields));
   });
-  if (copy.length == 0) throw Error(ErrorKind::Usage, "the episode has no step to save");
-  state_->save(std::move(info), std::move(copy));
+  if (copy.episode.length == 0) throw Error(ErrorKind::Usage, "the episode has no step to save");
+  state_->save(copy.info, copy.episode, state_->documents_of(source));
+  state_->take_in(copy.info);
 }
 
 bool Recorder::replaces_dataset() const {

@@ -9,6 +9,7 @@
 
 #include "jobs/record/value.h"
 #include "jobs/write/write_job.h"
+#include "views/dataset_view.h"
 
 namespace robospool {
 
@@ -61,8 +62,8 @@ class Recorder {
   void add_episode(std::span<const Values> steps, const Values& fields = {});
   /// The same for an episode of another dataset, whose features are matched by name. `fields`, and a task among them,
   /// replace its own. Pictures are copied if they have this dataset's coding, which the first episode of a new dataset
-  /// decides unless the options do.
-  void copy_episode(const DatasetPtr& source, int64_t episode, const Values& fields = {});
+  /// decides unless the options do. Its other fields come along, as do its dataset's credits, card and licence.
+  void copy_episode(const DatasetView& source, int64_t episode, const Values& fields = {});
 
   /// Makes the dataset, without the episode in progress. Empty if no episode was saved, and nothing therefore written.
   /// If it throws, it may be called again.

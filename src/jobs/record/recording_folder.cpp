@@ -5,7 +5,6 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "formats/registry.h"
-#include "jobs/record/saved_episodes.h"
 #include "jobs/write/destination.h"
 #include "jobs/write/work_folder.h"
 #include "model/recording.h"
@@ -61,9 +60,9 @@ WriteSummary copy_recording(const LocalPath& destination, const FinishOptions& o
   const LocalPath folder = destination / kRecordingFolderName;
   if (FileLock::is_held(folder / kRecordingLockName)) throw still_recording(destination);
   const RecordingFolder::Terms terms = read_terms(folder);
-  const DatasetPtr episodes = open_saved_episodes(as_path(destination), terms.target, terms.split,
+  const SavedEpisodes saved = open_saved_episodes(as_path(destination), terms.target, terms.split,
                                                   {.findings = options.findings, .resources = options.resources});
-  return write_dataset(episodes, {.sources = {as_path(folder)}},
+  return write_dataset(saved.dataset, {.sources = {as_path(folder)}, .documents = saved.documents},
                        {.destination = options.elsewhere,
                         .overwrite = options.overwrite,
                         .resources = options.resources,
@@ -119,17 +118,17 @@ void RecordingFolder::start(const Terms& terms) {
   sync_to_disk(destination_);
 }
 
-DatasetPtr RecordingFolder::open_episodes() const {
+SavedEpisodes RecordingFolder::open_episodes() const {
   return open_saved_episodes(
       as_path(destination_), terms_.target, terms_.split,
       {.findings = findings_, .index = IndexStore(folder_ / kIndexFolder), .resources = resources_});
 }
 
-void RecordingFolder::save(const DatasetInfo& info, const Episode& episode) {
+void RecordingFolder::save(const DatasetInfo& info, const Episode& episode, const Documents& documents) {
   // A format may name its files after their folder.
   const LocalPath saving = folder_ / kSavingFolder / destination_.filename();
   fs::remove_all(saving.parent_path());
-  write_dataset(std::make_shared<OneEpisode>(info, episode), {},
+  write_dataset(std::make_shared<OneEpisode>(info, episode), {.documents = documents},
                 {.destination = saving, .target = info.target, .resources = resources_, .findings = findings_});
   fs::rename(saving, folder_ / fmt::format("{}{:06}", kSavedEpisodePrefix, next_number_));
   ++next_number_;
@@ -138,31 +137,32 @@ void RecordingFolder::save(const DatasetInfo& info, const Episode& episode) {
 }
 
 /// An episode's folder to which somebody has added a file stays, under a name that is no longer an episode's.
-void RecordingFolder::remove_in(Journal& journal) const {
+void RecordingFolder::remove_in(Journal& journal, const Documents& kept) const {
   for (const auto& [number, episode] : saved_episodes(as_path(destination_))) {
-    const FolderContent content = sort_out(episode.key(), {});
+    const FolderContent content = sort_out(episode.key(), kept);
     if (content.foreign.empty() && !content.has_hidden) {
       journal.remove(episode.key());
       continue;
     }
-    LocalPath kept = folder_ / ("finished-" + episode.name());
-    while (fs::exists(fs::symlink_status(kept))) kept += "-again";
-    journal.move(episode.key(), kept);
+    LocalPath renamed = folder_ / ("finished-" + episode.name());
+    while (fs::exists(fs::symlink_status(renamed))) renamed += "-again";
+    journal.move(episode.key(), renamed);
   }
   for (const std::string_view name : kOwnEntries) journal.remove(folder_ / name);
 }
 
 WriteSummary RecordingFolder::publish() {
   const bool replaces = replaces_dataset();
-  const DatasetPtr episodes = open_episodes();
+  const SavedEpisodes saved = open_episodes();
+  const DatasetPtr& episodes = saved.dataset;
   const auto consume = [&](Journal& journal) {
     if (std::ssize(saved_episodes(as_path(destination_))) != episodes->size()) {
       throw Error(ErrorKind::Io, "episodes were added or removed while they were being joined").at({.file = folder_});
     }
-    remove_in(journal);
+    remove_in(journal, saved.documents);
   };
   try {
-    return write_dataset(episodes, {.consume = consume},
+    return write_dataset(episodes, {.documents = saved.documents, .consume = consume},
                          {.destination = destination_,
                           .target = episodes->info().target,
                           .overwrite = replaces,

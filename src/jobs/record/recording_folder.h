@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "jobs/record/saved_episodes.h"
 #include "jobs/write/file_lock.h"
 #include "jobs/write/write_job.h"
 
@@ -36,15 +37,15 @@ class RecordingFolder {
   void start(const Terms& terms);
 
   /// There must be one.
-  DatasetPtr open_episodes() const;
+  SavedEpisodes open_episodes() const;
 
   /// Once it has returned, the episode is on the disk.
-  void save(const DatasetInfo& info, const Episode& episode);
+  void save(const DatasetInfo& info, const Episode& episode, const Documents& documents);
   /// Joins the episodes, of which there must be one, into the destination's dataset.
   WriteSummary publish();
 
  private:
-  void remove_in(Journal& journal) const;
+  void remove_in(Journal& journal, const Documents& kept) const;
 
   const LocalPath destination_;
   const LocalPath folder_;

@@ -32,9 +32,10 @@ class SavedEpisode final : public Dataset {
 
 }  // namespace
 
-DatasetPtr open_saved_episodes(const Path& destination, std::string target, const std::string& split,
-                               const ReadOptions& options) {
+SavedEpisodes open_saved_episodes(const Path& destination, std::string target, const std::string& split,
+                                  const ReadOptions& options) {
   std::vector<DatasetPtr> episodes;
+  Documents documents;
   for (const auto& [number, folder] : saved_episodes(destination)) {
     check_interrupt();
     try {
@@ -43,7 +44,8 @@ DatasetPtr open_saved_episodes(const Path& destination, std::string target, cons
       // What is left of one format's files may pass for another's.
       if (info.target != target || info.root != folder)
         throw Error(ErrorKind::Corrupt, "it is not a whole episode in the {} format", target);
-    } catch (Error& error) {
+      collect_documents(folder, info, documents, *options.findings);
+    } catch (const Error& error) {
       if (!is_about_the_data(error)) throw;
       throw Error(error.kind(), "{}", error.cause())
           .at(error.place())
@@ -54,6 +56,7 @@ DatasetPtr open_saved_episodes(const Path& destination, std::string target, cons
   DatasetInfo info = episodes.front()->info();
   info.splits = {{.name = split.empty() ? info.splits.front().name : split, .episodes = std::ssize(episodes)}};
   info.bytes.reset();
+  info.credits = episodes.back()->info().credits;
   for (const DatasetPtr& episode : episodes) {
     for (const Feature& feature : episode->schema().features) {
       if (may_be_absent(feature) && !info.schema.find(feature.name, feature.scope)) {
@@ -61,7 +64,7 @@ DatasetPtr open_saved_episodes(const Path& destination, std::string target, cons
       }
     }
   }
-  return concatenate_datasets(std::move(info), std::move(episodes));
+  return {concatenate_datasets(std::move(info), std::move(episodes)), std::move(documents)};
 }
 
 }  // namespace robospool

@@ -1,6 +1,7 @@
 #include "jobs/write/finishing.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <fmt/ranges.h>
@@ -98,6 +99,28 @@ void refuse_shared_folders(const LocalPath& staging, const StagedDataset& staged
   }
 }
 
+/// A file that is replaced keeps its mode, and a new one is no more open than the most private of those.
+void keep_permissions(const LocalPath& staging, const StagedDataset& staged, const LocalPath& destination) {
+  fs::perms withheld = fs::perms::none;
+  std::map<LocalPath, fs::perms> kept;
+  for (const std::string& name : staged.replaced) {
+    const fs::file_status old = fs::status(destination / name);
+    if (!fs::is_regular_file(old)) continue;
+    kept[staging / name] = old.permissions();
+    withheld |= ~old.permissions() & (fs::perms::group_all | fs::perms::others_all);
+  }
+  const auto set_mode = [&](const LocalPath& file, const LocalPath& staged_as) {
+    // Some file systems have no modes.
+    std::error_code ignored;
+    const auto own = kept.find(staged_as);
+    fs::permissions(file, own != kept.end() ? own->second : fs::status(file).permissions() & ~withheld, ignored);
+  };
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(staging)) {
+    if (entry.is_regular_file()) set_mode(entry, entry);
+  }
+  for (const StagedDataset::Move& move : staged.moves) set_mode(move.from, move.to);
+}
+
 /// An old dataset stops being one with the first move, and the new one starts with the last.
 Journal list_moves(const Plan& plan, const StagedDataset& staged, const LocalPath& staging, const WorkFolder& folder) {
   const LocalPath& destination = folder.destination();
@@ -114,6 +137,7 @@ Journal list_moves(const Plan& plan, const StagedDataset& staged, const LocalPat
   std::set<LocalPath> replaceable;
   if (plan.spec.existing) {
     refuse_shared_folders(staging, staged, destination);
+    keep_permissions(staging, staged, destination);
     for (const std::string& name : staged.replaced) replaceable.insert(destination / name);
   } else {
     std::vector<LocalPath> old_files = sort_out(destination, plan.spec.documents).own;

@@ -120,12 +120,27 @@ void SourceFiles::tell_of_links(Findings& findings) const {
                 first_few(names));
 }
 
-Documents SourceFiles::documents(const DatasetInfo& info, Findings& findings) const {
-  Documents documents;
+void SourceFiles::tell_of_other_files(Findings& findings) const {
+  // Whether a table describes the episodes, and so is converted with them, is for its format to tell.
+  static const std::set<LocalPath> kTables = {".parquet", ".arrow", ".json", ".jsonl", ".csv", ".tsv", ".lock"};
+  for (const Source& source : sources_) {
+    std::vector<std::string> names;
+    for (const Entry& entry : source.entries) {
+      if (entry.type != Entry::Type::File || source.is_read_from(entry) || !(entry.path.parent() == source.root))
+        continue;
+      const std::string name = entry.path.name();
+      if (!is_document(name) && !kTables.contains(LocalPath(name).extension())) names.push_back(name);
+    }
+    if (names.empty()) continue;
+    findings.warn("files-not-converted", {.file = source.root.str()},
+                  "these files are no part of the dataset, and stay with the source: {}", first_few(names));
+  }
+}
+
+void SourceFiles::add_documents(const DatasetInfo& info, Documents& documents, Findings& findings) const {
   for (const Source& source : sources_) {
     for (const Path& folder : folders_with_documents(source.root)) collect_documents(folder, info, documents, findings);
   }
-  return documents;
 }
 
 void SourceFiles::require_unchanged() const {

@@ -27,8 +27,10 @@ class SourceFiles {
   void require_apart_from(const LocalPath& destination, bool replaces) const;
   /// Names each link by which data from outside a source's folder is about to be read.
   void tell_of_links(Findings& findings) const;
-  /// The cards and licences beside the sources. `info` describes them together.
-  Documents documents(const DatasetInfo& info, Findings& findings) const;
+  /// Names the files beside a source's own, such as a calibration, that no output gets.
+  void tell_of_other_files(Findings& findings) const;
+  /// Adds the cards and licences beside the sources. `info` describes them together.
+  void add_documents(const DatasetInfo& info, Documents& documents, Findings& findings) const;
 
   /// Throws if any of the files has been changed, replaced or removed since.
   void require_unchanged() const;

@@ -42,7 +42,8 @@ Job approve(const DatasetInfo& info, const Provenance& provenance, const WriteOp
   const Path destination = Path::parse(job.destination.string());
   job.has_dataset = is_dataset(destination);
   job.sources.require_apart_from(job.destination, /*replaces=*/!options.append);
-  job.documents = job.sources.documents(info, *options.findings);
+  job.documents = provenance.documents;
+  job.sources.add_documents(info, job.documents, *options.findings);
   if (!provenance.consume) {
     refuse_recording(job.destination);
   } else if (!job.has_dataset) {
@@ -269,6 +270,7 @@ WriteSummary write_dataset(DatasetPtr dataset, const Provenance& provenance, con
       return complete_publishing(job, folder);
     }
     job.sources.tell_of_links(*options.findings);
+    job.sources.tell_of_other_files(*options.findings);
     return run(job, make_plan(std::move(dataset), job));
   });
 }

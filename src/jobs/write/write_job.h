@@ -8,6 +8,7 @@
 
 #include "jobs/write/write_options.h"
 #include "model/dataset.h"
+#include "model/documents.h"
 #include "model/finding.h"
 
 /// The one way in which any dataset is written: plan, parts, receipts, finish.
@@ -22,6 +23,8 @@ struct Provenance {
   std::vector<Path> sources;
   /// Whatever else shaped the dataset, by flag.
   Json options = Json::object();
+  /// Cards and licences that belong to it, beyond those beside the sources.
+  Documents documents;
   /// Set where the episodes are those of the recording in the destination. It adds the moves that take them out of it,
   /// so that a kill leaves each episode in exactly one place. Such a job never resumes, as the recording may have
   /// grown.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <arrow/array/array_base.h>
 #include <arrow/io/file.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
