@@ -172,3 +172,33 @@ def test_the_writer_appends_to_depth_video_and_scores(corpus, tmp_path):
     assert_data_kept(before, root)
     (depth,) = (key for key in declared if key.endswith(".depth"))
     np.testing.assert_allclose(robospool.open(root)[3][depth], values[depth], atol=3)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "v30-studio-tiny",
+        "v30-umi",
+        "v30-bridge",
+        "v30-fractal",
+        "v30-robomind-franka",
+        "v30-droid-one-camera",
+        "v21-studio-video",
+        "v21-studio-image",
+        "v21-screwdriver-no-video",
+        "v20-gr00t-picknplace",
+    ],
+)
+def test_what_third_parties_wrote_gets_no_worse(corpus, tmp_path, name):
+    def error_codes():
+        return {finding["code"] for finding in check(root) if finding["severity"] == "error"}
+
+    source = corpus / "public/lerobot" / name
+    root = shutil.copytree(source, tmp_path / "d", copy_function=shutil.copyfile)
+    for folder in [root, *root.rglob("*/")]:
+        folder.chmod(0o755)
+    before, faults = digests(root), error_codes()
+    convert(source, root, "--append", "--episodes", 0, "--trim", "1:")
+    assert_data_kept(before, root)
+    assert robospool.open(root).lengths[-1] == robospool.open(source).lengths[0] - 1
+    assert error_codes() <= faults

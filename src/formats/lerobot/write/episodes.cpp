@@ -86,6 +86,9 @@ class RowGroup {
     add_tasks();
     add_integers("length", [](const NumberedEpisode& episode) { return episode.length; });
     add_file("data", [&](const NumberedEpisode& episode) { return output.files.data_file_of(episode).number; });
+    if (output.existing != nullptr && output.existing->has_episode_column("data_chunk_index")) {
+      add_file("data", [&](const NumberedEpisode& episode) { return output.files.data_file_of(episode).number; }, '_');
+    }
     add_integers("dataset_from_index", [](const NumberedEpisode& episode) { return episode.first_index; });
     add_integers("dataset_to_index",
                  [](const NumberedEpisode& episode) { return episode.first_index + episode.length; });
@@ -96,9 +99,12 @@ class RowGroup {
     for (const auto& [slot, statistics] : rows.front().statistics) add_statistics(slot);
   }
 
-  void add_file(const std::string& group, const std::function<FileNumber(const NumberedEpisode&)>& file_of) {
-    add_integers(group + "/chunk_index", [&](const NumberedEpisode& episode) { return file_of(episode).chunk; });
-    add_integers(group + "/file_index", [&](const NumberedEpisode& episode) { return file_of(episode).file; });
+  void add_file(const std::string& group, const std::function<FileNumber(const NumberedEpisode&)>& file_of,
+                char separator = '/') {
+    add_integers(group + separator + "chunk_index",
+                 [&](const NumberedEpisode& episode) { return file_of(episode).chunk; });
+    add_integers(group + separator + "file_index",
+                 [&](const NumberedEpisode& episode) { return file_of(episode).file; });
   }
 
   const NamedColumns& columns() const { return columns_; }
@@ -115,8 +121,9 @@ class RowGroup {
                             : nullptr;
     if (stored && !stored->type()->Equals(type)) {
       const TypeDescription wanted = describe_type(stored->type());
+      if (!is_number(wanted.dtype)) return;
       const ArrayPtr rounded =
-          is_number(wanted.dtype) ? number_column(numbers_as_doubles(values), wanted.dtype) : values;
+          is_float(wanted.dtype) ? number_column(numbers_as_doubles(values), wanted.dtype) : values;
       // Some writers nest the extremes otherwise than the mean.
       Shape nesting = shape.size() == wanted.shape.size() ? shape : Shape(wanted.shape.size(), 1);
       if (nesting != shape && !nesting.empty()) nesting.front() = value_count(shape);
@@ -195,17 +202,38 @@ using RowsVisit = std::function<void(std::span<const EpisodeRow>)>;
 /// Calls its argument with all the rows, some at a time.
 using ForEachGroup = std::function<void(const RowsVisit&)>;
 
-/// The existing table's columns, and the new fields. Its files are written again if they gain any, because lerobot
-/// takes the columns of the first file for those of all.
+/// Whether a column may be too narrow for a new episode. Writers that infer types store whole numbers as integers, and
+/// float32 is too coarse for a time late in a video.
+bool needs_widening(const arrow::Field& column, const OutputLayout& layout) {
+  const std::string& name = column.name();
+  const DType dtype = describe_type(column.type()).dtype;
+  if (!is_number(dtype) || dtype == DType::Float64) return false;
+  if (name.starts_with("videos/")) return name.ends_with("_timestamp");
+  if (!name.starts_with("stats/") || name.ends_with("/count") || is_float(dtype)) return false;
+  return std::ranges::none_of(layout.steps, [&](const Slot& slot) {
+    const Feature& feature = slot.feature();
+    const bool fits =
+        !feature.camera && (feature.dtype == dtype || (!is_float(feature.dtype) && dtype == DType::Int64));
+    return fits && (name == "stats/" + slot.key() + "/min" || name == "stats/" + slot.key() + "/max");
+  });
+}
+
+/// The existing table's columns, wide enough, and the new fields. Its files are written again if that changes them,
+/// because lerobot takes the columns of the first file for those of all.
 SchemaPtr extend_existing_table(const SplitOutput& output) {
   arrow::FieldVector fields;
   for (const Slot& slot : output.layout.fields) {
     if (slot.has_column()) fields.push_back(arrow::field(slot.key(), stored_field(slot).type()));
   }
   const SchemaPtr& stored = output.existing->episode_schema;
-  if (with_columns_of(stored, fields)->Equals(*stored)) return stored;
+  arrow::FieldVector columns = with_columns_of(stored, fields)->fields();
+  for (auto& column : columns) {
+    if (!needs_widening(*column, output.layout)) continue;
+    column = column->WithType(column_type(DType::Float64, describe_type(column->type()).shape));
+  }
+  if (arrow::Schema(columns).Equals(*stored)) return stored;
   // `datasets` would believe its own description of the columns over the file.
-  SchemaPtr schema = with_columns_of(stored, fields)->RemoveMetadata();
+  SchemaPtr schema = arrow::schema(columns);
   for (const Path& file : output.existing->episode_files) {
     copy_of_table(ParquetFile(file), output.root / file.relative_to(output.existing->layout.root), schema)->close();
   }

@@ -28,7 +28,8 @@ bool holds_values_of(const TypePtr& stored, const arrow::Field& own) {
   if (own.type()->id() == arrow::Type::STRUCT) return stored->id() == arrow::Type::STRUCT;
   const DType from = describe_type(own.type()).dtype;
   const DType to = describe_type(stored).dtype;
-  return from == to || (is_integer(from) && is_integer(to)) || (is_float(to) && byte_width(to) > byte_width(from));
+  return from == to || (is_integer(from) && (is_integer(to) || to == DType::Float64)) ||
+         (is_float(to) && byte_width(to) > byte_width(from));
 }
 
 /// Appended rows have the columns and types of the existing ones, for tools that join the files as they are.
