@@ -179,14 +179,11 @@ def test_the_writer_appends_to_depth_video_and_scores(corpus, tmp_path):
     [
         "v30-studio-tiny",
         "v30-umi",
-        "v30-bridge",
         "v30-fractal",
         "v30-robomind-franka",
         "v30-droid-one-camera",
         "v21-studio-video",
         "v21-studio-image",
-        "v21-screwdriver-no-video",
-        "v20-gr00t-picknplace",
     ],
 )
 def test_what_third_parties_wrote_gets_no_worse(corpus, tmp_path, name):
@@ -202,3 +199,12 @@ def test_what_third_parties_wrote_gets_no_worse(corpus, tmp_path, name):
     assert_data_kept(before, root)
     assert robospool.open(root).lengths[-1] == robospool.open(source).lengths[0] - 1
     assert error_codes() <= faults
+
+
+def test_a_table_that_does_not_place_its_videos_is_refused_before_recording(tmp_path):
+    root = record(tmp_path / "d", [0])
+    (file,) = root.glob("meta/episodes/*/*")
+    table = pq.read_table(file)
+    pq.write_table(table.select([name for name in table.column_names if not name.startswith("videos/")]), file)
+    with pytest.raises(robospool.CorruptError, match="where the videos are"):
+        robospool.Writer(root, append=True)

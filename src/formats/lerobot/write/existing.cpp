@@ -37,6 +37,13 @@ void require_sound_numbering(const Layout& layout, int64_t steps) {
   if (!ends.empty() && std::ranges::max(ends) > static_cast<double>(steps)) {
     throw needs_repair(layout.records->path(), "its rows are not numbered from 0 in order");
   }
+  for (const auto& [camera, videos] : layout.videos) {
+    for (const char* column : {"chunk_index", "file_index", "from_timestamp"}) {
+      if (!layout.info.is_v3() || episodes == 0) continue;
+      if (!layout.records->numbers(fmt::format("videos/{}/{}", camera, column)).empty()) continue;
+      throw needs_repair(layout.records->path(), "its episode table does not say where the videos are");
+    }
+  }
   if (episodes == 0 || std::ranges::count(layout.fields, "task_index", &Field::key) == 0) return;
   const bool is_in_place = layout.tasks.file == layout.root / (layout.info.is_v3() ? kTaskTableFile : kTaskLinesFile);
   const bool has_gaps = layout.info.is_v3() && std::ranges::count(layout.tasks.known, false) > 0;

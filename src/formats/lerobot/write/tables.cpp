@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include <arrow/array/array_base.h>
+#include <arrow/array/array_nested.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/type.h>
 
@@ -25,7 +25,8 @@ Json node_of(const Slot& slot) {
 
 /// Whether a column stored as `stored` holds any value of the type that it is read as.
 bool holds_values_of(const TypePtr& stored, const arrow::Field& own) {
-  if (own.type()->id() == arrow::Type::STRUCT) return stored->id() == arrow::Type::STRUCT;
+  if (own.type()->id() == arrow::Type::STRUCT)
+    return stored->id() == arrow::Type::STRUCT || describe_type(stored).dtype == DType::Binary;
   const DType from = describe_type(own.type()).dtype;
   const DType to = describe_type(stored).dtype;
   return from == to || (is_integer(from) && (is_integer(to) || to == DType::Float64)) ||
@@ -60,7 +61,13 @@ void write_data_file(const SplitOutput& output, const DataFilePlan& file) {
     reader.read_steps(episode, [&](const std::vector<ArrayPtr>& columns) {
       NamedColumns stored;
       for (size_t i = 0; i < slots.size(); ++i) {
-        if (slots[i].has_column()) stored.add(slots[i].key(), slots[i].packed(columns[i]));
+        if (!slots[i].has_column()) continue;
+        const auto field = schema->GetFieldByName(slots[i].key());
+        // Some writers store pictures as bare bytes.
+        const bool is_bare = slots[i].feature().camera && field && describe_type(field->type()).dtype == DType::Binary;
+        stored.add(slots[i].key(), is_bare
+                                       ? dynamic_cast<const arrow::StructArray&>(*columns[i]).GetFieldByName("bytes")
+                                       : slots[i].packed(columns[i]));
       }
       writer->write(stored.arranged_as(*schema));
     });
