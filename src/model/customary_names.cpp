@@ -57,8 +57,13 @@ bool names_observation(const NameWords& name) {
   return name.starts({"observation", "observations", "obs", "state", "states"});
 }
 
+bool names_choice(const NameWords& name) { return name.ends({"mode", "flag", "enable", "enabled"}); }
+
+bool names_gripper(const NameWords& name) { return name.has({"gripper", "grip", "grasp", "finger"}); }
+
 /// Velocity, Delta or None.
 Role change_role(const NameWords& name) {
+  if (names_choice(name)) return Role::None;
   if (name.has({"vel", "velocity", "velocities", "qvel", "linvel", "angvel", "twist", "vx", "vy", "vz", "wz"})) {
     return Role::Velocity;
   }
@@ -90,6 +95,17 @@ Role observation_role(const NameWords& name) {
                 "joint", "joints",   "eef",     "ee",     "tcp",      "effector",    "gripper", "base",
                 "odom",  "odometry", "wheel",   "wheels", "quat",     "orientation", "robot"});
   return is_state ? Role::State : Role::Sensor;
+}
+
+/// For an element of a feature whose name says `whole`, a delta or a velocity. Such elements are often named after the
+/// state's, so that "elbow.pos" does not make one a target.
+Role role_within_change(const NameWords& element, Role whole, const Feature& feature) {
+  const bool is_command = !is_named_as_observation(feature.name);
+  if (element.has({"terminate", "terminal", "terminated", "done"})) return Role::Outcome;
+  if (names_choice(element)) return is_command ? Role::Target : Role::Sensor;
+  if (change_role(element) != Role::None || !is_command) return whole;
+  if (element.has({"abs", "absolute"})) return Role::Target;
+  return names_gripper(element) && !is_named_as_gripper(feature.name) ? Role::Action : whole;
 }
 
 /// For names such as `sparse_subtask_start_frames`.
@@ -155,13 +171,16 @@ std::vector<RoleRun> customary_roles(const Feature& feature) {
   const Role role = feature.scope == Scope::Step ? step_role(name) : episode_role(feature, name);
   if (role == Role::Action && feature.dtype == DType::Bool) return {{Role::Target}};
   std::vector<RoleRun> runs = {{role}};
-  if (role != Role::Action && role != Role::State) return runs;
+  const bool is_change = role == Role::Delta || role == Role::Velocity;
+  if (role != Role::Action && role != Role::State && !is_change) return runs;
 
   // LeKiwi's action, for one, has "shoulder_pan.pos" beside "x.vel".
   int64_t element = 0;
   for (const std::string& text : element_names_of(feature)) {
     const NameWords words(text);
-    const Role own = role == Role::Action ? action_role(words) : change_role(words);
+    const Role own = is_change              ? role_within_change(words, role, feature)
+                     : role == Role::Action ? action_role(words)
+                                            : change_role(words);
     if (own != role && own != Role::None) runs.push_back({own, element, element + 1});
     ++element;
   }
@@ -179,7 +198,7 @@ bool is_named_as_observation(std::string_view name) {
   return names_observation(words) || !words.has({"action", "actions", "cmd", "command"});
 }
 
-bool is_named_as_gripper(std::string_view name) { return NameWords(name).has({"gripper", "grip", "grasp", "finger"}); }
+bool is_named_as_gripper(std::string_view name) { return names_gripper(NameWords(name)); }
 
 bool is_named_as_label_picture(std::string_view name) {
   return NameWords(name).has({"segmentation", "segmentations", "seg", "segm", "segmap", "semantic", "instance", "mask",

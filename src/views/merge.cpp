@@ -15,6 +15,7 @@
 #include "views/derived.h"
 #include "views/features.h"
 #include "views/merged_schema.h"
+#include "views/steps/action_roles.h"
 #include "views/view.h"
 
 namespace robospool {
@@ -249,6 +250,19 @@ DatasetPtr fit_to(DatasetPtr source, const DatasetInfo& existing, Findings& find
   info.bytes = own.bytes;
   info.splits = own.splits;
   return concatenate_datasets(std::move(info), {std::move(source)});
+}
+
+void require_like_actions(const std::vector<const Dataset*>& datasets, std::string_view verb) {
+  std::vector<DatasetInfo> evident;
+  evident.reserve(datasets.size());
+  Infos infos;
+  infos.reserve(datasets.size());
+  for (const Dataset* dataset : datasets) infos.push_back(&evident.emplace_back(with_evident_roles(*dataset)));
+  std::vector<Conflict> conflicts;
+  compare_roles(infos, conflicts);
+  if (conflicts.empty()) return;
+  throw Error(ErrorKind::Usage, "the episodes cannot be {} as they are:{}", verb, listed_conflicts(conflicts))
+      .advise("A role that is not declared was found by comparing the action with the state.");
 }
 
 DatasetPtr renumber_episodes(DatasetPtr source) {

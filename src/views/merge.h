@@ -18,6 +18,10 @@ DatasetPtr merge_datasets(const std::vector<DatasetPtr>& originals, std::string_
 /// if its clips come in another. Mismatches are refused as in a merge.
 DatasetPtr fit_to(DatasetPtr source, const DatasetInfo& existing, Findings& findings);
 
+/// Throws Usage if the numbers of a few episodes clearly show that an action is a target in one of these datasets and a
+/// change in another. `verb` is "merged" or "appended".
+void require_like_actions(const std::vector<const Dataset*>& datasets, std::string_view verb);
+
 /// Makes the episode numbers and row numbers count through each split, as they must once sources that each counted from
 /// 0 are merged, or an episode is cut in several. Where the lengths are not known without reading, row numbers go.
 DatasetPtr renumber_episodes(DatasetPtr source);

@@ -124,6 +124,20 @@ class Versions {
     return conflict([](const Feature&) { return "present"; }, drop() + ", or --rename if it has another name");
   }
 
+  Conflict role_conflict() const { return conflict(describe_roles, drop() + ", or --role if they are in truth alike"); }
+
+  bool differ_in_roles() const {
+    std::vector<const Feature*> kinds;
+    for (const Feature* one : features_) {
+      if (one == nullptr || std::ranges::any_of(kinds, [&](const Feature* kind) { return kind->roles == one->roles; }))
+        continue;
+      if (std::ranges::any_of(kinds, [&](const Feature* kind) { return have_contrary_roles(*kind, *one); }))
+        return true;
+      kinds.push_back(one);
+    }
+    return false;
+  }
+
   std::optional<Conflict> reconcile(std::string_view consumer) {
     for (const Feature* other : features_) merged_.is_optional |= other != nullptr && other->is_optional;
     if (!may_be_absent(merged_) && !is_everywhere()) return absence();
@@ -202,7 +216,7 @@ class Versions {
   /// What one source says of the values holds for a source that says nothing.
   std::optional<Conflict> take_in_meaning(const Feature& other) {
     if (have_contrary_roles(merged_, other)) {
-      return conflict(describe_roles, drop() + ", or --role if they are in truth alike");
+      return role_conflict();
     }
     const auto says_more = [](const RoleRun& run) { return run.role != Role::Action; };
     if (!other.roles.empty() && std::ranges::none_of(merged_.roles, says_more)) merged_.roles = other.roles;
@@ -244,6 +258,13 @@ bool keep_tasks_alike(const Infos& sources) {
 }
 
 }  // namespace
+
+void compare_roles(const Infos& sources, std::vector<Conflict>& conflicts) {
+  for (const Feature& feature : sources.front()->schema.features) {
+    const Versions versions(feature, sources);
+    if (versions.differ_in_roles()) conflicts.push_back(versions.role_conflict());
+  }
+}
 
 std::optional<size_t> counterpart_of(const Feature& like, const Schema& schema) {
   const auto found = schema.find(like.name, like.scope);

@@ -25,6 +25,9 @@ Schema merge_schemas(const Infos& sources, std::string_view consumer, std::vecto
 /// `source` has. No type widens.
 Schema fit_schema(const DatasetInfo& source, const DatasetInfo& existing, std::vector<Conflict>& conflicts);
 
+/// Adds a conflict for each feature that is a target in one source and a delta in another, say.
+void compare_roles(const Infos& sources, std::vector<Conflict>& conflicts);
+
 /// The position of the feature that has the name and scope of `like`.
 std::optional<size_t> counterpart_of(const Feature& like, const Schema& schema);
 

@@ -11,6 +11,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/registry.h"
+#include "model/feature_roles.h"
 #include "views/dataset_view.h"
 #include "views/edit_list.h"
 #include "views/episode_choice.h"
@@ -111,6 +112,18 @@ Rules drop_named_sound(Sources& sources, Rules globs) {
   return globs;
 }
 
+DatasetPtr with_inferred_roles(const DatasetPtr& source, const ViewOptions& view) {
+  const InferredActions inferred = infer_action_roles(source);
+  if (view.rename.empty() || !view.resample) return inferred.dataset;
+  // A renaming declares what the old name said, which must not settle a doubt.
+  DatasetInfo info = inferred.dataset->info();
+  for (const auto& [position, run] : inferred.unexplained) {
+    Feature& feature = info.schema.features[position];
+    if (!has_role(feature, Role::Action)) declare_role(feature, run);
+  }
+  return with_info(inferred.dataset, std::move(info));
+}
+
 void edit_features(Sources& sources, const ViewOptions& view, Findings& findings) {
   std::vector<bool> changes_task(sources.size(), false);
   if (!view.task_from.empty()) {
@@ -121,9 +134,9 @@ void edit_features(Sources& sources, const ViewOptions& view, Findings& findings
       changes_task[i] = sources[i] != before[i] && !before[i]->schema().task.empty();
     }
   }
-  // The state tells what the action is, and may be about to go.
-  if ((view.resample || view.trim_idle) && !(view.keep.empty() && view.drop.empty())) {
-    for (DatasetPtr& source : sources) source = infer_action_roles(source).dataset;
+  // The state tells what the action is, and may be about to go. So may the name that says what to look for.
+  if ((view.resample || view.trim_idle) && !(view.keep.empty() && view.drop.empty() && view.rename.empty())) {
+    for (DatasetPtr& source : sources) source = with_inferred_roles(source, view);
   }
   // A glob may match what the other option takes away, so both look at the features as they are now.
   const Rules dropped = drop_named_sound(sources, view.drop);
@@ -248,11 +261,17 @@ class OptionsOperation {
     follow_recipe(edited, binding);
     edit_features(edited, view_, *findings);
     edit_cameras_of(edited, view_.pictures);
+    const Sources whole = edited;
     for (DatasetPtr& source : edited) {
       source->schema().require_unique_names();
       source = edit_steps(view_.robot_type.empty() ? source : with_robot(source, view_.robot_type), view_, findings);
     }
     DatasetPtr dataset = edited.size() == 1 ? edited.front() : merge_datasets(edited, binding.consumer, *findings);
+    if (whole.size() > 1) {
+      std::vector<const Dataset*> parts;
+      std::ranges::transform(whole, std::back_inserter(parts), [](const DatasetPtr& one) { return one.get(); });
+      require_like_actions(parts, "merged");
+    }
 
     const std::vector<int64_t> chosen = episodes_in(splits_);
     TaskEdits tasks{.by_episode = changed_tasks(pieces_, *dataset, chosen, binding.reading.resources),

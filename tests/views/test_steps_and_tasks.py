@@ -76,7 +76,13 @@ def test_trim_idle_cuts_only_the_ends(tmp_path):
     dataset = robospool.open(source, trim_idle=True)
     assert dataset.lengths.tolist() == [7, 9, 12]
     assert [episode["at"][[0, -1]].tolist() for episode in dataset] == [[3, 9], [1, 9], [0, 11]]
-    assert robospool.open(source, trim_idle=True, idle_tolerance=0.3)[0]["at"].tolist() == [4, 5, 6, 7, 8]
+
+
+def test_the_idle_tolerance_passes_over_a_twitch(tmp_path):
+    reach = np.array([0, 0, 1, 0, 0, 0, 5, 10, 10, 10.0])
+    source = make_lerobot(tmp_path / "data", [{"observation.state": reach, "at": np.arange(10)}])
+    assert robospool.open(source, trim_idle=True)[0]["at"].tolist() == [1, 2, 3, 4, 5, 6, 7]
+    assert robospool.open(source, trim_idle=True, idle_tolerance=0.3)[0]["at"].tolist() == [5, 6, 7]
 
 
 def test_statistics_of_a_trimmed_camera_are_its_own(tmp_path):

@@ -42,8 +42,9 @@ DatasetPtr open_for_append(const LocalPath& folder, const std::string& target, c
   return existing;
 }
 
-DatasetPtr fit_for_append(DatasetPtr source, const Dataset& existing, Findings& findings) {
-  const DatasetPtr fitted = fit_to(std::move(source), existing.info(), findings);
+DatasetPtr fit_for_append(const DatasetPtr& source, const Dataset& existing, bool is_recorded, Findings& findings) {
+  const DatasetPtr fitted = fit_to(source, existing.info(), findings);
+  if (!is_recorded) require_like_actions({&existing, source.get()}, "appended");
   DatasetInfo info = fitted->info();
   // "train" is only what a lone split is called by default. Any other name keeps its episodes apart.
   const std::vector<Split>& old_splits = existing.info().splits;

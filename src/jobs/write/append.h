@@ -15,6 +15,7 @@ DatasetPtr open_for_append(const LocalPath& folder, const std::string& target, c
                            std::shared_ptr<Findings> findings);
 
 /// `source` as WriteSpec::existing asks for it. Throws Usage, with every difference, if it cannot join `existing`.
-DatasetPtr fit_for_append(DatasetPtr source, const Dataset& existing, Findings& findings);
+/// Recorded episodes have nowhere else to go, so they are never refused for what their numbers suggest.
+DatasetPtr fit_for_append(const DatasetPtr& source, const Dataset& existing, bool is_recorded, Findings& findings);
 
 }  // namespace robospool

@@ -112,7 +112,9 @@ PlannedJob make_plan(DatasetPtr dataset, const Job& job) {
   if (existing) {
     plan.conditions[kExistingFiles] = existing_files;
     plan.spec.documents = documents_to_add(existing->info().root, existing->info(), dataset->info(), job.documents);
-    dataset = within({.file = job.destination}, [&] { return fit_for_append(dataset, *existing, *options.findings); });
+    const bool is_recorded = job.provenance.sources.empty();
+    dataset = within({.file = job.destination},
+                     [&] { return fit_for_append(dataset, *existing, is_recorded, *options.findings); });
   }
   require_writable(*dataset, target, options);
 

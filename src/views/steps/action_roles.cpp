@@ -2,6 +2,9 @@
 // fitted to each element of the state in both ways, at a few lags, and a fit that is good and clearly the better of the
 // two decides. Elements that the state does not show, such as a gripper's, are then judged by their own values and by
 // their neighbours. Whatever is still in doubt keeps Role::Action.
+//
+// A name such as `delta_pose` speaks for most of a feature's elements, but not for a gripper or a quaternion among
+// them. So the elements of changes are looked over too.
 
 #include "views/steps/action_roles.h"
 
@@ -10,19 +13,28 @@
 #include <cmath>
 #include <functional>
 #include <span>
+#include <utility>
 
 #include "base/text.h"
 #include "model/columns.h"
 #include "model/customary_names.h"
 #include "model/feature_roles.h"
 #include "model/rotation.h"
+#include "views/steps/held_rotations.h"
 
 namespace robospool {
 namespace {
 
-constexpr int64_t kSampledEpisodes = 12;
-/// Bounds the steps times the pairs of elements that are fitted.
-constexpr int64_t kMostProducts = 20'000'000;
+struct Effort {
+  int64_t episodes;
+  /// Bounds the steps times the pairs of elements that are fitted.
+  int64_t products;
+  /// It is only a check on a job that does not need the roles.
+  bool is_check;
+};
+constexpr Effort kForEdits = {12, 20'000'000, false};
+constexpr Effort kForChecks = {4, 1'000'000, true};
+
 /// The steps by which a robot may trail its commands.
 constexpr auto kLags = std::to_array<int64_t>({0, 1, 2, 4});
 /// The share of an element's variation that a fit must explain. Smooth curves resemble each other by chance, which
@@ -47,7 +59,7 @@ struct Sample {
   std::vector<SampledFeature> states;
 };
 
-Sample sample_signals(const Dataset& source) {
+Sample sample_signals(const Dataset& source, const Effort& effort) {
   const Schema& schema = source.schema();
   Sample sample;
   std::vector<size_t> positions;
@@ -55,24 +67,30 @@ Sample sample_signals(const Dataset& source) {
   int64_t state_elements = 1;
   for (size_t i = 0; i < schema.features.size(); ++i) {
     const Feature& feature = schema.features[i];
-    const bool is_action = has_role(feature, Role::Action);
-    if (!is_small_signal(feature) || !(is_action || has_role(feature, Role::State))) continue;
+    if (!is_small_signal(feature) || value_count(feature.shape) == 0) continue;
+    const bool is_open = has_role(feature, Role::Action);
+    const bool is_state = !is_open && has_role(feature, Role::State);
+    const bool is_change = !effort.is_check && (has_role(feature, Role::Delta) ||
+                                                (has_role(feature, Role::Velocity) && is_action(feature)));
     const int64_t width = value_count(feature.shape);
-    (is_action ? sample.actions : sample.states).push_back({i, roles_of(feature), std::vector<Series>(width)});
-    (is_action ? action_elements : state_elements) += width;
-    positions.push_back(i);
+    const SampledFeature sampled = {i, roles_of(feature), std::vector<Series>(width)};
+    if (is_open || is_change) sample.actions.push_back(sampled);
+    if (is_state) sample.states.push_back(sampled);
+    if (is_open || is_change || is_state) positions.push_back(i);
+    action_elements += is_open ? width : is_change ? 1 : 0;
+    state_elements += is_state ? width : 0;
   }
-  if (action_elements == 0) return {};
+  if (sample.actions.empty() || (effort.is_check && sample.states.empty())) return {};
 
-  const int64_t count = std::min(source.size(), kSampledEpisodes);
-  int64_t room = std::clamp<int64_t>(kMostProducts / (action_elements * state_elements), 1000, 20'000);
+  const int64_t count = std::min(source.size(), effort.episodes);
+  int64_t room = std::clamp<int64_t>(effort.products / (action_elements * state_elements), 1000, 20'000);
   for (int64_t i = 0; i < count && room > 0; ++i) {
     Episode episode;
     try {
       episode = source.read_span(i * source.size() / count, {0, room}, request_for(schema, positions, Access::Sparse));
     } catch (const Error& error) {
       // The job will meet the damage itself, if it reads that episode at all.
-      if (!is_about_the_data(error)) throw;
+      if (!is_about_the_data(error) && !(effort.is_check && error.kind() == ErrorKind::Usage)) throw;
       continue;
     }
     room -= episode.length;
@@ -158,12 +176,20 @@ class ActionInference {
         elements_.push_back({.role = run.role,
                              .is_open = run.role == Role::Action,
                              .is_gripper = is_named_as_gripper(names.empty() ? feature_.name : names[i]),
-                             .profile = profile_of(series_[i])});
+                             .profile = profile_of(series_[i]),
+                             .is_named_change = is_change(run.role) && !is_declared(i)});
       }
     }
+    for (const RoleRun& run : action.runs) {
+      if (run.role == Role::Delta && run.rotation == Rotation::None) take_held_rotations(run);
+    }
     find_rotations();
+    take_named_rotations();
     for (int64_t i = 0; i < width(); ++i) {
-      if (elements_[i].role == Role::Action) fit_to_states(i);
+      if (elements_[i].is_named_change) review_named_change(i);
+    }
+    for (int64_t i = 0; i < width(); ++i) {
+      if (elements_[i].is_open && elements_[i].role == Role::Action) fit_to_states(i);
     }
     doubt_minority();
     tell_velocities_from_deltas();
@@ -182,6 +208,24 @@ class ActionInference {
     for (const RoleRun& run : rotations_) declare_role(feature, run);
   }
 
+  /// Few steps fit anything by chance, and so may a lone element unless its fit is very good.
+  void declare_evident_in(Feature& feature) const {
+    const auto steps = std::ranges::count_if(series_.front(), [](double value) { return std::isfinite(value); });
+    if (steps < 16) return;
+    for (int64_t i = 0; i < width(); ++i) {
+      const Element& element = elements_[i];
+      if (element.fit == 0 || element.role == Role::Action || element.profile.lowest == element.profile.highest)
+        continue;
+      const auto alike = std::ranges::count_if(
+          elements_, [&](const Element& other) { return other.fit > 0 && other.role == element.role; });
+      if (element.fit > kVeryGoodFit || (steps >= 100 && alike >= 2)) declare_role(feature, {element.role, i, i + 1});
+    }
+    for (const RoleRun& run : rotations_) declare_role(feature, {run.role, run.first, run.end});
+  }
+
+  /// The runs that are called changes, and may well be something else.
+  const std::vector<RoleRun>& doubts() const { return doubts_; }
+
   bool is_zero(const RoleRun& run) const {
     return std::all_of(elements_.begin() + run.first, elements_.begin() + run.end,
                        [](const Element& one) { return one.profile.is_zero(); });
@@ -194,6 +238,8 @@ class ActionInference {
     bool is_open;
     bool is_gripper = false;
     Profile profile;
+    /// Nothing but a name says that it is a delta or a velocity.
+    bool is_named_change = false;
     /// The state that it follows, if any, and which element of it.
     const SampledFeature* state = nullptr;
     int64_t followed = 0;
@@ -208,6 +254,110 @@ class ActionInference {
   bool is_where_grippers_are(int64_t index) const {
     if (width() == 14) return index % 7 == 6;
     return index == width() - 1 && width() > 3 && width() % 3 != 0;
+  }
+
+  static bool is_change(Role role) { return role == Role::Delta || role == Role::Velocity; }
+  bool is_declared(int64_t index) const {
+    return std::ranges::any_of(
+        feature_.roles, [&](const RoleRun& run) { return run.end == 0 || (run.first <= index && index < run.end); });
+  }
+  std::span<Element> elements_of(const RoleRun& run) {
+    return std::span(elements_).subspan(run.first, run.end - run.first);
+  }
+
+  void take_rotation(const RoleRun& run) {
+    for (Element& element : elements_of(run)) {
+      element.role = Role::Delta;
+      element.is_named_change = false;
+    }
+    (run.rotation == Rotation::None ? doubts_ : rotations_).push_back(run);
+  }
+
+  /// What fit_to_states() would make of an element that is not open.
+  Element fitted_copy(int64_t index) {
+    const Element before = elements_[index];
+    fit_to_states(index);
+    return std::exchange(elements_[index], before);
+  }
+
+  void take_held_rotations(const RoleRun& delta) {
+    for (RoleRun run : find_held_rotations(feature_, delta, series_)) {
+      if (is_declared(run.first)) {
+        if (run.rotation != Rotation::None) take_rotation(run);
+        continue;
+      }
+      // It may be an orientation that stays near to no turn, beside a change of position.
+      int64_t targets = 0;
+      for (int64_t i = run.first; i < run.end; ++i) {
+        const Element fitted = fitted_copy(i);
+        targets += fitted.role == Role::Target && fitted.fit > kNearlyExactFit ? 1 : 0;
+      }
+      if (targets >= 3 && series_.front().size() > 20) run = {Role::Action, run.first, run.end};
+      take_rotation(run);
+    }
+  }
+
+  /// Whether these three elements are called a delta, and by one of these words.
+  bool is_named_turn(int64_t first, std::initializer_list<std::string_view> words) const {
+    for (int64_t i = first; i < first + 3; ++i) {
+      if (!elements_[i].is_named_change || elements_[i].role != Role::Delta || !is_named_with(feature_, i, words))
+        return false;
+    }
+    // A feature's name may list a position too, which then comes first.
+    return width() < 6 || first > 0 || !is_named_with(feature_, 3, words);
+  }
+
+  void take_named_rotations() {
+    for (int64_t first = 0; first + 3 <= width() && is_float(feature_.dtype); ++first) {
+      const bool is_in_place = first % 3 == 0 || first % 7 == 3;
+      if (!is_in_place || !is_named_turn(first, {"rotvec", "rot_vec", "axis_angle", "axisangle", "rotation_vector"}))
+        continue;
+      const RoleRun run = {Role::Delta, first, first + 3, Rotation::AxisAngle};
+      // Larger ones are not in radians.
+      const bool is_small =
+          std::ranges::all_of(elements_of(run), [](const Element& one) { return one.profile.size() < 3.2; });
+      if (!are_differences(run.first, run.end))
+        take_rotation(is_small ? run : RoleRun{Role::Action, run.first, run.end});
+    }
+  }
+
+  /// Finds a gripper or a flag that no name gives away, by its place and by how its values differ from the others'.
+  void review_named_change(int64_t index) {
+    Element& element = elements_[index];
+    const Profile& own = element.profile;
+    const bool is_command = is_action(feature_);
+    const bool is_gripper = element.is_gripper && !is_named_as_gripper(feature_.name) &&
+                            !is_named_with({.name = element_names_of(feature_).at(index)}, 0, {"delta", "vel"});
+    if (own.is_zero() || (!is_command && element.role == Role::Velocity) || (width() < 4 && !is_gripper)) return;
+
+    double others = 0;
+    const bool has_fractions = !std::ranges::all_of(elements_, [](const Element& one) { return one.profile.is_whole; });
+    for (int64_t i = 0; i < width(); ++i) {
+      const Profile& other = elements_[i].profile;
+      if (i == index || (other.is_whole && has_fractions)) continue;
+      others = std::max(others, other.size());
+    }
+    const bool is_in_place = is_gripper || is_where_grippers_are(index);
+    const bool stands_out = own.size() > 5 * others;
+    const bool is_choice = own.is_whole && (has_fractions ? is_in_place || stands_out : is_in_place && others == 0);
+    if (!is_in_place && !is_choice) return;
+
+    const Element fitted = fitted_copy(index);
+    if (fitted.gain > 0) return;
+    const bool has_one_sign = own.lowest >= 0 || own.highest <= 0;
+    const bool is_level = is_gripper ? has_one_sign || own.is_switch : has_one_sign && stands_out;
+    if (fitted.fit > kVeryGoodFit || (is_choice && !is_key(index)) || (is_level && (is_gripper || own.is_switch))) {
+      element.role = is_command ? Role::Target : Role::State;
+      element.is_open = true;
+    } else if (is_choice || is_level) {
+      doubts_.push_back({Role::Action, index, index + 1});
+    }
+  }
+
+  /// Keys and relative grippers give -1, 0 and 1, with 0 for "no change".
+  bool is_key(int64_t index) const {
+    const Profile& own = elements_[index].profile;
+    return own.is_whole && own.lowest == -1 && own.highest == 1 && std::ranges::count(series_[index], 0.0) > 0;
   }
 
   void fit_to_states(int64_t index) {
@@ -240,7 +390,10 @@ class ActionInference {
           }
           // Any values that stay on one side of zero are roughly in proportion to a steady motion. So unless the two
           // also vary together, the units must agree.
-          const bool has_units = is_near(change.gain(), 1) || (fps_ && is_near(change.gain(), 1 / *fps_));
+          // Even that is chance for a gripper that is held, unless the state has it in the same place.
+          const bool may_be_held = (element.is_gripper || element.is_named_change) && j != index;
+          const bool has_units =
+              !may_be_held && (is_near(change.gain(), 1) || (fps_ && is_near(change.gain(), 1 / *fps_)));
           const double fit = has_units     ? change.of_proportion()
                              : is_constant ? 0
                                            : std::min(change.of_proportion(), change.of_line());
@@ -322,16 +475,17 @@ class ActionInference {
       if (speaks && (nearest < 0 || std::abs(i - index) < std::abs(nearest - index))) nearest = i;
     }
     const Role beside = nearest < 0 ? Role::Action : fitted[nearest].role;
-    const bool is_beside_change = beside == Role::Delta || beside == Role::Velocity;
+    const bool is_beside_change = is_change(beside);
     const bool is_last = index == width() - 1 || is_where_grippers_are(index);
 
     if (own.is_zero()) {
       if (element.is_gripper || (is_beside_change && is_last)) return Role::Action;
       return is_beside_change || beside == Role::Target ? beside : Role::Action;
     }
-    // Keys and relative grippers give -1, 0 and 1, with 0 for "no change".
-    const bool has_zeros = std::ranges::count(series_[index], 0.0) > 0;
-    if (own.is_whole && own.lowest == -1 && own.highest == 1 && has_zeros) return Role::Action;
+    if (is_key(index)) return Role::Action;
+    // Beside what is called a change, a gripper's values that lie around zero may be changes too.
+    const bool is_around_zero = own.lowest < 0 && own.highest > 0 && !own.is_switch && !own.is_whole;
+    if (element.is_gripper && is_around_zero && nearest >= 0 && fitted[nearest].is_named_change) return Role::Action;
     // Other whole numbers are choices, which cannot be added up.
     if (own.is_whole || element.is_gripper) return Role::Target;
     if (is_beside_change) {
@@ -398,7 +552,14 @@ class ActionInference {
 
   /// Finds the runs that turn an orientation in the state from each step to the next.
   void find_rotations() {
-    if (!is_float(feature_.dtype)) return;
+    const auto may_turn = [&](int64_t first, int64_t count) {
+      const auto is_open = [](const Element& one) { return one.role == Role::Action; };
+      return std::ranges::all_of(elements_of({.first = first, .end = first + count}), is_open) ||
+             (count == 3 && is_named_turn(first, {"rot", "roll", "pitch", "yaw", "rpy", "euler", "orient", "axis"}));
+    };
+    bool has_any = false;
+    for (int64_t first = 0; first + 3 <= width(); ++first) has_any |= may_turn(first, 3);
+    if (!has_any || !is_float(feature_.dtype)) return;
     using Turns = std::vector<std::array<double, 3>>;
     std::vector<Turns> observed;
     for (const SampledFeature& state : states_) {
@@ -426,11 +587,9 @@ class ActionInference {
     std::ranges::stable_sort(matches, std::greater(), &std::pair<double, RoleRun>::first);
     for (const auto& match : matches) {
       const RoleRun& run = match.second;
-      const auto own = std::span(elements_).subspan(run.first, run.end - run.first);
-      if (std::ranges::any_of(own, [](const Element& one) { return one.role != Role::Action; })) continue;
+      if (!may_turn(run.first, run.end - run.first)) continue;
       if (width_of(run.rotation) == 3 && are_differences(run.first, run.end)) continue;
-      for (Element& element : own) element.role = Role::Delta;
-      rotations_.push_back(run);
+      take_rotation(run);
     }
   }
 
@@ -440,12 +599,13 @@ class ActionInference {
   const std::vector<SampledFeature>& states_;
   std::vector<Element> elements_;
   std::vector<RoleRun> rotations_;
+  std::vector<RoleRun> doubts_;
 };
 
 }  // namespace
 
 InferredActions infer_action_roles(DatasetPtr source) {
-  const Sample sample = sample_signals(*source);
+  const Sample sample = sample_signals(*source, kForEdits);
   if (sample.actions.empty()) return {std::move(source)};
   InferredActions result;
   DatasetInfo info = source->info();
@@ -453,6 +613,7 @@ InferredActions infer_action_roles(DatasetPtr source) {
     const ActionInference inference(source->info(), action, sample.states);
     Feature& feature = info.schema.features[action.position];
     inference.declare_in(feature);
+    for (const RoleRun& run : inference.doubts()) result.unexplained.emplace_back(action.position, run);
     for (const RoleRun& run : roles_of(feature)) {
       if (run.role == Role::Action && !inference.is_zero(run)) result.unexplained.emplace_back(action.position, run);
     }
@@ -461,13 +622,23 @@ InferredActions infer_action_roles(DatasetPtr source) {
   return result;
 }
 
+DatasetInfo with_evident_roles(const Dataset& source) {
+  const Sample sample = sample_signals(source, kForChecks);
+  DatasetInfo info = source.info();
+  for (const SampledFeature& action : sample.actions) {
+    ActionInference(source.info(), action, sample.states).declare_evident_in(info.schema.features[action.position]);
+  }
+  return info;
+}
+
 Error unexplained_action(const Feature& feature, const RoleRun& run, std::string_view option) {
   const bool is_whole = run.end - run.first == value_count(feature.shape);
   const std::string name = is_whole ? feature.name : fmt::format("{}[{}:{}]", feature.name, run.first, run.end);
   return Error(ErrorKind::Usage, "{} must know whether {} is a target or a change, and the data does not tell", option,
                name)
-      .advise(fmt::format("Say which with --role {}, or with delta or velocity in place of target.",
-                          shell_quoted(name + "=target")));
+      .advise(fmt::format(
+          "Say which with --role {}, or with delta or velocity in place of target.{}", shell_quoted(name + "=target"),
+          run.end - run.first < 3 ? "" : " A change of rotation also needs its form, as in delta:quaternion-xyzw."));
 }
 
 }  // namespace robospool

@@ -17,8 +17,13 @@ struct InferredActions {
   std::vector<std::pair<size_t, RoleRun>> unexplained;
 };
 
-/// Reads the numbers of a few episodes, always the same ones, unless every action's role is known.
+/// Reads the numbers of a few episodes, always the same ones, unless there is no open action and no change. It also
+/// finds the rotations, grippers and flags within what is called a delta or a velocity.
 InferredActions infer_action_roles(DatasetPtr source);
+
+/// The source's info, with only those roles of open actions declared that its numbers leave in no doubt. It reads less
+/// than infer_action_roles(), and passes over the episodes that it cannot read.
+DatasetInfo with_evident_roles(const Dataset& source);
 
 /// For an `option` whose result depends on the role of these elements.
 Error unexplained_action(const Feature& feature, const RoleRun& run, std::string_view option);

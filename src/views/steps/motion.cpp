@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "model/columns.h"
 #include "model/feature_roles.h"
@@ -16,6 +17,33 @@ constexpr double kJitterShare = 0.1;
 /// Noise stays below this many times the mean difference between neighbours. It may widen the margin so many times.
 constexpr double kNoisePeak = 4;
 constexpr double kMostNoise = 5;
+/// So few steps may drift one way by chance. They are still if the next step moves this many times as far.
+constexpr int64_t kFewSteps = 8;
+constexpr double kAbruptStart = 100;
+/// The share of a value that rounding to float32 may change.
+constexpr double kRoundingError = 0x1p-22;
+
+/// Where values turn back.
+struct Reversals {
+  int64_t count = 0;
+  /// The largest move that was undone by the next. It is tiny where a smooth curve turns.
+  double size = 0;
+};
+
+Reversals reversals_in(std::span<const double> values) {
+  Reversals reversals;
+  double before = 0;
+  for (size_t step = 1; step < values.size(); ++step) {
+    const double move = values[step] - values[step - 1];
+    if (!(std::abs(move) > 0)) continue;
+    if (move * before < 0) {
+      ++reversals.count;
+      reversals.size = std::max(reversals.size, std::min(std::abs(move), std::abs(before)));
+    }
+    before = move;
+  }
+  return reversals;
+}
 
 /// One element over an episode.
 struct Track {
@@ -42,8 +70,10 @@ Track measured_track(std::vector<double> values, bool is_change) {
   }
   const double range = std::isfinite(highest - lowest) ? highest - lowest : 0;
   const double roughness = travel / static_cast<double>(values.size());
-  // A single step up in a short episode is no jitter.
-  const bool is_jitter = travel >= range * std::max(3.0, kJitterShare * static_cast<double>(values.size()));
+  // A grasp or two in a short episode is no jitter.
+  const bool is_jitter = range <= kRoundingError * std::abs(highest) ||
+                         (travel >= range * std::max(2.0, kJitterShare * static_cast<double>(values.size())) &&
+                          reversals_in(values).count >= 4);
   return {std::move(values), is_change, range, roughness, is_jitter};
 }
 
@@ -61,6 +91,32 @@ void add_tracks(const std::vector<double>& values, int64_t length, const RoleRun
     }
     tracks.push_back(measured_track(std::move(own), is_change));
   }
+}
+
+/// The first of `values`, which are the track's in either order, that belongs to a motion of more than `margin`.
+std::optional<int64_t> first_moved(const Track& track, std::span<const double> values, double margin) {
+  const auto start = std::ranges::find_if(values, [](double value) { return !std::isnan(value); });
+  if (start == values.end()) return std::nullopt;
+  double rest = track.is_change ? 0 : *start;
+  const auto first_beyond = [&](double limit) -> int64_t {
+    return std::ranges::find_if(values, [&](double value) { return std::abs(value - rest) > limit; }) - values.begin();
+  };
+  const int64_t clear = first_beyond(margin);
+  if (clear == std::ssize(values)) return std::nullopt;
+
+  // A measured change may have a bias.
+  if (track.is_noisy) rest = *start;
+  const double reach = std::abs(values[clear] - rest);
+  if (clear == 0 || (clear <= kFewSteps && first_beyond(reach / kAbruptStart) >= clear)) return clear;
+  const double swing = 2 * reversals_in(values.first(clear)).size;
+  const double noise = track.is_noisy ? swing : std::min(margin, swing);
+  const int64_t seen = std::min(clear, first_beyond(noise));
+  // At the pace that it then has, it was hidden in the noise for this many steps.
+  const double hidden = 2 * noise * static_cast<double>(clear - seen) / std::max(reach - noise, margin / 2);
+  const int64_t earliest = track.is_change ? 0 : 1;
+  return hidden < static_cast<double>(seen) ? std::max(earliest, seen - static_cast<int64_t>(hidden))
+         : noise > 0                        ? earliest
+                                            : seen;
 }
 
 double widest_range(const std::vector<Track>& tracks) {
@@ -147,15 +203,15 @@ std::optional<StepRange> MotionDetector::moving_steps(const Episode& episode, bo
     if (std::ranges::all_of(tracks, &Track::is_jitter) && widest_range(tracks) < tolerance_ * widest) continue;
     const double medians[] = {median_range(tracks, false), median_range(tracks, true)};
     for (const Track& track : tracks) {
-      double margin = tolerance_ * std::max(track.range, medians[track.is_change ? 1 : 0]);
-      if (track.is_noisy) margin = std::clamp(kNoisePeak * track.roughness, margin, kMostNoise * margin);
-      for (int64_t step = 0; step < episode.length; ++step) {
-        const auto differs_from = [&](double rest) { return std::abs(track.values[step] - rest) > margin; };
-        // A change at one step shows in the state at the next.
-        if (differs_from(track.is_change ? 0 : track.values.front()))
-          first = std::min(first, track.is_change ? step : step - 1);
-        if (differs_from(track.is_change ? 0 : track.values.back())) last = std::max(last, step + 1);
-      }
+      const double shared = tolerance_ * std::max(track.range, medians[track.is_change ? 1 : 0]);
+      double margin = track.is_jitter ? shared : tolerance_ * track.range;
+      const double widest_margin = track.is_noisy ? kMostNoise * shared : std::min(kMostNoise * margin, shared);
+      margin = std::clamp(kNoisePeak * track.roughness, margin, widest_margin);
+      // A change at one step shows in the state at the next.
+      if (const auto step = first_moved(track, track.values, margin))
+        first = std::min(first, *step - (track.is_change ? 0 : 1));
+      const std::vector<double> backwards(track.values.rbegin(), track.values.rend());
+      if (const auto step = first_moved(track, backwards, margin)) last = std::max(last, episode.length - *step);
     }
   }
   last = std::min(last, episode.length - 1);

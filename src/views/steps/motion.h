@@ -10,8 +10,9 @@ namespace robospool {
 /// Finds the steps of an episode in which the robot moves.
 ///
 /// A state or a target moves when it changes, and a delta or a velocity when it is not zero. What counts as a change is
-/// `tolerance` times the element's range over the episode. An element that ranges less than its feature's median one is
-/// held to the median, so that the jitter of an unused joint is not taken for motion.
+/// `tolerance` times the element's range over the episode. An element that only jitters is held to the median range
+/// of its feature, so that an unused joint is not taken for motion. A motion that counts is then followed back to where
+/// it rose out of the noise, however slowly it began, and likewise to its end.
 class MotionDetector {
  public:
   MotionDetector(const Schema& schema, double tolerance);
