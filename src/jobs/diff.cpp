@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <unordered_map>
 
 #include <arrow/type.h>
 
@@ -14,6 +15,7 @@
 #include "model/conform.h"
 #include "model/feature_roles.h"
 #include "model/sweep.h"
+#include "model/task_numbers.h"
 #include "model/value_json.h"
 #include "views/content.h"
 
@@ -146,6 +148,21 @@ std::optional<Difference> compare_values(const ArrayPtr& left, const ArrayPtr& r
                     .feature = feature.name};
 }
 
+/// B's values of a feature. Labels get the numbers that A has for the same names, or one that A does not use.
+ArrayPtr numbered_as_in_left(const ArrayPtr& values, const DatasetInfo& left, const DatasetInfo& right,
+                             const FeaturePair& pair) {
+  const Feature& feature = right.schema.features[pair.right];
+  const std::vector<std::string>* ours = left.table_of(left.schema.features[pair.left]);
+  const std::vector<std::string>* theirs = right.table_of(feature);
+  if (ours == nullptr || theirs == nullptr || *ours == *theirs) return values;
+  std::unordered_map<std::string_view, int64_t> positions;
+  for (size_t i = 0; i < ours->size(); ++i) positions.try_emplace((*ours)[i], i);
+  std::vector<int64_t> numbers;
+  numbers.reserve(theirs->size());
+  for (const std::string& name : *theirs) numbers.push_back(positions.try_emplace(name, ours->size()).first->second);
+  return renumber_tasks(values, feature, numbers);
+}
+
 /// Any change to labels or depth is a change of meaning. Bare pixels are exact too, but may be a camera's, which the
 /// user chose to code with loss.
 bool must_be_identical(const Feature& left, const Feature& right) {
@@ -199,7 +216,9 @@ DiffReport compare_episodes(const Dataset& left, const Dataset& right, const Epi
       continue;
     }
     if (!feature.camera) {
-      note(compare_values(ours.columns[pair.left].values, theirs.columns[pair.right].values, feature));
+      note(compare_values(ours.columns[pair.left].values,
+                          numbered_as_in_left(theirs.columns[pair.right].values, left.info(), right.info(), pair),
+                          feature));
       continue;
     }
     CameraLikeness likeness = within({.episode = episodes.left, .feature = feature.name}, [&] {

@@ -8,6 +8,7 @@
 #include <arrow/type.h>
 
 #include "base/arrow_status.h"
+#include "base/text.h"
 #include "model/columns.h"
 #include "model/conform.h"
 #include "model/task_numbers.h"
@@ -79,6 +80,24 @@ ArrayPtr absent_column(const Feature& feature, int64_t steps) {
   return conform(listed(ok(arrow::MakeEmptyArray(type->field(0)->type())), std::vector<int64_t>(steps, 0)), type);
 }
 
+/// Throws if the source's numbers would come to mean other classes in the view, or none. A reader lists the names of
+/// classes that cannot be renumbered, such as a picture's, under "class_names" in its declaration.
+void require_same_classes(const Feature& stored, const Feature& feature, const DatasetInfo& source) {
+  bool differ = !stored.label_table.empty() && feature.label_table.empty() && !feature.refers_to_tasks;
+  for (const auto& [format, declaration] : stored.declarations) {
+    const Json& names = member(declaration.detail, "class_names");
+    if (names.is_null()) continue;
+    differ |= std::ranges::any_of(feature.declarations, [&](const auto& entry) {
+      const Json& others = member(entry.second.detail, "class_names");
+      return !others.is_null() && others != names;
+    });
+  }
+  if (!differ) return;
+  throw Error(ErrorKind::Usage, "its class names are not those of the other episodes, and it cannot be renumbered")
+      .at({.file = source.root.str(), .feature = feature.name})
+      .advise("Leave it out with --drop " + shell_quoted(feature.name) + ".");
+}
+
 /// A source, and how each of the view's features is made from its episodes.
 class SegmentSource {
  public:
@@ -103,6 +122,7 @@ class SegmentSource {
         origin = {.position = own.task_position(), .is_moved_task = true};
       } else if (origin.position) {
         const Feature& stored = own.features[*origin.position];
+        require_same_classes(stored, feature, dataset_->info());
         origin.needs_conforming = !feature.camera && !stored.type()->Equals(*feature.type());
         const std::vector<std::string>* table = dataset_->info().table_of(stored);
         if (TextTable* united = tables.of(feature); united != nullptr && table != nullptr) {

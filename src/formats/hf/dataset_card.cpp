@@ -56,7 +56,7 @@ Json to_json(const YAML::Node& node, Scalars scalars, int64_t depth, int64_t& co
   for (const auto& child : node) {
     if (node.IsSequence()) {
       value.push_back(to_json(child, scalars, depth + 1, count));
-    } else if (scalars == Scalars::Source || child.first.Scalar() != "names") {  // Class labels may be very many.
+    } else {
       const bool is_word = yaml_scalar(child.first.Scalar()) == child.first.Scalar();
       value[is_word ? child.first.Scalar() : spelling(child.first, scalars)] =
           to_json(child.second, scalars, depth + 1, count);
@@ -121,6 +121,14 @@ std::string lost_comments(std::string_view before, std::string_view after) {
   return comments;
 }
 
+/// The names are a list, or a map from each number to its name.
+Json class_label_of_card(const Json& names) {
+  Json listed = Json::array();
+  for (size_t i = 0; i < names.size(); ++i)
+    listed.push_back(names.is_array() ? names[i] : member(names, std::to_string(i)));
+  return {{"names", std::move(listed)}, {"_type", "ClassLabel"}};
+}
+
 Json node_of_card(const Json& entry) {
   if (entry.is_array()) return features_of_card(entry);
   if (entry.is_string()) {
@@ -133,7 +141,7 @@ Json node_of_card(const Json& entry) {
   }
   for (const auto& [key, value] : as_object(entry, "a feature").items()) {
     if (key == "dtype" || key == "struct") return node_of_card(value);
-    if (key == "class_label") return node_of_card("int64");
+    if (key == "class_label") return class_label_of_card(member(value, "names"));
     if (key == "image" || key == "audio") return node_of_card(key);
     if (key == "list" || key == "large_list" || key == "sequence") {
       return {{"_type", key == "sequence" ? "Sequence" : "List"},

@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/hf/cameras.h"
+#include "formats/hf/class_labels.h"
 #include "formats/hf/dataset_card.h"
 #include "formats/hf/episodes.h"
 #include "formats/hf/rate.h"
@@ -67,7 +68,10 @@ DatasetInfo info_of(const Path& root, const Layout& layout, const std::vector<St
   info.fps = declared_rate(layout);
   info.bytes = byte_size(layout);
   info.side_file = layout.side_file;
-  for (const StoredColumn& column : columns) info.schema.features.push_back(column.feature);
+  for (const StoredColumn& column : columns) {
+    info.schema.features.push_back(column.feature);
+    if (!column.class_names.empty()) info.label_tables[column.feature.label_table] = column.class_names;
+  }
   info.schema.features.insert(info.schema.features.end(), episode_features.begin(), episode_features.end());
   info.schema.task = guess_task_feature(info.schema.features);
   for (const SplitFiles& split : layout.splits)
@@ -82,8 +86,8 @@ std::vector<StoredColumn> columns_of(const RowTable& table, const Layout& layout
   schemas.reserve(table.shard_count());
   for (size_t i = 0; i < table.shard_count(); ++i) schemas.push_back(table.shard(i).schema());
   const Json& features = member(layout.info, "features");
-  return with_side_file(schemas.empty() ? declared_columns(features) : stored_columns(schemas, features),
-                        layout.side_file);
+  std::vector<StoredColumn> columns = schemas.empty() ? declared_columns(features) : stored_columns(schemas, features);
+  return with_side_file(with_classes_of_card(std::move(columns), layout.info), layout.side_file);
 }
 
 void count_rows(DatasetInfo& info, const RowTable& table, Findings& findings) {
@@ -148,6 +152,10 @@ class TableDataset final : public Dataset {
           episode.columns[i].values = slice_rows(episodes_.values[i - columns_.size()], number, 1);
         } else if (columns_[i].feature.camera) {
           episode.columns[i].clip = clip(columns_[i], number, request.access).slice(first, rows.count);
+        } else if (columns_[i].has_contrary_classes) {
+          throw Error(ErrorKind::Unsupported, "the dataset's files give its classes different names or numbers")
+              .at({.file = info_.root.str(), .feature = columns_[i].feature.name})
+              .advise("Name the files as separate sources, which renumbers them, or leave it out with --drop.");
         } else {
           wanted.push_back(&columns_[i]);
         }
@@ -237,8 +245,8 @@ std::vector<StoredColumn> columns_without_rows(const Layout& layout, Findings& f
 DatasetInfo describe(const Path& root, const ReadOptions& options) {
   return within({.file = root.str()}, [&] {
     const Layout layout = find_layout(root, *options.findings);
-    std::vector<StoredColumn> columns =
-        with_side_file(columns_without_rows(layout, *options.findings), layout.side_file);
+    std::vector<StoredColumn> columns = with_side_file(
+        with_classes_of_card(columns_without_rows(layout, *options.findings), layout.info), layout.side_file);
     const std::vector<EpisodeTable> stored = read_episode_tables(layout, options);
     if (!stored.empty()) hide_repeats(columns, stored.front());
     const ScanPlan plan = plan_scan(columns, stored.empty(), options);

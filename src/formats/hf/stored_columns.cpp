@@ -1,6 +1,7 @@
 #include "formats/hf/stored_columns.h"
 
 #include <map>
+#include <set>
 
 #include <arrow/type.h>
 #include <arrow/util/key_value_metadata.h>
@@ -8,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "formats/hf/class_labels.h"
 #include "formats/hf/layout.h"
 #include "model/customary_names.h"
 #include "table/hf_features.h"
@@ -52,6 +54,7 @@ StoredColumn leaf_column(const arrow::Field& field, ColumnPath path, Json node) 
                       field.Copy()};
   Feature& feature = column.feature;
   feature.stored_name = stored_name;
+  const Json as_declared = node;
   if (!agrees(node, type)) node = extension_node(field);
   if (!agrees(node, type)) node = nullptr;
   feature.declarations[kFormat] = {
@@ -65,6 +68,7 @@ StoredColumn leaf_column(const arrow::Field& field, ColumnPath path, Json node) 
     set_shape(column, declared_shape(node, type));
     column.has_open_shape = !is_fixed(feature.shape) && !node.contains("shape");
   }
+  declare_classes(column, as_declared);
   return column;
 }
 
@@ -85,6 +89,26 @@ void make_values(StoredColumn& column) {
   column.feature.name = feature_name(column.path);
   column.feature.camera.reset();
   column.feature.declarations[kFormat].coding.reset();
+}
+
+/// The columns for which two files declare different class names, as splits that were encoded one by one do.
+std::set<ColumnPath> contrary_classes(std::span<const SchemaPtr> schemas) {
+  std::map<ColumnPath, Json> first_names;
+  std::set<ColumnPath> contrary;
+  for (size_t i = 0; i < schemas.size() && schemas.size() > 1; ++i) {
+    if (i > 0 && schemas[i]->Equals(*schemas[i - 1], /*check_metadata=*/true)) continue;
+    const Json own = own_features(*schemas[i]);
+    std::vector<StoredColumn> columns;
+    for (const auto& field : schemas[i]->fields()) add_columns(*field, {}, member(own, field->name()), columns);
+    for (const StoredColumn& column : columns) {
+      const Json names = column.class_names.empty() ? member(column.feature.declaration(kFormat)->detail, "class_names")
+                                                    : Json(column.class_names);
+      if (!names.is_null() && first_names.try_emplace(column.path, names).first->second != names) {
+        contrary.insert(column.path);
+      }
+    }
+  }
+  return contrary;
 }
 
 }  // namespace
@@ -127,6 +151,8 @@ std::vector<StoredColumn> stored_columns(std::span<const SchemaPtr> schemas, con
       }
     }
   }
+  const std::set<ColumnPath> contrary = contrary_classes(schemas);
+  for (StoredColumn& column : columns) column.has_contrary_classes = contrary.contains(column.path);
   return columns;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "formats/hf/shard.h"
@@ -33,6 +34,10 @@ struct StoredColumn {
   std::shared_ptr<arrow::Field> field;
   /// Whether the side file describes it as values, and so gives its shape.
   bool is_in_side_file = false;
+  /// For a ClassLabel, or lists of them.
+  std::vector<std::string> class_names;
+  /// Whether the files declare different names for its classes, so that a number has no one meaning.
+  bool has_contrary_classes = false;
 };
 
 /// The columns of all these schemas, as the first that has each declares it, or a later one in a wider type. `features`

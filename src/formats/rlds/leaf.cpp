@@ -72,6 +72,12 @@ Feature feature_of(const Leaf& leaf) {
     feature.camera->is_exact =
         leaf.storage != Storage::Picture || leaf.holds_labels || is_named_as_label_picture(feature.name);
   }
+  if (!leaf.class_names.empty() && leaf.is_class_label()) {
+    if (role_of(feature) != Role::None) feature.roles = roles_of(feature);  // A flag of success is still that.
+    feature.label_table = leaf.key;
+  } else if (!leaf.class_names.empty()) {
+    declaration.detail["class_names"] = leaf.class_names;  // Pixels are not renumbered, so merged sources must agree.
+  }
   for (const auto& [key, role] : kStandardRoles) {
     if (leaf.key == key) try_declare_role(feature, {role});
   }

@@ -45,10 +45,13 @@ struct Leaf {
   /// For a ClassLabel or a LabeledImage, the file that may hold its names, and how many are declared.
   std::string labels_file;
   int64_t label_count = 0;
+  /// What that file holds, once it has been read.
+  std::vector<std::string> class_names;
   /// Why its values cannot be read.
   std::optional<Error> refusal;
 
   bool is_camera() const;
+  bool is_class_label() const { return !labels_file.empty() && dtype == DType::Int64; }
   /// Of one step's or episode's value.
   Shape whole_shape() const;
   ListKind list_kind() const;

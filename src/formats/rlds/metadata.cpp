@@ -160,11 +160,13 @@ void add_features(Metadata& metadata, const Json& stored, Json& declaration, Fin
   }
   metadata.episode_length = integer_member(steps_sequence(tree), "length").value_or(-1);
   declaration["features"] = std::move(tree);
-  for (const Leaf& leaf : metadata.leaves) {
+  for (Leaf& leaf : metadata.leaves) {
     if (leaf.labels_file.empty() || !(metadata.folder / leaf.labels_file).is_file()) continue;
     if (!may_carry(metadata.folder / leaf.labels_file, metadata.folder, findings)) continue;
     Json names = read_labels(metadata.folder / leaf.labels_file);
     if (std::ssize(names) == leaf.label_count && std::set(names.begin(), names.end()).size() == names.size()) {
+      leaf.class_names = names.get<std::vector<std::string>>();
+      if (leaf.is_class_label()) metadata.info.label_tables[leaf.key] = leaf.class_names;
       declaration["labels"][leaf.key] = std::move(names);
     } else {
       metadata.flaws[kFeaturesFile].push_back(

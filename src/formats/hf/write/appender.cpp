@@ -8,6 +8,7 @@
 #include <arrow/array/util.h>
 
 #include "base/arrow_status.h"
+#include "formats/hf/class_labels.h"
 #include "formats/hf/write/appended_card.h"
 #include "formats/hf/write/numbering.h"
 #include "formats/hf/write/split_metadata.h"
@@ -50,7 +51,7 @@ TablePlan plan_for(const WriteSpec& spec, const Layout& layout) {
   const Json& features = member(layout.info, "features");
   SchemaPtr schema =
       first == layout.splits.end() ? schema_of_features(features) : read_shard_schema(first->shards[0].entry);
-  const std::vector<StoredColumn> columns = stored_columns({&schema, 1}, features);
+  const std::vector<StoredColumn> columns = with_classes_of_card(stored_columns({&schema, 1}, features), layout.info);
   for (const StoredColumn& column : columns) {
     if (column.path.front().starts_with("episode_data_")) {
       throw Error(ErrorKind::Unsupported, "early LeRobot kept row numbers here, which would be wrong for the new rows")
@@ -275,11 +276,13 @@ class Appender final : public Writer {
     if (dict["splits"].size() > layout_.splits.size()) write_file(staging.metadata(root_ / kDictFile), dump_json(dict));
   }
 
-  /// They change only with the episode features or the task table. A dataset without one gets one only then.
+  /// They change only with the episode features or the tables of texts. A dataset without one gets one only then.
   void stage_side_files(Staging& staging) const {
     DatasetInfo described = existing_->info();
-    const bool has_changed = has_new_fields() || (!layout_.side_file.is_null() && info_.tasks != described.tasks);
+    const bool has_new_texts = info_.tasks != described.tasks || info_.label_tables != described.label_tables;
+    const bool has_changed = has_new_fields() || (!layout_.side_file.is_null() && has_new_texts);
     described.tasks = info_.tasks;
+    described.label_tables = info_.label_tables;
     if (described.fps_is_inferred) described.fps.reset();
     std::vector<Placement> placements;
     for (const Feature& feature : described.schema.features) {

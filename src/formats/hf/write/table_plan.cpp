@@ -6,7 +6,10 @@
 
 #include <arrow/type.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "base/text.h"
+#include "formats/hf/class_labels.h"
 #include "formats/hf/layout.h"
 #include "formats/hf/scan.h"
 #include "model/feature_roles.h"
@@ -127,6 +130,24 @@ std::vector<Feature> with_added_features(const DatasetInfo& info) {
   return features;
 }
 
+/// A merge may have added to the names that a ClassLabel was read with.
+void update_class_names(Feature& feature, const DatasetInfo& info) {
+  const std::vector<std::string>* names = info.table_of(feature);
+  if (names == nullptr || declared(feature, "node").is_null()) return;
+  feature.declarations[kFormat].detail["node"] = with_class_names(declared(feature, "node"), *names);
+}
+
+/// Every file of a dataset declares the names, and those that exist are not rewritten.
+void require_known_classes(const StoredColumn& column, const Feature& feature, const DatasetInfo& info) {
+  const std::vector<std::string>* names = info.table_of(feature);
+  if (column.class_names.empty() || names == nullptr || names->size() <= column.class_names.size()) return;
+  const std::string added = fmt::to_string(fmt::join(std::span(*names).subspan(column.class_names.size()), ", "));
+  throw Error(ErrorKind::Unsupported, "the new episodes have classes that the dataset's ClassLabel lacks: {}",
+              shortened(added, 200))
+      .at({.feature = feature.name})
+      .advise("Merge the datasets into a new one, which gets the classes of both.");
+}
+
 ColumnPath claim_name(const Feature& feature, Names& names) {
   if (names.claim({feature.name})) return {feature.name};
   return names.claim_like((feature.scope == Scope::Episode ? "episode." : "") + feature.name);
@@ -201,7 +222,8 @@ Source source_of_absent(const Feature& feature, const DatasetInfo& info) {
 }  // namespace
 
 TablePlan plan_table(const DatasetInfo& info) {
-  const std::vector<Feature> features = with_added_features(info);
+  std::vector<Feature> features = with_added_features(info);
+  for (Feature& feature : features) update_class_names(feature, info);
   const std::vector<ColumnPath> paths = paths_for(features);
   TablePlan plan{.fps = info.fps.value_or(0)};
   std::vector<PlannedColumn> repeats;
@@ -232,6 +254,7 @@ TablePlan plan_appended_table(const DatasetInfo& info, const DatasetInfo& existi
     const size_t position = entry ? entry.mapped() : plan.placements.size();
     const Feature feature = entry ? plan.placements[position].feature : feature_stored_in(column, existing.schema);
     if (!entry) plan.placements.push_back({feature, column.feature.stored_name});
+    require_known_classes(column, feature, info);
     const Source source = entry ? source_of(feature, info) : source_of_absent(feature, info);
     plan.columns.push_back({column.path, column.field->type(), source, position});
   }

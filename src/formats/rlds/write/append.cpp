@@ -49,7 +49,7 @@ class RldsAppender : public Writer {
     tree_ = (root_ / kFeaturesFile).is_file() ? read_json(root_ / kFeaturesFile) : member(fields, "features");
     // A tree in an older form can only be edited in today's.
     if (Flaws mended; !has_steps(tree_)) tree_ = modernised(tree_, mended);
-    layout_ = extend_layout(tree_, spec.existing->schema(), spec.info.schema);
+    layout_ = extend_layout(tree_, spec.existing->schema(), spec.info);
 
     const auto& old_splits = spec.existing->info().splits;
     splits_ = split_names(spec, old_splits);

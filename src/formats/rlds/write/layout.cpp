@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
+
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 #include "formats/rlds/feature_tree.h"
@@ -180,8 +183,38 @@ LeavesByKey leaves_by_key(const Json& tree) {
   return leaves;
 }
 
+/// A ClassLabel's are its feature's table, to which a merge may have added. Others are as they were read.
+std::vector<std::string> class_names_for(const Leaf& leaf, const Feature& feature, const DatasetInfo& info) {
+  std::vector<std::string> names;
+  if (leaf.labels_file.empty()) return names;
+  if (const auto* table = info.table_of(feature); leaf.is_class_label() && table != nullptr) names = *table;
+  if (names.empty()) {
+    for (const Json& name : as_array(member(member(declaration_of(info), "labels"), leaf.key), "labels")) {
+      names.push_back(as_text(name, "a label"));
+    }
+  }
+  for (const std::string& name : names) {
+    if (!name.empty() && trimmed(name) == name && name.find('\n') == name.npos) continue;
+    throw Error(ErrorKind::Unsupported, "a file of labels cannot hold the class name {}", dump_json(name))
+        .at({.feature = feature.name})
+        .advise("Leave it out with --drop, or write another format.");
+  }
+  return names;
+}
+
+/// The dataset's features.json and files of labels are left as they are.
+void require_known_classes(const Leaf& leaf, const Feature& feature, const DatasetInfo& info) {
+  const std::vector<std::string>* names = info.table_of(feature);
+  if (!leaf.is_class_label() || names == nullptr || std::ssize(*names) <= leaf.label_count) return;
+  const auto known = static_cast<size_t>(std::max<int64_t>(leaf.label_count, 0));
+  throw Error(ErrorKind::Unsupported, "the new episodes have classes that the dataset's ClassLabel lacks: {}",
+              shortened(fmt::to_string(fmt::join(std::span(*names).subspan(known), ", ")), 200))
+      .at({.feature = feature.name})
+      .advise("Merge the datasets into a new one, which gets the classes of both.");
+}
+
 /// Prunes the tree to the features that it declares, and gives those their keys.
-void keep_declared(Layout& layout, const LeavesByKey& declared) {
+void keep_declared(Layout& layout, const LeavesByKey& declared, const DatasetInfo& info) {
   std::map<std::string, const Placement*> kept;
   for (Placement& placement : layout.placements) {
     const Declaration* declaration = placement.feature.declaration(kFormatName);
@@ -196,6 +229,10 @@ void keep_declared(Layout& layout, const LeavesByKey& declared) {
     const Feature& feature = found->second->feature;
     if (feature.camera) refit_camera(node, feature, declared.at(key));
     if (!fits(feature, declared.at(key))) replace_node(node, node_for(*found->second));
+    if (node.contains("classLabel")) {
+      const size_t classes = class_names_for(declared.at(key), feature, info).size();
+      if (classes > 0) node["classLabel"]["numClasses"] = std::to_string(classes);
+    }
     return true;
   });
 }
@@ -279,7 +316,8 @@ bool is_boundary_flag(const Feature& feature) {
          is_number(feature.dtype) && (feature.shape.empty() || feature.shape == Shape{1});
 }
 
-Layout extend_layout(Json tree, const Schema& existing, const Schema& schema) {
+Layout extend_layout(Json tree, const Schema& existing, const DatasetInfo& info) {
+  const Schema& schema = info.schema;
   Layout layout{.tree = std::move(tree)};
   const auto current_leaves = [&] {
     Flaws ignored;
@@ -295,6 +333,7 @@ Layout extend_layout(Json tree, const Schema& existing, const Schema& schema) {
       const Feature& old = existing.features[*position];
       const auto declared = unfilled.extract(old.stored_name);
       layout.leaves.push_back(declared ? declared.mapped() : undeclared_leaf(old));
+      require_known_classes(layout.leaves.back(), feature, info);
       layout.placements.push_back(placement_in(layout.leaves.back(), feature));
     } else {
       Placement& placement = layout.placements.emplace_back(placement_of_new_field(feature));
@@ -322,10 +361,13 @@ Layout lay_out(const DatasetInfo& info) {
     layout.placements.push_back({feature, "", feature.dtype == DType::Other ? pack_as_json(feature) : Packing::Plain});
   }
   add_flags(layout, info.schema, declared);
-  keep_declared(layout, declared);
+  keep_declared(layout, declared, info);
   graft_the_rest(layout, info.schema);
   const LeavesByKey leaves = leaves_by_key(layout.tree);
-  for (const Placement& placement : layout.placements) layout.leaves.push_back(leaves.at(placement.stored_name));
+  for (const Placement& placement : layout.placements) {
+    Leaf& leaf = layout.leaves.emplace_back(leaves.at(placement.stored_name));
+    leaf.class_names = class_names_for(leaf, placement.feature, info);
+  }
   return layout;
 }
 

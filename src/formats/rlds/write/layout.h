@@ -24,8 +24,9 @@ struct Layout {
 Layout lay_out(const DatasetInfo& info);
 
 /// For appending to a dataset with this tree, which reads as `existing`. Its leaves stay as they are, and new episode
-/// fields are added as optional ones. Throws Unsupported unless `schema` fills every other leaf but the two flags.
-Layout extend_layout(Json tree, const Schema& existing, const Schema& schema);
+/// fields are added as optional ones. Throws Unsupported unless `info` fills every other leaf but the two flags, and
+/// has no class that a ClassLabel lacks.
+Layout extend_layout(Json tree, const Schema& existing, const DatasetInfo& info);
 
 /// What the dataset declared when it was last RLDS (see Metadata::info), or null.
 const Json& declaration_of(const DatasetInfo& info);

@@ -88,10 +88,9 @@ class RldsWriter : public Writer {
   void write_labels_and_metadata(const LocalPath& staging) const {
     const Json& declaration = declaration_of(spec_.info);
     for (const Leaf& leaf : layout_.leaves) {
-      const Json& names = as_array(member(member(declaration, "labels"), leaf.key), "labels");
-      if (leaf.labels_file.empty() || names.empty()) continue;
+      if (leaf.class_names.empty()) continue;
       std::string text;
-      for (const Json& name : names) text += as_text(name, "a label") + "\n";
+      for (const std::string& name : leaf.class_names) text += name + "\n";
       write_file(staging / leaf.labels_file, text);
     }
     if (declaration.contains("metadata")) write_file(staging / kFreeMetadataFile, text_member(declaration, "metadata"));
