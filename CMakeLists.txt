@@ -55,7 +55,7 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(robospool_cli ${cli_sources})
 target_link_libraries(robospool_cli PRIVATE robospool CLI11::CLI11)
 compile_by_folder(robospool_cli)
-set_source_files_properties(src/cli/command.cpp PROPERTIES COMPILE_OPTIONS -O0) # CLI11 is slow to optimise.
+target_compile_options(robospool_cli PRIVATE -O0) # It only parses and prints, and CLI11 is slow to optimise.
 set_target_properties(robospool_cli PROPERTIES OUTPUT_NAME robospool RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 include(cmake/PythonPackage.cmake)

@@ -44,7 +44,9 @@ std::string type_of(const Option& option) {
 std::string default_of(const Option& option) {
   const Json value = option.value();
   if (value.is_boolean()) return value ? "True" : "False";
-  return !option.traits.shapes_result || value.empty() || value == "" ? "None" : dump_json(value);
+  return !option.traits.shapes_result || value.empty() || (value.is_string() && value.get<std::string>().empty())
+             ? "None"
+             : dump_json(value);
 }
 
 std::string declare(std::string_view name, Keywords::Table table) {

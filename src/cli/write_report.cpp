@@ -18,7 +18,7 @@ std::string describe_coding(const WriteSummary::CameraOutcome& camera, int64_t e
 }
 
 std::string describe(const WriteSummary::CameraOutcome& camera, int64_t episodes) {
-  const std::string coding = describe_coding(camera, episodes);
+  std::string coding = describe_coding(camera, episodes);
   if (camera.lead_in_frames == 0) return coding;
   return fmt::format("{}, with {} that no step shows", coding, counted(camera.lead_in_frames, "lead-in frame"));
 }

@@ -100,7 +100,9 @@ void overlay_run(std::vector<RoleRun>& runs, RoleRun run, int64_t width) {
     runs.push_back(std::move(run));
     return;
   }
-  const auto bounded = [&](RoleRun one) { return one.end == 0 ? RoleRun{one.role, 0, width, one.rotation} : one; };
+  const auto bounded = [&](const RoleRun& one) {
+    return one.end == 0 ? RoleRun{one.role, 0, width, one.rotation} : one;
+  };
   run = bounded(run);
   std::vector<RoleRun> result = {run};
   for (const RoleRun& one : runs) {

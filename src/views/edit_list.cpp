@@ -58,7 +58,7 @@ Error bad_cell(std::string_view column, const Json& cell, std::string_view wante
 
 /// As an integer where it is a whole number that a float holds exactly.
 std::optional<Json> whole_number_in(const Sheet& list, const Json& cell) {
-  const std::optional<Json> number = list.number(cell);
+  std::optional<Json> number = list.number(cell);
   if (!number || number->is_number_integer()) return number;
   const auto value = number->get<double>();
   const bool is_whole = value == std::floor(value) && std::abs(value) <= 0x1p53;

@@ -10,7 +10,8 @@ namespace {
 
 Option::Structured table_or_file(std::string& source) {
   const auto assign = [&source](const Json& value) {
-    if (!value.is_array() && (!value.is_string() || value == "")) throw wrong_value("edits", value);
+    if (!value.is_array() && (!value.is_string() || value.get<std::string>().empty()))
+      throw wrong_value("edits", value);
     source = value.is_array() ? dump_json(value) : value.get<std::string>();
   };
   return {assign, [&source] { return text_or_null(source); }};

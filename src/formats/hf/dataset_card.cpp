@@ -91,7 +91,7 @@ void emit(const Json& value, const std::string& indent, std::string& out) {
     if (!std::exchange(is_first, false)) out += indent;
     const std::string inner = value.is_object() && child.is_array() ? indent : indent + "  ";
     const bool has_lines = child.is_structured() && !child.empty();
-    out += value.is_array() ? "- " : key + (has_lines ? ":\n" + inner : ": ");
+    out += value.is_array() ? "- " : fmt::format("{}:{}{}", key, has_lines ? "\n" : " ", has_lines ? inner : "");
     emit(child, inner, out);
   }
 }

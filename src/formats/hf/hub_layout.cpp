@@ -247,7 +247,7 @@ Layout hub_layout(const Path& root, Findings& findings) {
     // Each file describes its own columns; the card's word is only wanted where there is none to ask.
     layout.info = {{"card_features", member(info, "features")}, {"license", license_names(card.license)}};
     for (const char* key : {"description", "license", "citation", "homepage"}) {
-      if (member(info, key).is_string() && member(info, key) != "") layout.info[key] = member(info, key);
+      if (member(info, key).is_string() && !text_member(info, key).empty()) layout.info[key] = member(info, key);
     }
   });
   return layout;

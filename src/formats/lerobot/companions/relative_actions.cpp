@@ -298,7 +298,7 @@ std::optional<RelativeActions> recognise_relative_group(const Layout& layout, co
   const ForEachEpisode sample = sample_of(layout, columns);
   for (const bool is_pose : {false, true}) {
     if (is_pose && width != kPoseWidth) break;
-    const RelativeActions method{values / width, std::vector(width, true), {}, true, is_pose};
+    RelativeActions method{values / width, std::vector(width, true), {}, true, is_pose};
     if (could_have_given(layout, stored, relative_moments(method, columns, sample))) return method;
   }
   return std::nullopt;

@@ -39,7 +39,7 @@ SchemaPtr data_schema(const SplitOutput& output) {
   for (const Slot& slot : output.layout.steps) {
     if (slot.has_column()) description.push_back({slot.key(), node_of(slot)});
   }
-  const SchemaPtr own = hf_schema(description);
+  SchemaPtr own = hf_schema(description);
   if (output.existing == nullptr || !output.existing->data_schema) return own;
   SchemaPtr schema = output.existing->data_schema;
   for (const auto& field : own->fields()) {

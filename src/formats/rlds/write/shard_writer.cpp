@@ -55,7 +55,7 @@ class ShardWriter : public PartWriter {
 
  private:
   static ArrayPtr stored_column(const Placement& placement, const Leaf& leaf, const ArrayPtr& values) {
-    const ArrayPtr packed = pack(placement, values);
+    ArrayPtr packed = pack(placement, values);
     if (placement.packing != Packing::Plain || placement.feature.shape == leaf.whole_shape()) return packed;
     return conform(packed, column_type(placement.feature.dtype, leaf.whole_shape()));
   }
