@@ -14,6 +14,7 @@ from support.plain_lerobot import read_meta
 FPS = 12
 SUBTASKS = ("reach", "grasp", "carry", "let go")
 EMBEDDING = "task_embedding"
+TURN = "action.delta_quaternion"
 # Features that belong to the time between steps, and how to total them over an episode.
 TOTALS = {
     "next.reward": np.sum,
@@ -21,6 +22,7 @@ TOTALS = {
     "discount": np.prod,
     "next.success": np.max,
     "bump_event": np.sum,
+    TURN: np.sum,
     "language_events": np.sum,
 }
 MODALITY = {"action": {"take": {"start": 0, "end": 1}, "moment": {"start": 1, "end": 2}}}
@@ -31,15 +33,19 @@ def subtask_of(take, moment):
 
 
 def first_amounts(take, moment, length):
-    """In the order of TOTALS. For language_events it is their number."""
+    """In the order of TOTALS. For TURN it is an angle about the z axis, and for language_events their number."""
     is_success = take % 2 == 0 and moment == length - 1
-    return (moment + 1, (take - moment) / 4, 0.5 if moment == 2 else 1, is_success, moment == 3, moment in (1, 4))
+    discount, angle = 0.5 if moment == 2 else 1, (moment + 1) / 64
+    return (moment + 1, (take - moment) / 4, discount, is_success, moment == 3, angle, moment in (1, 4))
 
 
 def amounts_in(episode):
     """For each step, in the order of TOTALS."""
-    columns = [[len(row) for row in episode[name]] if name == "language_events" else episode[name] for name in TOTALS]
-    return [tuple(map(float, step)) for step in zip(*columns, strict=True)]
+    columns = {name: episode[name] for name in TOTALS}
+    np.testing.assert_allclose(np.linalg.norm(columns[TURN], axis=1), 1, atol=1e-5)
+    columns[TURN] = np.round(2 * np.arctan2(columns[TURN][:, 2], columns[TURN][:, 3], dtype=float), 6)
+    columns["language_events"] = [len(row) for row in columns["language_events"]]
+    return [tuple(map(float, step)) for step in zip(*columns.values(), strict=True)]
 
 
 def totals_of(amounts):
@@ -53,6 +59,8 @@ def label_columns(steps):
     return columns | {
         "next.success": columns["next.success"] > 0,
         "bump_event": columns["bump_event"] > 0,
+        TURN: np.float32([(0, 0, np.sin(angle / 2), np.cos(angle / 2)) for angle in columns[TURN]]),
+        "next_observation.state": np.full((len(steps), 2), -steps[0].take, np.float32),
         "observation.qvel": np.full((len(steps), 2), steps[0].take, np.float32),
         "subtask_index": np.array([SUBTASKS.index(subtask_of(step.take, step.moment)) for step in steps]),
         EMBEDDING: np.ones((len(steps), 3), np.float32),
@@ -128,6 +136,7 @@ def assert_labels(episode, steps, model):
     np.testing.assert_allclose(totals_of(amounts), totals_of(expected), atol=1e-4)
     assert model.is_resampled or amounts == expected
     np.testing.assert_array_equal(episode["observation.qvel"], np.full((len(steps), 2), steps[0].take))
+    np.testing.assert_array_equal(episode["next_observation.state"], np.full((len(steps), 2), -steps[0].take))
     assert (EMBEDDING in episode.keys()) == model.has_embedding  # noqa: SIM118
 
     fields = episode.metadata
