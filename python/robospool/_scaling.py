@@ -42,6 +42,15 @@ def scaling_of(stats: Stats, name: str, method: Method) -> Scaling:
     return Scaling(centre, np.where(varies, spread, 1))
 
 
+def placed(scaling: Scaling, places: Sequence[int], width: int) -> Scaling:
+    """For rows of `width` in which a source's elements have these places. The others are left as they are."""
+    if len(places) != len(scaling.centre):
+        raise UsageError(f"the feature has {len(places)} dimensions, but its statistics have {len(scaling.centre)}")
+    centre, spread = np.zeros(width), np.ones(width)
+    centre[places], spread[places] = scaling
+    return Scaling(centre, spread)
+
+
 def fitted(scalings: Sequence[Scaling], values: NDArray[Any], source: ArrayLike, *, is_scalar: bool) -> Scaling:
     """Shaped to broadcast over `values`. `source` is one number, or one for each sample."""
     longest = max(len(scaling.centre) for scaling in scalings)

@@ -156,7 +156,7 @@ def stats(
 
     Each has "min", "max", "mean", "std", "q01", "q10", "q50", "q90" and "q99", with an entry for each position on its
     last axis; "count"; and "not_finite", the values left out. Numbers are exact. Cameras are sampled, and scaled to
-    0..1.
+    0..1. Of several splits only "train" is measured, unless `split` names another or is "all".
 
     Args:
         source: A path, a `Dataset`, or a list of them.

@@ -3,18 +3,21 @@
 import json
 import operator
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from robospool import _core
-from robospool._errors import DataWarning, Error, UsageError, warn
+from robospool import _core, _processes
+from robospool._data_marks import marks_of, require_same_data
+from robospool._errors import Error, UsageError, warn
+from robospool._held_out import dataset_to_measure
 from robospool._keywords import LoaderOptions
 from robospool._options import lists_keywords, to_json
-from robospool._scaling import Method, Scaling, Stats, check_method, fitted, scaling_of
+from robospool._passes import Passes, Start, preferred
+from robospool._processes import Rank, Worker
+from robospool._scaling import Method, Scaling, Stats, check_method, fitted, placed, scaling_of
 from robospool.dataset import Dataset
 
 Batch: TypeAlias = dict[str, NDArray[Any]]
@@ -33,8 +36,10 @@ def _integer(name: str, value: Any) -> int:
     return number
 
 
-def _processes_here() -> int:
-    return max(int(os.environ.get("LOCAL_WORLD_SIZE") or 1), 1)
+def _count(name: str, value: Any) -> int:
+    if (number := _integer(name, value)) < 0:
+        raise UsageError(f"{name} cannot be {number}")
+    return number
 
 
 def _sources(dataset: Dataset | Iterable[tuple[Dataset, float]]) -> tuple[list[Dataset], list[float]]:
@@ -58,22 +63,26 @@ def _numbers_named(dataset: Dataset, name: str) -> str:
 
 
 class Loader:
-    """Iterating gives one epoch of batches, made ahead by native threads.
+    """Iterating gives one epoch of batches, made ahead by native threads. A finished pass moves to the next epoch.
 
     A batch is a dict of NumPy arrays that own their memory: each feature with the samples on a first axis, and "task",
     "episode_index" and "frame_index". Text, and values whose shape varies, are arrays of objects. `torch.from_numpy`
     and `jax.dlpack.from_dlpack` take the others without a copy.
 
-    What the batches hold depends on the options, the epoch and the rank; never on threads, memory or timing. The
-    defaults of `threads` and `memory` are divided by $LOCAL_WORLD_SIZE.
+    What the batches hold depends on the options, the epoch and the rank; never on threads, memory or timing. The rank
+    is that of torch.distributed or torchrun, unless it is given. As `DataLoader(loader, batch_size=None)` it gives the
+    same batches, which any workers make in turn. The defaults of `threads` and `memory` are divided among the ranks and
+    workers of a machine.
 
     Args:
         dataset: A Dataset, or a mixture as [(dataset, weight), ...]. Weights are shares of steps. A mixture adds
-            "dataset_index", and pads absent cameras and shorter vectors with zeros, marked by "<name>_mask".
+            "dataset_index", lines up vectors by their elements' names, and gives zeros for the cameras and elements
+            that a source lacks, marked by "<name>_mask".
         batch_size: The samples in each of this rank's batches.
         normalize: By feature, "mean_std", "min_max" or "quantile" (q01 to q99). The last two give -1 to 1, unclipped.
             The feature becomes float32. In a mixture each source goes by its own statistics.
-        stats: What `normalize` goes by, as `robospool.stats` gives it; a list for a mixture. It is otherwise measured.
+        stats: What `normalize` goes by, as `robospool.stats` gives it; a list for a mixture. It is otherwise measured:
+            on the training split, if the dataset is another split beside one.
 
     Raises:
         Error: If an option does not suit the data. While iterating, if a sample is damaged.
@@ -101,8 +110,30 @@ class Loader:
         self._datasets, self._weights = _sources(dataset)
         self._batch_size = _integer("batch_size", batch_size)
         self._options: dict[str, Any] = json.loads(to_json(options))
+        self._given_rank = [
+            None if (value := self._options.pop(name, None)) is None else _integer(name, value)
+            for name in ("rank", "world_size")
+        ]
+        # A worker that makes a loader and gives it a rank has chosen its share itself.
+        self._takes_turns = _processes.current_worker() is None or self._given_rank[0] is None
+        self._launched, self._asked_in = _processes.rank_from_environment(), os.getpid()
         self._scalings = self._find_scalings(normalize or {}, stats)
-        self._open()
+        self._marks: list[str] | None = None
+
+        self._passes = Passes({"epoch": 0})
+        self._last_pass: _core.Pass | None = None
+        self._epoch_under_way: int | None = None
+        self._pickled_place: dict[str, Any] | None = None
+        # A worker is told these itself, and never moves the loader that it is a copy of.
+        self._worker_start: Start | None = None
+        self._worker_epoch: int | None = None
+
+        self._opened: tuple[tuple[Rank, int], _core.Loader] | None = None
+        self.skipped, self.skipped_episodes, self.errors = 0, 0, []
+        if left_out := self._engine().left_out():
+            warn(f"left out of the mixture, since not every source has them: {', '.join(left_out)}")
+        for error in self._engine().lost_episodes():
+            self._note_damage(error, True)
 
     def _find_scalings(
         self, methods: Mapping[str, Method], stats: Stats | Sequence[Stats] | None
@@ -111,26 +142,47 @@ class Loader:
             check_method(name, method)
         methods = {_numbers_named(ds, name): method for name, method in methods.items() for ds in self._datasets}
         if stats is None:
-            how = to_json(self._options), _processes_here()
-            stats = [_core.measure(ds._core, list(methods), *how) if methods else {} for ds in self._datasets]
+            how = list(methods), to_json(self._options), _processes.ranks_here()
+            stats = [_core.measure(dataset_to_measure(ds)._core, *how) if methods else {} for ds in self._datasets]
         self.stats = [stats] if isinstance(stats, Mapping) else list(stats)
         if len(self.stats) != len(self._datasets):
             raise UsageError(f"stats must be a list with an entry for each of the {len(self._datasets)} datasets")
         return {name: [scaling_of(one, name, method) for one in self.stats] for name, method in methods.items()}
 
-    def _open(self) -> None:
-        sources = range(len(self._datasets))
-        scalings = [{name: each[source] for name, each in self._scalings.items()} for source in sources]
-        datasets, options = [dataset._core for dataset in self._datasets], to_json(self._options)
-        self._core = _core.Loader(
-            datasets, self._weights, self._batch_size, to_json(scalings), options, _processes_here()
-        )
-        self._pass, self._has_begun = self._core.begin(0), False
-        self.skipped, self.skipped_episodes, self.errors = 0, 0, []
-        if left_out := self._core.left_out():
-            warn(f"left out of the mixture, since not every source has them: {', '.join(left_out)}")
-        for error in self._core.lost_episodes():
-            self._note_damage(error, True)
+    def _worker(self) -> Worker | None:
+        return _processes.current_worker() if self._takes_turns else None
+
+    def _rank(self) -> Rank:
+        """Asked anew each time, since a loader may be made before the process group, or sent to its processes."""
+        if self._asked_in != os.getpid() and _processes.current_worker() is None:
+            self._launched, self._asked_in = _processes.rank_from_environment() or self._launched, os.getpid()
+        self._launched = _processes.rank_from_torch() or self._launched
+        return _processes.chosen_rank(self._given_rank[0], self._given_rank[1], self._launched)
+
+    def _engine(self) -> _core.Loader:
+        """For this rank, and with this process's share of the machine."""
+        worker = _processes.current_worker()
+        rank, processes = self._rank(), _processes.ranks_here() * (1 if worker is None else worker.workers)
+        if self._opened is None or self._opened[0] != (rank, processes):
+            sources = range(len(self._datasets))
+            scalings = [{name: each[source] for name, each in self._scalings.items()} for source in sources]
+            datasets, options = [dataset._core for dataset in self._datasets], to_json(self._options | rank._asdict())
+            engine = _core.Loader(datasets, self._weights, self._batch_size, to_json(scalings), options, processes)
+            self._opened = (rank, processes), engine
+        return self._opened[1]
+
+    def _pass_from(self, start: Start, worker: Worker | None) -> _core.Pass:
+        turn = (0, 1) if worker is None else (worker.number, worker.workers)
+        if start.keys() == {"epoch"}:
+            return self._engine().begin(start["epoch"], *turn)
+        return self._engine().resume(to_json(start), *turn)
+
+    def _move(self, start: Start) -> None:
+        self._last_pass = self._pickled_place = self._epoch_under_way = None
+        if self._worker() is None:
+            self._passes.move(start)
+        else:
+            self._worker_start, self._worker_epoch = start, start["epoch"]
 
     def _note_damage(self, error: Error, is_episode: bool) -> None:
         self.skipped_episodes += is_episode
@@ -142,48 +194,118 @@ class Loader:
 
     def __len__(self) -> int:
         """The batches in an epoch, on every rank."""
-        count = self._core.batch_count()
+        count = self._engine().batch_count()
         if count is None:
             raise TypeError("a stream of episodes of unknown lengths has no len(), unless epoch_steps is given")
         return count
 
     def __iter__(self) -> Iterator[Batch]:
         """The current epoch: from its start, or once from where `load_state_dict` left it."""
-        if self._has_begun:
-            self._pass = self._core.begin(self.epoch)
-        current, self._has_begun = self._pass, True
-        # Ranks must stay in step even where a whole batch was skipped.
-        keeps_empty = (self._options.get("world_size") or 1) > 1
+        if (worker := self._worker()) is None:
+            return self._own_pass()
+        # A worker joins at once, since it may be stopped before it is asked for a batch.
+        start, self._worker_start = self._passes.join(worker, self._worker_start), None
+        self._last_pass, self._worker_epoch = self._pass_from(start, worker), start["epoch"]
+        return self._worker_pass(self._last_pass, start["epoch"])
+
+    def _worker_pass(self, current: _core.Pass, epoch: int) -> Iterator[Batch]:
+        """A batch that lost every sample is given too, to keep the workers in step."""
         try:
             while (batch := current.next(self._note_damage)) is not None:
-                if keeps_empty or len(batch["task"]):
-                    yield batch
+                yield batch
         finally:
             current.stop()
+        if self._last_pass is current:
+            self._worker_epoch = epoch + 1
+
+    def _own_pass(self) -> Iterator[Batch]:
+        start, _ = self._passes.read()
+        epoch, current = start["epoch"], self._pass_from(start, None)
+        self._move({"epoch": epoch})
+        self._last_pass, self._epoch_under_way = current, epoch
+        # Ranks must stay in step even where a whole batch was skipped.
+        keeps_empty, is_finished = self._rank().world_size > 1, False
+        try:
+            while not is_finished:
+                batch = current.next(self._note_damage)
+                # A loop that takes len(self) batches has finished, although it never asks for one more.
+                is_finished = batch is None or current.is_at_end()
+                if is_finished and self._last_pass is current:
+                    self._passes.move({"epoch": epoch + 1})
+                if batch is not None and (keeps_empty or len(batch["task"])):
+                    yield batch
+        finally:
+            # The garbage collector may run this, after it has closed the file of `_passes`.
+            current.stop()
+            if self._last_pass is current:
+                self._last_pass, self._epoch_under_way = None if is_finished else current, None
 
     @property
     def epoch(self) -> int:
-        """It changes only through `set_epoch` and `load_state_dict`."""
-        return self._pass.epoch()
+        """That of the pass under way, or else of the next. A DataLoader's workers move it on as soon as they begin."""
+        start, by_workers = self._passes.read(self._worker())
+        known = self._epoch_under_way if self._worker_epoch is None and by_workers is None else self._worker_epoch
+        return start["epoch"] if known is None else known
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses the order of the iterations to come. A state just loaded is kept if it lies in this epoch."""
-        if _integer("epoch", epoch) < 0:
-            raise UsageError(f"epoch cannot be {epoch}")
-        if self._has_begun or epoch != self.epoch:
-            self._pass, self._has_begun = self._core.begin(operator.index(epoch)), False
+        """Chooses the order of the next pass. A state just loaded is kept if it lies in this epoch."""
+        wanted = {"epoch": _count("epoch", epoch)}
+        loaded = self._passes.read()[0] if self._worker() is None else self._worker_start
+        self._move(preferred(loaded or wanted, wanted))
 
-    def state_dict(self) -> dict[str, Any]:
-        """The place after the last batch that was given, as a few hundred bytes of plain JSON values."""
-        return self._pass.state()
+    def _data_marks(self) -> list[str]:
+        if self._marks is None:
+            self._marks = marks_of(self._datasets, is_stream=self._options.get("shuffle") == "stream")
+        return self._marks
+
+    def _place(self, batches: int | None) -> dict[str, Any]:
+        worker = self._worker()
+        start, by_workers = self._passes.read(worker)
+        if worker is not None or by_workers is None:
+            if self._last_pass is not None:
+                return self._last_pass.state()
+            return self._pickled_place or self._pass_from(self._worker_start or start, worker).state()
+        if batches is None:
+            raise UsageError(
+                "a DataLoader's workers run ahead of the loop, so the loader cannot know how far that has got\n"
+                "  Call state_dict(batches=N) with the number of batches that the loop has taken in this pass."
+            )
+        state = self._pass_from(by_workers, None).state()
+        return self._pass_from(state | {"batch": state["batch"] + batches}, None).state()
+
+    def state_dict(self, *, batches: int | None = None) -> dict[str, Any]:
+        """The place after the last batch that was given, as a few hundred bytes of plain JSON values.
+
+        Args:
+            batches: How many the loop has taken in its latest pass. It is needed, and used, only if that pass went
+                through a DataLoader's workers.
+        """
+        place = self._place(None if batches is None else _count("batches", batches))
+        return place | {"data": list(self._data_marks())}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next iteration go on from there, without reading what came before.
+        """Makes the next iteration go on from there, without reading the samples that came before.
+
+        The number of ranks may have changed, if `batch_size` times `world_size` has not.
 
         Raises:
-            UsageError: If the state was saved under options or data that give another order.
+            UsageError: If the state was saved with other data, or under options that give another order.
         """
-        self._pass, self._has_begun = self._core.resume(to_json(state)), False
+        worker = self._worker()
+        turn = (0, 1) if worker is None else (worker.number, worker.workers)
+        place = self._engine().resume(to_json(state), *turn).state()
+        if state["version"] > 1:
+            require_same_data(self._datasets, self._data_marks(), state.get("data"))
+        self._move(place)
+
+    def element_names(self, name: str) -> list[str] | None:
+        """The name of each element of a vector in the batches, where the sources have names for them."""
+        return self._match_elements(name)[0] or None
+
+    def _match_elements(self, name: str) -> tuple[list[str], list[list[int]]]:
+        if len(self._datasets) > 1 and self._options.get("match_elements") == "position":
+            return [], [[] for _ in self._datasets]
+        return _core.match_elements([dataset._core for dataset in self._datasets], name)
 
     def _fitted(self, name: str, values: NDArray[Any], dataset_index: ArrayLike | None) -> Scaling:
         name = _numbers_named(self._datasets[0], name)
@@ -192,12 +314,17 @@ class Loader:
         if dataset_index is None and len(self._datasets) > 1:
             raise UsageError("a mixture needs dataset_index, to tell whose statistics to go by")
         is_scalar = all(dataset.features[name].shape == () for dataset in self._datasets)
-        return fitted(self._scalings[name], values, 0 if dataset_index is None else dataset_index, is_scalar=is_scalar)
+        scalings = self._scalings[name]
+        if len(scalings) > 1:
+            names, places = self._match_elements(name)
+            scalings = [placed(one, at, len(names)) if at else one for one, at in zip(scalings, places, strict=True)]
+        return fitted(scalings, values, 0 if dataset_index is None else dataset_index, is_scalar=is_scalar)
 
     def normalize(self, name: str, values: ArrayLike, dataset_index: ArrayLike | None = None) -> NDArray[np.float32]:
         """Scales values from elsewhere, such as a robot's state, as this feature is scaled in the batches.
 
-        In a mixture, `dataset_index` is one source's number or a batch's "dataset_index".
+        In a mixture, `dataset_index` is one source's number or a batch's "dataset_index", and elements are in the
+        batches' order.
         """
         values = np.asarray(values)
         centre, spread = self._fitted(name, values, dataset_index)
@@ -210,20 +337,19 @@ class Loader:
         return np.asarray(values * spread + centre, np.float32)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Its datasets, options and state. The statistics are not measured again."""
-        kept = ("_datasets", "_weights", "_batch_size", "_options", "_scalings", "stats", "_has_begun")
-        return {name: getattr(self, name) for name in kept} | {"state": self.state_dict()}
+        """Its datasets, options and place. The statistics are not measured again."""
+        self._rank()
+        place = self._pickled_place if self._last_pass is None else self._last_pass.state()
+        return vars(self) | {"_pickled_place": place} | dict.fromkeys(["_last_pass", "_epoch_under_way", "_opened"])
 
-    def __setstate__(self, kept: dict[str, Any]) -> None:
-        state = kept.pop("state")
-        vars(self).update(kept)
-        with warnings.catch_warnings(action="ignore", category=DataWarning):
-            self._open()
-        self.load_state_dict(state)
-        self._has_begun = kept["_has_begun"]
+    @property  # type: ignore[misc]
+    def __class__(self) -> type["Loader"]:
+        """DataLoader asks `isinstance`, which looks here first. By then PyTorch is imported, and can be told."""
+        _processes.register_as_iterable_dataset(Loader)
+        return type(self)
 
     def __repr__(self) -> str:
-        count = self._core.batch_count()
+        count = self._engine().batch_count()
         batches = f"{'' if count is None else f'{count:,} '}batches of {self._batch_size}"
         paths = ", ".join(repr(path) for dataset in self._datasets for path in dataset.paths)
         shuffle = self._options.get("shuffle", True)

@@ -9,6 +9,7 @@
 #include "cli/shared_options.h"
 #include "cli/text_table.h"
 #include "jobs/stats_export.h"
+#include "jobs/stats_split.h"
 #include "jobs/stats_update.h"
 #include "views/dataset_view.h"
 
@@ -88,10 +89,8 @@ Status run_stats(const StatsArguments& arguments) {
     write_statistics(arguments, reading);
     if (!arguments.as_json) return Status::Done;
   }
-  const DatasetPtr dataset = open_view({Path::parse(arguments.path)}, arguments.view, reading);
-  if (const size_t splits = dataset->info().splits.size(); splits > 1) {
-    reading.findings->warn("several-splits", {}, "its {} splits are measured together; --split chooses one", splits);
-  }
+  const DatasetPtr dataset =
+      split_to_measure(open_view({Path::parse(arguments.path)}, arguments.view, reading), *reading.findings);
   if (exports) {
     fmt::print("{}", dump_json(export_statistics(*dataset, arguments.exported, reading), 2));
     return Status::Done;

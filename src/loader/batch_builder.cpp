@@ -199,7 +199,10 @@ void BatchBuilder::fill_field(const Field& field, const FieldData& data, int64_t
     const Field::Origin& origin = field.origins[visit.source];
     const int64_t size = layout_.columns()[field.mask_column].count;
     const int64_t present = field.kind == Kind::Picture ? int64_t{origin.feature.has_value()} : origin.count;
-    std::fill_n(std::fill_n(cell<bool>(visit, field.mask_column, size), present, true), size - present, false);
+    bool* mask = cell<bool>(visit, field.mask_column, size);
+    const int64_t leading = origin.places.empty() ? present : 0;
+    std::fill_n(std::fill_n(mask, leading, true), size - leading, false);
+    for (const int64_t place : origin.places) mask[place] = true;
   }
 }
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "loader/element_match.h"
 #include "media/pixels.h"
 #include "media/video.h"
 
@@ -200,6 +201,7 @@ void BatchLayout::add_feature(const std::string& name, Access access) {
     field.dtype = *dtype;
     field.shape = *shape;
   }
+  if (field.kind == Kind::Numbers) place_elements(field, features);
   if (field.kind == Kind::Picture) {
     field.is_exact = std::ranges::any_of(
         features, [](const Feature* one) { return one->camera->is_exact || one->camera->is_depth; });
@@ -208,6 +210,14 @@ void BatchLayout::add_feature(const std::string& name, Access access) {
   }
   field.has_mask = options_.is_mixture && (field.kind == Kind::Picture || field.shape.size() == 1);
   fields_.push_back(std::move(field));
+}
+
+void BatchLayout::place_elements(Field& field, const std::vector<const Feature*>& features) const {
+  if (features.size() == 1 || options_.matches_by_position) return;
+  ElementMatch match = match_elements(features);
+  for (size_t source = 0; source < features.size(); ++source)
+    field.origins[source].places = std::move(match.places[source]);
+  if (std::ssize(match.names) > value_count(field.shape)) field.shape = {std::ssize(match.names)};
 }
 
 void BatchLayout::shape_picture(Field& field, Access access) {
@@ -266,7 +276,9 @@ size_t BatchLayout::add_column(std::string name, DType dtype, Shape shape) {
 void BatchLayout::add_columns() {
   for (Field& field : fields_) {
     field.step_bytes = value_count(field.shape) * byte_width(field.dtype);
-    for (Field::Origin& origin : field.origins) origin.bytes = origin.count * byte_width(field.dtype);
+    for (Field::Origin& origin : field.origins) {
+      origin.bytes = origin.places.empty() ? origin.count * byte_width(field.dtype) : field.step_bytes;
+    }
     if (field.kind == Kind::Numbers) number_bytes_ += field.step_bytes;
     Shape shape = field.shape;
     if (field.is_window) shape.insert(shape.begin(), std::ssize(field.offsets));

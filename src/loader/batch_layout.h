@@ -18,7 +18,9 @@ struct Field {
     std::optional<size_t> feature;
     /// The numbers that one step has there, which may be fewer than the field's.
     int64_t count = 0;
-    /// Their size in the field's dtype.
+    /// Where each of them goes among the field's. Empty if they are its first, in order.
+    std::vector<int64_t> places;
+    /// The size of one step in an EpisodeData, in the field's dtype.
     int64_t bytes = 0;
     std::optional<Scaling> scaling;
   };
@@ -82,6 +84,7 @@ class BatchLayout {
   bool is_made_here(const std::string& name) const;
   std::vector<std::string> chosen_names() const;
   void add_feature(const std::string& name, Access access);
+  void place_elements(Field& field, const std::vector<const Feature*>& features) const;
   void shape_picture(Field& field, Access access);
   void add_windows();
   size_t add_column(std::string name, DType dtype, Shape shape);

@@ -46,6 +46,8 @@ struct BatchOptions {
   bool positions = true;
   /// Adds "dataset_index", and a "<name>_mask" for each camera and vector that is false where a source lacks it.
   bool is_mixture = false;
+  /// Whether a mixture passes over the names of vectors' elements.
+  bool matches_by_position = false;
   /// Whether a damaged sample is left out rather than thrown.
   bool skip_damage = false;
 };

@@ -75,6 +75,22 @@ Bytes numbers_for(const Field& field, const Field::Origin& origin, const Feature
   return numbers_as_bytes(conform(column, column_type(field.dtype, feature.shape)));
 }
 
+/// Rows of the field's width, with each number in its place and zeros between.
+Bytes placed(const Bytes& numbers, const Field& field, const Field::Origin& origin) {
+  const int64_t width = byte_width(field.dtype);
+  const int64_t rows = numbers->size() / (origin.count * width);
+  Bytes result = allocate_bytes(rows * field.step_bytes);
+  std::fill_n(result->mutable_data(), result->size(), 0);
+  const uint8_t* from = numbers->data();
+  for (int64_t row = 0; row < rows; ++row) {
+    for (const int64_t place : origin.places) {
+      std::memcpy(result->mutable_data() + row * field.step_bytes + place * width, from, width);
+      from += width;
+    }
+  }
+  return result;
+}
+
 /// Returns the bytes kept, as does keep_feature().
 int64_t keep_texts(FieldData& data, const ArrayPtr& column) {
   int64_t bytes = 0;
@@ -104,6 +120,7 @@ int64_t keep_feature(FieldData& data, const Field& field, size_t source, const S
       return data.clip.video() ? data.clip.video()->memory_size() : 0;
     case Kind::Numbers:
       data.numbers = numbers_for(field, origin, feature, column.values);
+      if (!origin.places.empty()) data.numbers = placed(data.numbers, field, origin);
       data.is_mapped = is_mapped(data.numbers);
       return data.numbers->size();
     case Kind::Text:

@@ -12,7 +12,8 @@
 namespace robospool {
 namespace {
 
-constexpr int64_t kStateVersion = 1;
+/// Version 1 lacks only what is optional in version 2.
+constexpr int64_t kStateVersion = 2;
 constexpr int64_t kMostCount = int64_t{1} << 50;
 
 /// Small batches are made many at a time, up to these sizes, so that threads seldom have to wake each other.
@@ -53,7 +54,7 @@ int64_t episode_memory(const Schedule& schedule, const BatchLayout& layout, int6
 
 /// The order must not depend on the memory budget, so a shuffle buffer that exceeds it is refused, not shrunk. It
 /// counts twice, since the next buffer is read while one is in use.
-void require_room_for_stream(const Schedule& schedule, const BatchLayout& layout, int64_t memory) {
+void require_room_for_streams(const Schedule& schedule, const BatchLayout& layout, int64_t streams, int64_t memory) {
   int64_t needed = 0;
   for (size_t source = 0; source < layout.sources().size(); ++source) {
     const Dataset& dataset = *layout.sources()[source].dataset;
@@ -61,12 +62,14 @@ void require_room_for_stream(const Schedule& schedule, const BatchLayout& layout
     int64_t bytes = 0;
     for (int64_t episode = 0; episode < dataset.size() && bytes < most; ++episode)
       bytes += dataset.extent(episode).bytes;
-    needed += std::min(bytes, most);
+    needed += streams * std::min(bytes, most);
   }
   if (needed <= memory) return;
   throw Error(ErrorKind::Usage, "the stream's buffers take {}, but memory is {}", format_bytes(needed),
               format_bytes(memory))
-      .advise("Give more memory, or a shuffle_memory of less than half of it.");
+      .advise(streams == 1
+                  ? "Give more memory, or a shuffle_memory of less than half of it."
+                  : "Until this epoch ends, a rank streams for several of the earlier ones. Give more memory.");
 }
 
 int64_t count_in(const Json& value, std::string_view what, int64_t most = kMostCount) {
@@ -74,61 +77,109 @@ int64_t count_in(const Json& value, std::string_view what, int64_t most = kMostC
   throw Error(ErrorKind::Usage, "the state's {} cannot be {}", what, shortened(dump_json(value), 40));
 }
 
+std::vector<Bookmark> bookmarks_in(const Json& list, size_t streams) {
+  const auto is_triple = [](const Json& bookmark) { return bookmark.is_array() && bookmark.size() == 3; };
+  if (!list.is_array() || (!list.empty() && list.size() != streams) || !std::ranges::all_of(list, is_triple)) {
+    throw Error(ErrorKind::Usage, "the state's bookmarks cannot be {}", shortened(dump_json(list), 40));
+  }
+  std::vector<Bookmark> bookmarks;
+  for (const Json& at : list) {
+    bookmarks.push_back({count_in(at[0], "bookmark"), count_in(at[1], "bookmark"), count_in(at[2], "bookmark")});
+  }
+  return bookmarks;
+}
+
+Turn turn_in(const Json& pair) {
+  if (pair.is_null()) return {};
+  if (!pair.is_array() || pair.size() != 2) {
+    throw Error(ErrorKind::Usage, "the state's worker cannot be {}", shortened(dump_json(pair), 40));
+  }
+  const int64_t workers = count_in(pair[1], "worker", kMostRanks);
+  return {count_in(pair[0], "worker", workers - 1), workers};
+}
+
 }  // namespace
 
-Loader::Loader(std::vector<Source> sources, const LoaderOptions& options) {
+Loader::Loader(std::vector<Source> sources, const LoaderOptions& options) : memory_(options.resources.memory) {
   options.resources.validate();
   const bool streams = options.order.shuffle == Shuffle::Stream;
-  const int64_t memory = options.resources.memory;
   BatchLayout layout(std::move(sources), options.batch, streams ? Access::Whole : Access::Sparse);
   schedule_ = std::make_unique<const Schedule>(layout, options.order, options.resources.threads);
-  if (streams) require_room_for_stream(*schedule_, layout, memory);
+  if (streams) require_room_for_streams(*schedule_, layout, 1, memory_);
   prefetch_plan_ = pace_of(*schedule_, layout, options.resources);
   // The pool also takes back the batches that the consumer held, so it is larger than those made ahead.
   const int64_t batch_bytes = options.order.batch_size * layout.sample_bytes();
   const int64_t for_batches = (prefetch_plan_.batches_ahead + 2) * batch_bytes;
-  const int64_t for_episodes = episode_memory(*schedule_, layout, memory / 2);
+  const int64_t for_episodes = episode_memory(*schedule_, layout, memory_ / 2);
   gatherer_ = std::make_unique<const Gatherer>(std::move(layout), for_episodes, for_batches);
 }
 
 Json Loader::save(const Position& position) const {
   Json bookmarks = Json::array();
   for (const auto& [cycle, episodes, steps] : position.bookmarks) bookmarks.push_back({cycle, episodes, steps});
-  return {{"version", kStateVersion},
-          {"epoch", position.epoch},
-          {"batch", position.batch},
-          {"bookmarks", bookmarks},
-          {"order", schedule_->signature()}};
+  Json state = {{"version", kStateVersion},
+                {"epoch", position.epoch},
+                {"batch", position.batch},
+                {"bookmarks", bookmarks},
+                {"order", schedule_->signature(position.earlier_ranks.value_or(schedule_->options().world_size))}};
+  if (position.turn.workers > 1) state["worker"] = {position.turn.remainder, position.turn.workers};
+  return state;
+}
+
+/// The number of ranks in a state's order, if these can go on from where those stopped.
+int64_t Loader::ranks_of(const Json& order) const {
+  const OrderOptions& own = schedule_->options();
+  const int64_t ranks = count_in(member(order, "world_size"), "world_size", kMostRanks);
+  if (ranks == own.world_size) return ranks;
+  const int64_t batch_size = count_in(member(order, "batch_size"), "batch_size", INT32_MAX);
+  if (ranks * batch_size != own.world_size * own.batch_size) {
+    throw Error(ErrorKind::Usage, "the state has a world_size of {} and a batch_size of {}, and this loader {} and {}",
+                ranks, batch_size, own.world_size, own.batch_size)
+        .advise(
+            fmt::format("Keep their product at {}, or begin an epoch afresh with set_epoch().", ranks * batch_size));
+  }
+  if (!schedule_->has_lengths() || order.contains("rank")) {
+    throw Error(ErrorKind::Usage, "a stream without the episodes' lengths resumes only with its world_size, {}", ranks)
+        .advise("Begin an epoch afresh with set_epoch().");
+  }
+  return ranks;
 }
 
 Position Loader::restore(const Json& state) const {
   const Json& version = member(state, "version");
   if (version.is_null()) throw Error(ErrorKind::Usage, "this is not the state of a loader");
-  if (version != kStateVersion) {
-    throw Error(ErrorKind::Usage, "the state has version {}, and this robospool reads version {}",
+  if (version != 1 && version != kStateVersion) {
+    throw Error(ErrorKind::Usage, "the state has version {}, and this robospool reads up to version {}",
                 shortened(dump_json(version), 40), kStateVersion);
   }
-  for (const auto& [name, value] : schedule_->signature().items()) {
-    const Json& saved = member(member(state, "order"), name);
+  const Json& order = member(state, "order");
+  const int64_t ranks = ranks_of(order);
+  const Json signature = schedule_->signature(ranks);
+  for (const auto& [name, value] : signature.items()) {
+    const Json& saved = member(order, name);
     if (saved == value) continue;
     throw Error(ErrorKind::Usage, "the state is of another order: its {} is {}, and this loader's is {}", name,
                 shortened(dump_json(saved), 40), dump_json(value))
         .advise("Make the loader as it was made then, or begin an epoch afresh with set_epoch().");
   }
-  const int64_t most_batches = schedule_->batch_count().value_or(kMostCount / schedule_->options().batch_size);
+  const OrderOptions& own = schedule_->options();
+  const int64_t most_batches = schedule_->share(0, ranks).batch_count().value_or(kMostCount / own.batch_size);
   Position position{count_in(member(state, "epoch"), "epoch", INT64_MAX),
-                    count_in(member(state, "batch"), "batch", most_batches)};
-  const Json& bookmarks = member(state, "bookmarks");
-  const size_t expected = schedule_->has_lengths() || position.batch == 0 ? 0 : gatherer_->layout().sources().size();
-  const auto is_triple = [](const Json& bookmark) { return bookmark.is_array() && bookmark.size() == 3; };
-  if (!bookmarks.is_array() || bookmarks.size() != expected || !std::ranges::all_of(bookmarks, is_triple)) {
-    throw Error(ErrorKind::Usage, "the state's bookmarks cannot be {}", shortened(dump_json(bookmarks), 40));
-  }
-  for (const Json& at : bookmarks) {
-    position.bookmarks.push_back(
-        {count_in(at[0], "bookmark"), count_in(at[1], "bookmark"), count_in(at[2], "bookmark")});
+                    count_in(member(state, "batch"), "batch", most_batches),
+                    bookmarks_in(member(state, "bookmarks"), schedule_->has_lengths() ? 0 : own.weights.size())};
+  position.turn = turn_in(member(state, "worker"));
+  // The workers of one pass may have given different numbers of batches, and must yet agree on the division.
+  if (ranks == own.world_size || (position.batch == 0 && position.turn.workers == 1)) return position;
+  position.earlier_ranks = ranks;
+  if (own.shuffle == Shuffle::Stream) {
+    require_room_for_streams(*schedule_, gatherer_->layout(), (ranks + own.world_size - 1) / own.world_size, memory_);
   }
   return position;
+}
+
+bool Loader::is_at_end(const Position& position) const {
+  const int64_t ranks = position.earlier_ranks.value_or(schedule_->options().world_size);
+  return position.batch == schedule_->share(0, ranks).batch_count();
 }
 
 void Pass::stop() {

@@ -34,10 +34,16 @@ class Loader {
 
   /// A few hundred bytes that say where a pass stands, and under what options.
   Json save(const Position& position) const;
-  /// Throws Usage unless this loader has the order that the state was saved under.
+  /// Throws Usage unless this loader has the order that the state was saved under, or differs only in how many ranks
+  /// share a batch of the same total size.
   Position restore(const Json& state) const;
+  /// Whether no batch follows. A stream without lengths cannot tell.
+  bool is_at_end(const Position& position) const;
 
  private:
+  int64_t ranks_of(const Json& order) const;
+
+  int64_t memory_;
   std::unique_ptr<const Schedule> schedule_;
   std::unique_ptr<const Gatherer> gatherer_;
   PrefetchPlan prefetch_plan_;

@@ -77,6 +77,12 @@ Option::Structured seed_bits(int64_t& seed) {
   return {assign, [&seed] { return Json(seed); }};
 }
 
+/// Python fills in what the launcher says, so the value for a lone process is not shown as the default.
+Option::Structured unless_launched(const char* keyword, int64_t& number, int64_t alone) {
+  return {[keyword, &number](const Json& value) { Option{keyword, "N", &number}.assign(value); },
+          [alone, &number] { return number == alone ? Json() : Json(number); }};
+}
+
 Option::Parsed optional_size(std::optional<int64_t>& bytes) {
   return {[&bytes](const std::string& text) { bytes = parse_size(text); }, [&bytes] { return or_null(bytes); }};
 }
@@ -104,6 +110,8 @@ OptionTable options_of(BatchOptions& batch) {
       either("crop_mode", pictures.crop_centre, "random", "center",
              "A random place differs by sample, camera and epoch, and is the same across a window"),
       either("layout", pictures.channels_first, "HWC", "CHW", "The order of a picture's axes"),
+      either("match_elements", batch.matches_by_position, "name", "position",
+             "How a mixture lines up the elements of its sources' vectors"),
       either("on_error", batch.skip_damage, "raise", "skip", "Skipping leaves damaged samples out of their batches"),
   };
 }
@@ -118,8 +126,16 @@ OptionTable options_of(OrderOptions& order) {
        {.python_type = R"(bool | Literal["block", "stream"])"}},
       {"seed", "N", seed_bits(order.seed), "The same on every rank", {.python_type = "int"}},
       {"drop_last", "", &order.drop_last, "Leave out a last batch that is short"},
-      {"rank", "N", &order.rank, "Ranks get disjoint steps and equal numbers of batches"},
-      {"world_size", "N", &order.world_size, "The number of ranks"},
+      {"rank",
+       "N",
+       unless_launched("rank", order.rank, 0),
+       "Ranks get disjoint steps and equal numbers of batches (default: that of torch.distributed, or $RANK)",
+       {.python_type = "int"}},
+      {"world_size",
+       "N",
+       unless_launched("world_size", order.world_size, 1),
+       "The number of ranks (default: that of torch.distributed, or $WORLD_SIZE)",
+       {.python_type = "int"}},
       {"epoch_steps", "N", &order.epoch_steps, "The steps in an epoch, over all ranks (default: all that there are)"},
       {"block_steps", "N", &order.block_steps,
        R"(The length of the runs of "block" (default: to suit the key frames))"},

@@ -22,11 +22,7 @@ std::exception_ptr failure_of(const Work& work) {
 
 Prefetcher::Prefetcher(const Schedule& schedule, const Gatherer& gatherer, const Position& start,
                        const PrefetchPlan& prefetch_plan)
-    : schedule_(schedule),
-      gatherer_(gatherer),
-      prefetch_plan_(prefetch_plan),
-      first_batch_(start.batch),
-      sampler_(schedule, gatherer, start, prefetch_plan.threads) {
+    : gatherer_(gatherer), prefetch_plan_(prefetch_plan), sampler_(schedule, gatherer, start, prefetch_plan.threads) {
   try {
     for (int i = 0; i < prefetch_plan.threads; ++i) threads_.emplace_back([this] { work(); });
   } catch (...) {
@@ -95,9 +91,8 @@ void Prefetcher::work() {
 
 /// A round never straddles two buffers of Shuffle::Block. Other rounds start small, so that the first batch comes soon.
 int64_t Prefetcher::next_round_batches() const {
-  const int64_t buffer = schedule_.buffer_batches();
-  const int64_t next = sampler_.next_batch();
-  return std::min(prefetch_plan_.round_batches, buffer > 1 ? buffer - next % buffer : next - first_batch_ + 1);
+  return std::min(prefetch_plan_.round_batches,
+                  sampler_.batches_left_in_buffer().value_or(sampler_.batches_drawn() + 1));
 }
 
 /// Returns whether the epoch goes on.

@@ -67,10 +67,8 @@ class Prefetcher {
   bool draw_round(Round& round);
   void run_task(Round& round, PictureWriter& writer, Lock& lock);
 
-  const Schedule& schedule_;
   const Gatherer& gatherer_;
   const PrefetchPlan prefetch_plan_;
-  const int64_t first_batch_;
   StopScope::Flag stopping_ = false;
   /// Only for the thread that is planning.
   Sampler sampler_;

@@ -1,45 +1,64 @@
 #include "loader/sampler.h"
 
+#include <algorithm>
+
 namespace robospool {
 
 Sampler::Sampler(const Schedule& schedule, const Gatherer& gatherer, const Position& start, int threads)
     : schedule_(schedule),
-      epoch_(start.epoch),
-      batch_(start.batch),
+      gatherer_(gatherer),
+      start_(start),
+      threads_(threads),
       epoch_key_(mixed(mixed(0, schedule.options().seed), start.epoch)),
-      rank_key_(mixed(~epoch_key_, schedule.options().rank)) {
-  const OrderOptions& options = schedule.options();
-  if (options.shuffle != Shuffle::Stream) return;
-  for (size_t source = 0; source < gatherer.layout().sources().size(); ++source) {
+      batch_(start.batch) {
+  const auto [remainder, workers] = start.turn;
+  batch_ += (remainder + workers - batch_ % workers) % workers;
+  const auto add_lane = [&](int64_t rank, int64_t ranks) {
+    lanes_.emplace_back(rank, schedule.share(rank, ranks), mixed(~epoch_key_, rank));
+  };
+  if (!start.earlier_ranks) add_lane(schedule.options().rank, schedule.options().world_size);
+  for (int64_t rank = 0; rank < start.earlier_ranks.value_or(0); ++rank) add_lane(rank, *start.earlier_ranks);
+}
+
+std::optional<int64_t> Sampler::batches_left_in_buffer() const {
+  const int64_t buffer = lanes_.front().share.buffer_batches();
+  if (buffer == 1) return std::nullopt;
+  return (buffer - batch_ % buffer + start_.turn.workers - 1) / start_.turn.workers;
+}
+
+void Sampler::open_streams(Lane& lane) {
+  for (size_t source = 0; source < gatherer_.layout().sources().size(); ++source) {
     StepStream::Options stream{.source = source,
                                .key = mixed(epoch_key_, source),
-                               .buffer_bytes = schedule.stream_bytes(source),
-                               .repeats = schedule.batch_count().has_value(),
-                               .threads = threads};
-    if (schedule.has_lengths()) {
-      stream.lengths = &schedule.lengths(source).steps;
+                               .buffer_bytes = schedule_.stream_bytes(source),
+                               .repeats = lane.share.batch_count().has_value(),
+                               .threads = threads_};
+    if (schedule_.has_lengths()) {
+      stream.lengths = &schedule_.lengths(source).steps;
     } else {
-      stream.part = options.rank;
-      stream.parts = options.world_size;
+      stream.part = lane.rank;
+      stream.parts = schedule_.options().world_size;
     }
-    streams_.emplace_back(gatherer, stream, start.bookmarks.empty() ? Bookmark() : start.bookmarks.at(source));
+    lane.streams.emplace_back(gatherer_, stream, start_.bookmarks.empty() ? Bookmark() : start_.bookmarks.at(source));
   }
 }
 
-std::optional<Sample> Sampler::sample_at(int64_t place, std::vector<Error>& lost) {
-  const uint64_t crop_seed = mixed(rank_key_, place);
-  if (schedule_.options().shuffle == Shuffle::Block) {
-    const auto [first, count] = schedule_.buffer_around(place);
-    place = first + Permutation(count, mixed(~rank_key_, first))(place - first);
+std::optional<Sample> Sampler::sample_at(Lane& lane, int64_t place, std::vector<Error>& lost) {
+  const uint64_t crop_seed = mixed(lane.key, place);
+  const Shuffle shuffle = schedule_.options().shuffle;
+  if (shuffle == Shuffle::Block) {
+    const auto [first, count] = lane.share.buffer_around(place);
+    place = first + Permutation(count, mixed(~lane.key, first))(place - first);
   }
-  const auto [source, position] = schedule_.locate(place);
+  const auto [source, position] = schedule_.locate(place + (schedule_.has_lengths() ? lane.share.first_position() : 0));
   std::optional<Sample> sample;
-  if (streams_.empty()) {
+  if (shuffle == Shuffle::Stream) {
+    if (lane.streams.empty()) open_streams(lane);
+    sample = lane.streams[source].at(position, lost);
+  } else {
     // A source whose share exceeds its size goes round again, in a new order.
     const StepOrder& order = schedule_.order(source);
     sample = order.at(position % order.size(), mixed(mixed(epoch_key_, source), position / order.size()));
-  } else {
-    sample = streams_[source].at(position, lost);
   }
   if (sample) {
     sample->source = source;
@@ -48,28 +67,52 @@ std::optional<Sample> Sampler::sample_at(int64_t place, std::vector<Error>& lost
   return sample;
 }
 
+/// At an epoch's end there may be fewer samples than ranks. Every rank needs a batch, so some then have the same one.
+std::vector<Sampler::Piece> Sampler::pieces_of_batch() {
+  if (!start_.earlier_ranks) return {{&lanes_.front(), lanes_.front().share.batch(batch_)}};
+  int64_t total = 0;
+  for (const Lane& lane : lanes_) total += lane.share.batch(batch_).count;
+  const OrderOptions& options = schedule_.options();
+  const int64_t first = share_of(total, options.rank, options.world_size);
+  const int64_t end = std::max(share_of(total, options.rank + 1, options.world_size), first + 1);
+  std::vector<Piece> pieces;
+  int64_t before = 0;
+  for (Lane& lane : lanes_) {
+    const RankShare::Range places = lane.share.batch(batch_);
+    const int64_t from = std::max<int64_t>(first - before, 0);
+    const int64_t to = std::min(end - before, places.count);
+    if (from < to) pieces.push_back({&lane, {places.first + from, to - from}});
+    before += places.count;
+  }
+  return pieces;
+}
+
 std::optional<Sampler::Draw> Sampler::draw(std::vector<Sample>& samples) {
-  if (batch_ == schedule_.batch_count()) return std::nullopt;
-  const auto [first, count] = schedule_.batch(batch_);
+  const std::optional<int64_t> batch_count = lanes_.front().share.batch_count();
+  if (batch_count && batch_ >= *batch_count) return std::nullopt;
   Draw draw;
-  for (; draw.size < count; ++draw.size) {
-    std::optional<Sample> sample = sample_at(first + draw.size, draw.lost);
-    if (sample) {
-      samples.push_back(std::move(*sample));
-    } else if (schedule_.batch_count()) {
-      throw draw.lost.empty() ? Error(ErrorKind::Usage, "this rank's episodes have no steps") : draw.lost.front();
-    } else {
-      break;
+  for (const auto& [lane, places] : pieces_of_batch()) {
+    for (int64_t i = 0; i < places.count; ++i, ++draw.size) {
+      std::optional<Sample> sample = sample_at(*lane, places.first + i, draw.lost);
+      if (sample) {
+        samples.push_back(std::move(*sample));
+      } else if (batch_count) {
+        throw draw.lost.empty() ? Error(ErrorKind::Usage, "this rank's episodes have no steps") : draw.lost.front();
+      } else {
+        break;
+      }
     }
   }
-  if (!schedule_.batch_count() && schedule_.options().drop_last && draw.size < count) {
+  if (!batch_count && schedule_.options().drop_last && draw.size < schedule_.options().batch_size) {
     samples.resize(samples.size() - std::exchange(draw.size, 0));
   }
   if (draw.size == 0 && draw.lost.empty()) return std::nullopt;
-  draw.after = {epoch_, ++batch_};
+  draw.after = {start_.epoch, batch_ + 1, {}, start_.earlier_ranks, start_.turn};
   if (!schedule_.has_lengths()) {
-    for (const StepStream& stream : streams_) draw.after.bookmarks.push_back(stream.bookmark());
+    for (const StepStream& stream : lanes_.front().streams) draw.after.bookmarks.push_back(stream.bookmark());
   }
+  batch_ += start_.turn.workers;
+  ++batches_drawn_;
   return draw;
 }
 

@@ -12,7 +12,6 @@ namespace {
 
 constexpr int64_t kMostSteps = int64_t{1} << 50;
 constexpr int64_t kMostBatchSize = 1 << 24;
-constexpr int64_t kMostRanks = 1 << 20;
 constexpr int64_t kDefaultShuffleMemory = 1'000'000'000;
 /// The first batch waits for the whole buffer, so by default small samples do not fill its memory.
 constexpr int64_t kDefaultBufferSteps = 4096;
@@ -25,11 +24,6 @@ void require_within(std::string_view name, std::optional<int64_t> value, int64_t
 }
 
 int64_t rounded_up(int64_t count, int64_t unit) { return (count + unit - 1) / unit; }
-
-/// count * numerator / denominator, rounded down.
-int64_t share_of(int64_t count, int64_t numerator, int64_t denominator) {
-  return static_cast<int64_t>(static_cast<__int128>(count) * numerator / denominator);
-}
 
 bool states_lengths(const Source& source) {
   return source.dataset->size() == 0 || source.dataset->extent(0).steps.has_value();
@@ -52,9 +46,8 @@ Schedule::Schedule(const BatchLayout& layout, OrderOptions options, int threads)
   if (options_.shuffle == Shuffle::Block) {
     const int64_t spacing = std::min(layout.key_spacing(), kMostBlockSteps);
     block_steps_ = options_.block_steps.value_or(rounded_up(kLeastBlockSteps, spacing) * spacing);
-    int64_t steps = options_.shuffle_memory.value_or(kDefaultShuffleMemory) / layout.sample_bytes();
-    if (!options_.shuffle_memory) steps = std::min(steps, kDefaultBufferSteps);
-    buffer_batches_ = std::max<int64_t>(steps / options_.batch_size, 1);
+    buffer_steps_ = options_.shuffle_memory.value_or(kDefaultShuffleMemory) / layout.sample_bytes();
+    if (!options_.shuffle_memory) buffer_steps_ = std::min(buffer_steps_, kDefaultBufferSteps);
   }
   const bool must_count = !options_.epoch_steps && (options_.world_size > 1 || layout.sources().size() > 1);
   if (options_.shuffle != Shuffle::Stream || must_count || std::ranges::all_of(layout.sources(), states_lengths)) {
@@ -63,10 +56,10 @@ Schedule::Schedule(const BatchLayout& layout, OrderOptions options, int threads)
   if (has_lengths() || options_.epoch_steps) {
     const auto add = [](int64_t steps, const EpisodeLengths& lengths) { return steps + lengths.total(); };
     epoch_steps_ = options_.epoch_steps.value_or(std::accumulate(lengths_.begin(), lengths_.end(), int64_t{0}, add));
-    share_among_ranks(epoch_steps_);
   }
-  share_among_sources(epoch_steps_);
-  make_signature(layout);
+  own_share_ = share(options_.rank, options_.world_size);
+  share_among_sources(epoch_steps_.value_or(INT64_MAX));
+  sources_digest_ = digest_of_sources(layout);
 }
 
 void Schedule::validate(const BatchLayout& layout) const {
@@ -128,30 +121,14 @@ void Schedule::share_among_sources(int64_t steps) {
   source_steps_.push_back(steps - given);
 }
 
-/// Ranges differ by one step at most. Where that step would make one more batch, the shorter ranges split their
-/// last batch in two. Batches of one cannot be split, so then the odd steps are dropped.
-void Schedule::share_among_ranks(int64_t steps) {
-  const int64_t ranks = options_.world_size;
-  const int64_t first = share_of(steps, options_.rank, ranks);
-  rank_range_ = {first, share_of(steps, options_.rank + 1, ranks) - first};
-  const int64_t shortest = steps / ranks;
-  if (shortest == 0) throw Error(ErrorKind::Usage, "{} are too few for {} ranks", counted(steps, "step"), ranks);
-  batch_count_ = options_.drop_last ? shortest / options_.batch_size
-                                    : std::min(rounded_up(rounded_up(steps, ranks), options_.batch_size), shortest);
-}
-
-Schedule::Range Schedule::batch(int64_t number) const {
-  const auto start = [&](int64_t batch) {
-    const int64_t later_batches = batch_count_ ? *batch_count_ - batch : 0;
-    return std::min(batch * options_.batch_size, rank_range_.count - later_batches);
-  };
-  return {start(number), start(number + 1) - start(number)};
+RankShare Schedule::share(int64_t rank, int64_t ranks) const {
+  const int64_t batch_size = options_.batch_size * options_.world_size / ranks;
+  return RankShare({epoch_steps_, rank, ranks, batch_size, options_.drop_last, buffer_steps_});
 }
 
 /// Each source in turn takes evenly spaced positions from those that the sources before it have left.
-std::pair<size_t, int64_t> Schedule::locate(int64_t place) const {
-  int64_t position = place + (has_lengths() ? rank_range_.first : 0);
-  int64_t left = epoch_steps_;
+std::pair<size_t, int64_t> Schedule::locate(int64_t position) const {
+  int64_t left = epoch_steps_.value_or(INT64_MAX);
   size_t source = 0;
   for (; source + 1 < source_steps_.size(); ++source) {
     const int64_t taken = share_of(position, source_steps_[source], left);
@@ -162,34 +139,34 @@ std::pair<size_t, int64_t> Schedule::locate(int64_t place) const {
   return {source, position};
 }
 
-Schedule::Range Schedule::buffer_around(int64_t place) const {
-  const int64_t steps = buffer_batches_ * options_.batch_size;
-  const int64_t first = place - place % steps;
-  return {first, std::min(steps, rank_range_.count - first)};
-}
-
 int64_t Schedule::stream_bytes(size_t source) const {
   return std::llround(options_.weights[source] *
                       static_cast<double>(options_.shuffle_memory.value_or(kDefaultShuffleMemory)));
 }
 
-void Schedule::make_signature(const BatchLayout& layout) {
+std::string Schedule::digest_of_sources(const BatchLayout& layout) const {
   Hasher data;
   for (size_t source = 0; source < layout.sources().size(); ++source) {
     data.add(layout.sources()[source].dataset->size()).add(source_steps_[source]);
     if (!has_lengths()) continue;
     for (const int64_t length : lengths_[source].steps) data.add(length);
   }
-  signature_ = {{"shuffle", name_of(options_.shuffle)}, {"seed", options_.seed},
-                {"batch_size", options_.batch_size},    {"drop_last", options_.drop_last},
-                {"world_size", options_.world_size},    {"epoch_steps", or_null(options_.epoch_steps)}};
-  if (!has_lengths()) signature_["rank"] = options_.rank;
+  return data.digest().hex();
+}
+
+Json Schedule::signature(int64_t ranks) const {
+  const RankShare first = share(0, ranks);
+  Json signature = {
+      {"shuffle", name_of(options_.shuffle)}, {"seed", options_.seed}, {"batch_size", first.batch_size()},
+      {"drop_last", options_.drop_last},      {"world_size", ranks},   {"epoch_steps", or_null(options_.epoch_steps)}};
+  if (!has_lengths()) signature["rank"] = options_.rank;
   if (options_.shuffle == Shuffle::Block) {
-    signature_["block_steps"] = block_steps_;
-    signature_["buffer_batches"] = buffer_batches_;
+    signature["block_steps"] = block_steps_;
+    signature["buffer_batches"] = first.buffer_batches();
   }
-  if (options_.shuffle == Shuffle::Stream) signature_["shuffle_memory"] = or_null(options_.shuffle_memory);
-  signature_["episodes_and_weights"] = data.digest().hex();
+  if (options_.shuffle == Shuffle::Stream) signature["shuffle_memory"] = or_null(options_.shuffle_memory);
+  signature["episodes_and_weights"] = sources_digest_;
+  return signature;
 }
 
 }  // namespace robospool

@@ -6,9 +6,12 @@
 #include <vector>
 
 #include "jobs/index.h"
+#include "loader/rank_share.h"
 #include "loader/step_order.h"
 
 namespace robospool {
+
+inline constexpr int64_t kMostRanks = 1 << 20;
 
 enum class Shuffle { None, Uniform, Block, Stream };
 
@@ -33,11 +36,6 @@ struct OrderOptions {
 /// evenly, and each rank a range of them, which it cuts into batches. Immutable.
 class Schedule {
  public:
-  struct Range {
-    int64_t first;
-    int64_t count;
-  };
-
   /// It indexes the sources, unless they are streamed and their lengths do not matter. Throws Usage.
   Schedule(const BatchLayout& layout, OrderOptions options, int threads);
 
@@ -48,40 +46,36 @@ class Schedule {
   /// Not for Stream.
   const StepOrder& order(size_t source) const { return orders_[source]; }
 
+  /// What one of `ranks` ranks has, if their batches together are as large as those of these ranks.
+  RankShare share(int64_t rank, int64_t ranks) const;
   /// The same for every rank. None if the epoch ends when its stream does.
-  std::optional<int64_t> batch_count() const { return batch_count_; }
-  /// A batch's place in this rank's range.
-  Range batch(int64_t number) const;
-  /// The source at a place in this rank's range, and the position in that source's own order.
-  std::pair<size_t, int64_t> locate(int64_t place) const;
-
+  std::optional<int64_t> batch_count() const { return own_share_.batch_count(); }
   /// The batches among which Block mixes its blocks; otherwise 1.
-  int64_t buffer_batches() const { return buffer_batches_; }
-  /// The places of the buffer that holds this one.
-  Range buffer_around(int64_t place) const;
+  int64_t buffer_batches() const { return own_share_.buffer_batches(); }
+  /// The source at a position of the epoch, and the position in that source's own order.
+  std::pair<size_t, int64_t> locate(int64_t position) const;
+
   /// What Stream holds of a source at a time.
   int64_t stream_bytes(size_t source) const;
 
-  /// All that a position in the epoch depends on, by the options' names in Python.
-  const Json& signature() const { return signature_; }
+  /// All that a position depends on in an epoch that `ranks` ranks began, by the options' names in Python.
+  Json signature(int64_t ranks) const;
 
  private:
   void validate(const BatchLayout& layout) const;
   void measure(const BatchLayout& layout, int threads);
   void share_among_sources(int64_t steps);
-  void share_among_ranks(int64_t steps);
-  void make_signature(const BatchLayout& layout);
+  std::string digest_of_sources(const BatchLayout& layout) const;
 
   OrderOptions options_;
   std::vector<EpisodeLengths> lengths_;
   std::vector<StepOrder> orders_;
   std::vector<int64_t> source_steps_;
-  int64_t epoch_steps_ = INT64_MAX;
-  Range rank_range_{0, INT64_MAX};
-  std::optional<int64_t> batch_count_;
+  std::optional<int64_t> epoch_steps_;
   int64_t block_steps_ = 1;
-  int64_t buffer_batches_ = 1;
-  Json signature_;
+  int64_t buffer_steps_ = 0;
+  RankShare own_share_;
+  std::string sources_digest_;
 };
 
 }  // namespace robospool

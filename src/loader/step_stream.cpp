@@ -98,9 +98,10 @@ bool StepStream::leave_buffer() {
 std::optional<Sample> StepStream::at(int64_t position, std::vector<Error>& lost) {
   if (position < start_.steps) throw Error(ErrorKind::Usage, "the state's place in the stream lies past its batch");
   if (!buffer_) open_buffer(lost);
-  for (const int64_t cycle = start_.cycle; position >= start_.steps + buffer_->steps.size(); open_buffer(lost)) {
-    const bool has_dried_up = options_.lengths == nullptr && start_.cycle > cycle + 1;
-    if (has_dried_up || !leave_buffer()) return std::nullopt;
+  for (int64_t steps_before_lap = -1; position >= start_.steps + buffer_->steps.size(); open_buffer(lost)) {
+    if (!leave_buffer()) return std::nullopt;
+    const bool has_dried_up = start_.episodes == 0 && std::exchange(steps_before_lap, start_.steps) == start_.steps;
+    if (has_dried_up) return std::nullopt;
   }
   if (buffer_->episodes.empty()) buffer_->episodes = take_or_read(buffer_->numbers);
   const int64_t size = buffer_->steps.size();

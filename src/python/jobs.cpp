@@ -9,6 +9,7 @@
 #include "jobs/record/recording_folder.h"
 #include "jobs/repair.h"
 #include "jobs/stats_export.h"
+#include "jobs/stats_split.h"
 #include "jobs/stats_update.h"
 #include "python/bridge.h"
 #include "python/write_options.h"
@@ -62,7 +63,8 @@ nb::object measure(const OpenDataset& opened, const std::vector<std::string>& fe
   Keywords given = keywords_of(options, &Keywords::of_stats);
   given.stats.features = features;
   return run_job([&] {
-    const DatasetStatistics measured = measure_dataset(opened.dataset(), given.stats, given.reading.resources);
+    const DatasetPtr dataset = split_to_measure(opened.view.dataset, *given.reading.findings);
+    const DatasetStatistics measured = measure_dataset(*dataset, given.stats, given.reading.resources);
     report_left_out(measured, *given.reading.findings);
     return to_json(measured);
   });
@@ -77,7 +79,10 @@ void store_statistics(const nb::bytes& path, const std::string& options) {
 nb::object export_for(const OpenDataset& opened, const std::string& consumer, const std::string& options) {
   Keywords given = keywords_of(options, &Keywords::of_export);
   given.exported.consumer = consumer;
-  return run_job([&] { return export_statistics(opened.dataset(), given.exported, given.reading); });
+  return run_job([&] {
+    const DatasetPtr dataset = split_to_measure(opened.view.dataset, *given.reading.findings);
+    return export_statistics(*dataset, given.exported, given.reading);
+  });
 }
 
 nb::object check_path(const nb::bytes& path, const std::string& options) {

@@ -10,6 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "jobs/stats.h"
+#include "loader/element_match.h"
 #include "python/callback.h"
 #include "python/values.h"
 
@@ -133,7 +134,7 @@ class BoundPass {
     pass_->stop();
   }
 
-  int64_t epoch() const { return pass_->position().epoch; }
+  bool is_at_end() const { return loader_->is_at_end(pass_->position()); }
   nb::object state() const { return to_python(loader_->save(pass_->position())); }
 
  private:
@@ -175,11 +176,19 @@ class BoundLoader {
     return errors;
   }
 
-  std::unique_ptr<BoundPass> begin(int64_t epoch) const {
-    return std::make_unique<BoundPass>(loader_, Position{epoch});
+  /// Of a rank's workers, the first makes the first batch, the second the next, and so on.
+  std::unique_ptr<BoundPass> begin(int64_t epoch, int64_t worker, int64_t workers) const {
+    return std::make_unique<BoundPass>(loader_, Position{.epoch = epoch, .turn = {worker, workers}});
   }
-  std::unique_ptr<BoundPass> resume(const std::string& state) const {
-    return std::make_unique<BoundPass>(loader_, loader_->restore(parse_json(state)));
+  std::unique_ptr<BoundPass> resume(const std::string& state, int64_t worker, int64_t workers) const {
+    Position position = loader_->restore(parse_json(state));
+    if (position.turn.workers == 1) position.turn = {(position.batch + worker) % workers, workers};
+    if (position.turn.workers != workers) {
+      throw Error(ErrorKind::Usage, "the state is that of one of {} workers, and serves only in its place",
+                  position.turn.workers)
+          .advise("For a state of the whole rank, call state_dict(batches=...) in the process that trains.");
+    }
+    return std::make_unique<BoundPass>(loader_, std::move(position));
   }
 
  private:
@@ -194,17 +203,30 @@ nb::object measure_for_loader(const OpenDataset& opened, const std::vector<std::
       result_of_stoppable([&] { return to_json(measure_dataset(opened.dataset(), how, options.resources)); }));
 }
 
+/// The names and places of ElementMatch, for a feature that every dataset has.
+nb::object elements_of(const std::vector<OpenDataset>& datasets, const std::string& name) {
+  std::vector<const Feature*> features;
+  features.reserve(datasets.size());
+  for (const OpenDataset& opened : datasets) {
+    const Schema& schema = opened.dataset().schema();
+    features.push_back(&schema.features[schema.require(name)]);
+  }
+  const ElementMatch match = match_elements(features);
+  return to_python(Json::array({match.names, match.places}));
+}
+
 }  // namespace
 
 void add_loader(nb::module_& module) {
   module.def("measure", &measure_for_loader);
+  module.def("match_elements", &elements_of);
   nb::class_<BoundGatherer>(module, "Gatherer")
       .def(nb::init<const OpenDataset&, const std::string&>())
       .def("gather", &BoundGatherer::gather);
   nb::class_<BoundPass>(module, "Pass")
       .def("next", &BoundPass::next)
       .def("stop", &BoundPass::stop)
-      .def("epoch", &BoundPass::epoch)
+      .def("is_at_end", &BoundPass::is_at_end)
       .def("state", &BoundPass::state);
   nb::class_<BoundLoader>(module, "Loader")
       .def(nb::init<const std::vector<OpenDataset>&, const std::vector<double>&, int64_t, const std::string&,

@@ -13,6 +13,7 @@
 #include "model/segments.h"
 #include "model/sweep.h"
 #include "views/derived.h"
+#include "views/element_order.h"
 #include "views/features.h"
 #include "views/merged_schema.h"
 #include "views/steps/action_roles.h"
@@ -204,7 +205,7 @@ DatasetPtr merge_datasets(const std::vector<DatasetPtr>& originals, std::string_
   const bool names_robots = have_other_robots(original_infos);
   std::vector<DatasetPtr> sources;
   double lowest_rate = INFINITY;
-  for (const DatasetPtr& source : originals) {
+  for (const DatasetPtr& source : with_elements_in_one_order(originals, findings)) {
     sources.push_back(with_recorded_bookkeeping_kept(names_robots ? with_robot_field(source) : source, original_infos));
     lowest_rate = std::min(lowest_rate, source->info().fps.value_or(lowest_rate));
   }
@@ -236,7 +237,7 @@ DatasetPtr merge_datasets(const std::vector<DatasetPtr>& originals, std::string_
 
 DatasetPtr fit_to(DatasetPtr source, const DatasetInfo& existing, Findings& findings) {
   if (have_other_robots({&existing, &source->info()})) source = with_robot_field(source);
-  source = with_recorded_bookkeeping_kept(source, {&existing});
+  source = with_recorded_bookkeeping_kept(with_elements_ordered(source, existing.schema, findings), {&existing});
   const DatasetInfo& own = source->info();
   std::vector<Conflict> conflicts;
   if (existing.fps) compare_rates({&existing, &own}, *existing.fps, conflicts);
@@ -257,7 +258,12 @@ void require_like_actions(const std::vector<const Dataset*>& datasets, std::stri
   evident.reserve(datasets.size());
   Infos infos;
   infos.reserve(datasets.size());
-  for (const Dataset* dataset : datasets) infos.push_back(&evident.emplace_back(with_evident_roles(*dataset)));
+  std::vector<DatasetPtr> borrowed;
+  borrowed.reserve(datasets.size());
+  for (const Dataset* dataset : datasets) borrowed.emplace_back(DatasetPtr(), dataset);
+  Findings unheard;
+  for (const DatasetPtr& dataset : with_elements_in_one_order(borrowed, unheard))
+    infos.push_back(&evident.emplace_back(with_evident_roles(*dataset)));
   std::vector<Conflict> conflicts;
   compare_roles(infos, conflicts);
   if (conflicts.empty()) return;

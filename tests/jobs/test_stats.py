@@ -128,7 +128,7 @@ def test_write_measures_each_split_folder(episodes, tmp_path):
     run("stats", root, "--write")
     assert_statistics(read_meta(root / "train", "stats.json")["action"], joined(episodes[:4], "action"))
     assert_statistics(read_meta(root / "test", "stats.json")["action"], joined(episodes[4:], "action"))
-    assert "2 splits are measured together" in run("stats", root).stderr
+    assert "2 splits only train is measured" in run("stats", root).stderr
 
 
 def test_write_refuses_a_view_and_other_formats(numbers, tmp_path):

@@ -10,7 +10,7 @@ from PIL import Image
 import robospool
 from robospool import Loader, UsageError, _core
 from support.command import convert, run, sample
-from support.loading import MODES, assert_same, joined, read_in_order, small_buffers
+from support.loading import MODES, assert_same, epoch_of, joined, read_in_order, small_buffers
 
 WRIST = "observation.images.wrist_image_left"
 
@@ -85,13 +85,13 @@ def test_channels_first_has_the_same_pixels(ur5e, options):
 def test_arrays_own_their_memory(droid):
     loader = Loader(droid, 11, resize=(128, 128))
     copies = [{name: array.copy() for name, array in batch.items()} for batch in loader]
-    kept = list(loader)
+    kept = epoch_of(loader)
     for batch in loader:
         for name in [*droid.cameras, "action"]:
             assert batch[name].flags.c_contiguous and batch[name].ctypes.data % 64 == 0
             assert np.shares_memory(np.from_dlpack(batch[name]), batch[name])
             batch[name][:] = 0
-    assert_same(loader, copies)
+    assert_same(epoch_of(loader), copies)
     del loader
     gc.collect()
     assert_same(kept, copies)

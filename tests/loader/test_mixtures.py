@@ -1,5 +1,6 @@
 """Several datasets in one loader."""
 
+import json
 from collections import Counter
 from itertools import islice
 
@@ -47,6 +48,7 @@ def test_sources_get_their_shares_padded_and_masked(pair, shuffle):
             np.testing.assert_array_equal(own[camera], read_in_order(dataset, camera, own) if has_it else 0)
     assert pair[0].features[STATE].shape != pair[1].features[STATE].shape
 
+    loader.set_epoch(0)
     list(islice(loader, 6))
     loader.load_state_dict(loader.state_dict())
     assert_same(loader, batches[6:])
@@ -96,3 +98,66 @@ def test_mismatches_are_refused(made, droid, ur5e):
     for mixture in ([], [droid, ur5e], [(droid, 1), (ur5e, 0)], [(droid, float("nan"))], str(made["rlds"])):
         with pytest.raises(UsageError, match="weight"):
             Loader(mixture, features=[])
+
+
+def arm(path, names, dtype="float32", width=None):
+    """An element holds the step plus 10 for "a", 20 for "b" and so on; without names, as if they were in order."""
+    flat = [name for group in names.values() for name in group] if isinstance(names, dict) else names
+    values = [10 * (ord(name) - 96) for name in flat or "abc"[:width]]
+    features = {"action": {"dtype": dtype, "shape": (len(values),), "names": names}}
+    with robospool.Writer(path, fps=10, features=features) as writer:
+        writer.add_episode({"action": (np.arange(4)[:, None] + values).astype(dtype)}, task="push")
+    return robospool.open(path), 1
+
+
+def test_elements_are_matched_by_name(tmp_path):
+    names = ["abd", "dba", "abcd", "e", "ab"]
+    mixture = [arm(tmp_path / one, list(one), "float64" if one == "dba" else "float32") for one in names]
+    loader = Loader(mixture, 20, windows={"action": [0, 1]})
+    assert loader.element_names("action") == list("abdce")
+    (rows,) = loader
+    present = np.array([[name in one for name in "abdce"] for one in names])[rows["dataset_index"]]
+    steps = np.minimum(rows["frame_index"][:, None] + [0, 1], 3)[..., None]
+    np.testing.assert_array_equal(rows["action"], (steps + np.array([10, 20, 40, 30, 50])) * present[:, None])
+    np.testing.assert_array_equal(rows["action_mask"], present)
+
+    scaled = Loader(mixture, 20, windows={"action": [0, 1]}, normalize={"action": "min_max"})
+    (batch,) = scaled
+    np.testing.assert_allclose(batch["action"], (steps / 1.5 - 1) * present[:, None], atol=1e-6)
+    restored = scaled.denormalize("action", batch["action"], batch["dataset_index"])
+    np.testing.assert_allclose(restored, rows["action"], atol=1e-5)
+
+
+def test_groups_tell_like_names_apart(tmp_path):
+    left, right = ["a", "b"], ["b", "a"]
+    mixture = [arm(tmp_path / "1", {"l": left, "r": right}), arm(tmp_path / "2", {"r": right, "l": left})]
+    (rows,) = loader = Loader(mixture, 8)
+    assert loader.element_names("action") == ["l.a", "l.b", "r.b", "r.a"]
+    assert (rows["action"] - rows["frame_index"][:, None] == [10, 20, 20, 10]).all()
+
+
+def test_named_ranges_serve_for_names(tmp_path):
+    mixture = []
+    for order in ("abc", "cab"):
+        arm(tmp_path / order, list(order))
+        info = json.loads((tmp_path / order / "meta/info.json").read_text())
+        info["features"]["action"]["names"] = None
+        (tmp_path / order / "meta/info.json").write_text(json.dumps(info))
+        (tmp_path / order / "robospool.json").unlink(missing_ok=True)
+        ranges = {"arm": (order.index("a"), 2), "gripper": (order.index("c"), 1)}
+        modality = {"action": {name: {"start": at, "end": at + size} for name, (at, size) in ranges.items()}}
+        (tmp_path / order / "meta/modality.json").write_text(json.dumps(modality))
+        mixture.append((robospool.open(tmp_path / order), 1))
+    (rows,) = Loader(mixture, 8, features=["action"])
+    assert (rows["action"] - rows["frame_index"][:, None] == [10, 20, 30]).all()
+
+
+def test_a_source_without_names_joins_only_those_that_agree(tmp_path):
+    named, other, unnamed = arm(tmp_path / "1", list("abc")), arm(tmp_path / "2", list("cb")), arm(tmp_path / "3", None)
+    (rows,) = Loader([unnamed, named], 8)
+    assert (rows["action"] - rows["frame_index"][:, None] == [10, 20, 30]).all()
+    with pytest.raises(UsageError, match=r"(?s)source 2 does not name them.*match_elements"):
+        Loader([named, other, unnamed])
+    (rows,) = Loader([named, other, unnamed], 12, match_elements="position")
+    own = of_source(rows, 1)
+    assert (own["action"][:, :2] - own["frame_index"][:, None] == [30, 20]).all()

@@ -11,7 +11,7 @@ import pytest
 import robospool
 from robospool import Loader, UsageError
 from support.command import sample
-from support.loading import MODES, assert_same, joined, read_in_order, small_buffers, steps_in, steps_of
+from support.loading import MODES, assert_same, epoch_of, joined, read_in_order, small_buffers, steps_in, steps_of
 
 
 @pytest.mark.parametrize("shuffle", MODES)
@@ -92,13 +92,13 @@ def test_resuming_at_any_batch_continues_identically(dataset, shuffle, ranks):
     for batch in loader:
         batches.append(batch)
         states.append(json.dumps(loader.state_dict()))
-    assert max(map(len, states)) < 400
+    assert max(map(len, states)) < 500
     resumed = make()
     for done, state in enumerate(states):
         resumed.load_state_dict(json.loads(state))
         resumed.set_epoch(2)
         assert_same(resumed, batches[done:])
-    assert_same(resumed, batches)
+    assert_same(resumed, list(loader))
 
 
 @pytest.mark.parametrize("shuffle", [False, "stream"])
@@ -128,19 +128,40 @@ def test_a_state_of_one_rank_serves_the_others(droid):
     assert_same(second, expected)
 
 
-def test_another_epoch_or_iteration_starts_afresh(droid):
+@pytest.mark.parametrize("shuffle", MODES[1:])
+def test_a_finished_pass_moves_to_the_next_epoch(droid, shuffle):
+    loader = Loader(droid, 8, features=[], **small_buffers(shuffle))
+    passes = [list(loader) for _ in range(3)]
+    assert (loader.epoch, loader.state_dict()["epoch"], loader.state_dict()["batch"]) == (3, 3, 0)
+    assert len({tuple(steps_in(batches)) for batches in passes}) == 3
+    for epoch in (2, 0, 0, 1):
+        assert_same(epoch_of(loader, epoch), passes[epoch])
+
+
+def test_taking_every_batch_finishes_a_pass(droid):
     loader = Loader(droid, 8, features=[])
-    whole = list(loader)
+    kept = iter(loader)
+    assert {loader.epoch for _ in islice(kept, len(loader))} == {0}
+    second = list(islice(loader, len(loader)))
+    assert loader.epoch == 2
+    del kept
+    assert loader.epoch == 2
+    assert_same(second, epoch_of(loader, 1))
+
+
+def test_an_unfinished_pass_or_another_epoch_starts_afresh(droid):
+    loader = Loader(droid, 8, features=[])
     next(iter(loader))
-    assert_same(loader, whole)
+    assert_same(loader, list(Loader(droid, 8, features=[])))
+    next(iter(loader))
     loader.load_state_dict(loader.state_dict())
-    loader.set_epoch(1)
-    assert len(list(loader)) == len(whole)
+    assert len(epoch_of(loader, 2)) == len(loader)
 
 
 def test_a_pickled_loader_keeps_a_loaded_state(droid):
     loader = Loader(droid, 8, normalize={"action": "mean_std"})
     expected = list(loader)[3:]
+    loader.set_epoch(0)
     list(islice(loader, 3))
     loader.load_state_dict(loader.state_dict())
     assert_same(pickle.loads(pickle.dumps(loader)), expected)
@@ -152,10 +173,12 @@ def test_a_state_of_another_order_is_refused(made, droid):
         (Loader(droid, 8, seed=1), {}, "its seed is 0, and this loader's is 1"),
         (Loader(droid, 4), {}, "batch_size"),
         (Loader(robospool.open(made["rlds"], episodes="1:"), 8), {}, "episodes"),
-        (Loader(droid, 8), {"version": 2}, "version 2"),
+        (Loader(droid, 8), {"version": 3}, "version 3"),
         (Loader(droid, 8), {"version": None}, "not the state"),
         (Loader(droid, 8), {"batch": 11}, "batch cannot be 11"),
         (Loader(droid, 8), {"epoch": -1}, "epoch cannot be -1"),
+        (Loader(droid, 8), {"worker": [1, 2]}, "one of 2 workers"),
+        (Loader(droid, 8), {"worker": [0, 0]}, "worker cannot be"),
         (Loader(droid, 8), {"bookmarks": [[0]]}, "bookmarks"),
     ]:
         with pytest.raises(UsageError, match=message):

@@ -13,7 +13,7 @@ import pytest
 
 from robospool import Loader
 from support.command import ROOT
-from support.loading import MODES, assert_same, small_buffers, steps_in
+from support.loading import MODES, assert_same, epoch_of, small_buffers, steps_in
 
 
 def thread_count():
@@ -50,13 +50,14 @@ def test_ctrl_c_gets_through_a_long_wait_and_loses_no_batch(ur5e):
 @pytest.mark.parametrize("shuffle", MODES)
 def test_a_forked_child_goes_on_where_its_parent_stood(dataset, shuffle):
     loader = Loader(dataset, 8, **small_buffers(shuffle))
-    expected = list(loader)
+    following, expected = epoch_of(loader, 1), epoch_of(loader, 0)
+    loader.set_epoch(0)
     batches = iter(loader)
     list(islice(batches, 2))
 
     def go_on():
         assert_same(batches, expected[2:])
-        assert_same(loader, expected)
+        assert_same(loader, following)
 
     child = multiprocessing.get_context("fork").Process(target=go_on, daemon=True)
     child.start()

@@ -191,6 +191,7 @@ def test_the_loader_takes_it_after_pickle_and_fork(ds):
     loader = Loader(ds.map(speed).select([4, 0]), 3, threads=2, normalize={"speed": "min_max"})
     expected = speeds(loader)
     assert (len(expected), min(expected), max(expected)) == (12, -1, 1)
+    loader.set_epoch(0)
     assert speeds(pickle.loads(pickle.dumps(loader))) == expected
 
     def slow(episode):

@@ -37,3 +37,8 @@ def read_in_order(dataset, name, rows, offsets=None):
     episodes = [np.asarray(episode[name]) for episode in dataset]
     window = 0 if offsets is None else np.array(offsets)
     return np.stack([episodes[e][np.clip(t + window, 0, len(episodes[e]) - 1)] for e, t in steps_in([rows])])
+
+
+def epoch_of(loader, epoch=0):
+    loader.set_epoch(epoch)
+    return list(loader)

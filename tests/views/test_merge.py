@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -42,12 +43,12 @@ def test_real_differences_are_listed_with_options_that_settle_them(tmp_path):
     action = np.zeros((4, 2), np.float32)
     sources = [
         recording(tmp_path / "a", action, ["x", "y"]),
-        recording(tmp_path / "b", action, ["y", "x"], size=(32, 32), fps=20),
+        recording(tmp_path / "b", action, ["y", "z"], size=(32, 32), fps=20),
         make_lerobot(tmp_path / "c", [{"action": action, "top": np.zeros((4, 16, 24, 3), np.uint8)}]),
     ]
     command = ("convert", *sources, "-o", tmp_path / "merged")
     refusal = run(*command, status=2).stderr
-    for expected in ("--resample 10", "named x, y in", "named y, x in", "--recipe", "'top' is absent", "--rename"):
+    for expected in ("--resample 10", "named x, y in", "named y, z in", "--recipe", "'top' is absent", "--rename"):
         assert expected in refusal
     recipe = tmp_path / "names.toml"
     recipe.write_text('[[feature]]\nname = "action"\nnames = ["u", "v"]')
@@ -101,3 +102,35 @@ def test_episodes_stay_apart_in_a_flat_table(tmp_path):
 def test_repeats_are_found_under_the_names_that_features_will_have(tmp_path):
     sources = [make_lerobot(tmp_path / name, [{name: np.arange(3)}]) for name in ("force", "effort")]
     assert len(robospool.open(sources, rename={"effort": "force"}, dedup=True)) == 1
+
+
+def joints(root, names):
+    """Joint "a" holds the step plus 10, "b" plus 20 and so on."""
+    values = np.arange(3)[:, None] + [10 * (ord(name) - 96) for name in names]
+    return recording(root, values.astype(np.float32), list(names))
+
+
+def test_named_elements_are_put_in_one_order(tmp_path):
+    first, second = joints(tmp_path / "1", "abc"), joints(tmp_path / "2", "cab")
+    expected = robospool.open(first)[0]["action"].tolist()
+    sources = [robospool.open(first), robospool.open(second, role=["action[0:1]=target", "action[1:3]=delta"])]
+    merged = robospool.open(sources)
+    assert [episode["action"].tolist() for episode in merged] == [expected] * 2
+    action = merged.features["action"]
+    assert (action.names, action.role) == (list("abc"), "[0:2]=delta, [2:3]=target")
+
+    grown = convert(first, tmp_path / "grown", "--to", "lerobot")
+    convert(second, grown, "--append")
+    assert [episode["action"].tolist() for episode in robospool.open(grown)] == [expected] * 2
+    assert read_meta(grown, "stats.json")["action"]["max"] == expected[-1]
+
+    with pytest.raises(robospool.UsageError, match="named a, b, c in .*named c, a, d in"):
+        robospool.open([first, joints(tmp_path / "3", "cad")])
+
+
+def test_a_missing_row_stays_missing_when_elements_move(tmp_path):
+    action = pa.array([[2.0, 1.0], None, [4.0, 3.0]], pa.list_(pa.float32(), 2))
+    sources = [joints(tmp_path / "1", "ab"), recording(tmp_path / "2", action, ["b", "a"])]
+    merged = convert(sources[0], tmp_path / "merged", sources[1], "--to", "hf-parquet")
+    (file,) = merged.rglob("train*.parquet")
+    assert pq.read_table(file)["action"].to_pylist()[3:] == [[1, 2], None, [3, 4]]
