@@ -1,8 +1,6 @@
 """Any dataset, described as lerobot describes its own."""
 
-import json
-import os
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +8,18 @@ import datasets
 import numpy as np
 import pandas as pd
 from lerobot.datasets.dataset_metadata import CODEBASE_VERSION, LeRobotDatasetMetadata
-from lerobot.datasets.io_utils import load_stats
+from lerobot.datasets.language import language_feature_info
 from lerobot.datasets.utils import DatasetInfo
-from lerobot.utils.constants import DEFAULT_FEATURES
+from lerobot.utils.constants import DEFAULT_FEATURES, LANGUAGE_COLUMNS
 from numpy.typing import NDArray
 
-from robospool import _core
-from robospool._digest import digest_of
 from robospool._errors import UsageError, warn
-from robospool._options import to_json
-from robospool.dataset import Dataset, Feature
-from robospool.jobs import stats
+from robospool._lerobot_stats import stats_of
+from robospool._lerobot_summary import Summary
+from robospool._train_mixture import Part
+from robospool.dataset import Dataset, Feature, open_for
 
-_SUMMARY_VERSION = 1
 _STILLS = ("jpeg", "png", "tiff", "raw")
-
-Stats = dict[str, dict[str, NDArray[Any]]]
 
 
 def _declaration(feature: Feature, source: Dataset) -> dict[str, Any]:
@@ -44,7 +38,7 @@ def _declaration(feature: Feature, source: Dataset) -> dict[str, Any]:
 
 
 def _declarations(source: Dataset) -> dict[str, dict[str, Any]]:
-    """Of the features that lerobot can make tensors of, and of its own bookkeeping."""
+    """Of the features that lerobot's items can hold, and of its own bookkeeping."""
     declared, left_out = {}, []
     for name, feature in source.features.items():
         # lerobot keeps scores and other tables beside the data out of its items.
@@ -53,7 +47,9 @@ def _declarations(source: Dataset) -> dict[str, dict[str, Any]]:
             continue
         # A policy takes whatever is under `observation.` for an input.
         is_text = feature.dtype == "string" and (source.format == "lerobot" or not name.startswith("observation."))
-        if None in feature.shape or feature.dtype in ("binary", "other"):
+        if name in LANGUAGE_COLUMNS and feature.dtype == "other":
+            declared[name] = language_feature_info()[name]
+        elif None in feature.shape or feature.dtype in ("binary", "other"):
             left_out.append(name)
         elif feature.dtype != "string" or (is_text and not feature.shape):
             declared[name] = _declaration(feature, source)
@@ -64,64 +60,21 @@ def _declarations(source: Dataset) -> dict[str, dict[str, Any]]:
     return declared | {name: dict(entry) for name, entry in DEFAULT_FEATURES.items()}
 
 
-def _stored_stats(source: Dataset, needed: list[str]) -> Stats | None:
-    """lerobot's own, so that training goes as it would with lerobot. They hold only for the dataset as it is."""
-    if source.format != "lerobot" or not source._is_as_stored:
-        return None
-    stored: Stats = load_stats(Path(source._description["root"])) or {}
-    return stored if all(source.features[name].stored_as == name and name in stored for name in needed) else None
+def _measured_features(features: dict[str, dict[str, Any]]) -> list[str]:
+    """The cameras and numbers among lerobot's features, without its bookkeeping."""
+    names = [name for name, entry in features.items() if entry["dtype"] not in ("string", "language")]
+    return [name for name in names if name not in DEFAULT_FEATURES]
 
 
-def _relative_stats(source: Dataset) -> Stats:
-    """The stored statistics of relative actions, which a view keeps. They count each step of each chunk."""
-    if source.format != "lerobot" or "action" not in source.features:
-        return {}
-    stored: Stats = load_stats(Path(source._description["root"])) or {}
-    action, state = stored.get("action", {}), stored.get("observation.state", {})
-    if "count" not in action or "count" not in state or np.array_equal(action["count"], state["count"]):
-        return {}
-    return {"action": action} if np.shape(action["mean"]) == source.features["action"].shape else {}
-
-
-def _summary_file(source: Dataset) -> Path:
-    folder = _core.cache_folder(to_json(source._reading))
-    return Path(folder, f"lerobot-summary-{_SUMMARY_VERSION}", f"{digest_of((_core.version, source))}.json")
-
-
-def _measure(source: Dataset, measured: list[str]) -> dict[str, Any]:
-    figures = stats(source, measured, threads=source._threads) if measured else {}
-    return {
-        "measured": measured,
-        "tasks": source._core.episode_tasks(source._threads),
-        "stats": {name: {key: value.tolist() for key, value in entry.items()} for name, entry in figures.items()},
-    }
-
-
-def _summary(source: Dataset, measured: list[str]) -> dict[str, Any]:
-    """Each episode's tasks and these features' statistics. They take a pass over the data, so they are kept."""
-    # A function may read what its digest does not cover, so its results are measured every time.
-    if source._functions:
-        return _measure(source, measured)
-    file = _summary_file(source)
-    with suppress(OSError, ValueError, KeyError):
-        kept: dict[str, Any] = json.loads(file.read_text())
-        if kept["measured"] == measured:
-            return kept
-    summary = _measure(source, measured)
-    # A cache that cannot be written only costs time.
-    with suppress(OSError):
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft = file.with_suffix(f".{os.getpid()}")
-        draft.write_text(json.dumps(summary))
-        draft.replace(file)
-    return summary
-
-
-def _shaped_stats(entry: dict[str, Any], feature: Feature) -> dict[str, NDArray[Any]]:
-    shape = (-1, 1, 1) if feature.is_camera else (-1,)
-    return {
-        key: np.reshape(value, -1 if key == "count" else shape) for key, value in entry.items() if key != "not_finite"
-    }
+def open_view(source: str | Dataset, options: Mapping[str, Any]) -> Dataset:
+    """The one split that the options leave, with the recipe that lerobot's policies need."""
+    if options.get("make_split") and options.get("split"):
+        # Given together they would mean what they do to a conversion, which also keeps the episodes that were moved.
+        source, options = open_for("lerobot", source, {**options, "split": None}), {"split": options["split"]}
+    view = open_for("lerobot", source, options)
+    if len(view.splits) > 1:
+        raise UsageError(f"{view.paths[0]} has the splits {', '.join(view.splits)}: choose one with the option split")
+    return view
 
 
 def _episode_table(lengths: NDArray[np.int64], tasks: list[list[str]]) -> datasets.Dataset:
@@ -133,18 +86,17 @@ def _episode_table(lengths: NDArray[np.int64], tasks: list[list[str]]) -> datase
 class Metadata(LeRobotDatasetMetadata):
     """lerobot's `meta`, in memory. What it says of the paths of files does not apply."""
 
-    def __init__(self, repo_id: str, source: Dataset) -> None:
-        if len(source.splits) > 1:
-            raise UsageError(f"the dataset has the splits {', '.join(source.splits)}: choose one with the option split")
+    def __init__(self, repo_id: str, source: Dataset, revision: str | None = None, parts: Sequence[Part] = ()) -> None:
+        """With `parts`, the statistics weigh each by its share rather than by its steps."""
         if source.fps is None:
             raise UsageError("lerobot needs a rate, and the dataset does not state one: give it with the option fps")
         features = _declarations(source)
-        needed = [name for name in features if name not in DEFAULT_FEATURES and features[name]["dtype"] != "string"]
-        stored = _stored_stats(source, needed)
-        summary = _summary(source, [] if stored else needed)
-        tasks = list(dict.fromkeys([*source._description["tasks"], *(t for some in summary["tasks"] for t in some)]))
+        summary = Summary(source)
+        episode_tasks = summary.get("tasks", lambda: source._core.episode_tasks(source._threads))
+        tasks = list(dict.fromkeys([*source._description["tasks"], *(task for some in episode_tasks for task in some)]))
 
-        self.repo_id, self.repo_type, self.revision, self.subfolder = repo_id, "dataset", None, None
+        self._source = source
+        self.repo_id, self.repo_type, self.revision, self.subfolder = repo_id, "dataset", revision, None
         self.root = Path(source._description["root"])
         self.info = DatasetInfo(
             codebase_version=CODEBASE_VERSION,
@@ -156,9 +108,8 @@ class Metadata(LeRobotDatasetMetadata):
             storage_format="robospool",
             robot_type=source.robot_type,
             splits={"train": f"0:{len(source)}"},
+            tools=(source._core.declaration("lerobot") or {}).get("tools"),
         )
         self.tasks = pd.DataFrame({"task_index": range(len(tasks))}, index=pd.Index(tasks, name="task"))
-        self.episodes = _episode_table(source.lengths, summary["tasks"])
-        self.stats = stored or {
-            name: _shaped_stats(entry, source.features[name]) for name, entry in summary["stats"].items()
-        } | _relative_stats(source)
+        self.episodes = _episode_table(source.lengths, episode_tasks)
+        self.stats = stats_of(summary, _measured_features(features), parts or [Part.whole(source)])

@@ -90,6 +90,8 @@ class Dataset(Sequence[Episode]):
         self._functions: tuple[Callable[[Episode], Any], ...] = tuple(
             one for source in opened for one in source._functions
         )
+        # The stored names of the features whose values a function has replaced.
+        self._replaced: frozenset[str] = frozenset(name for source in opened for name in source._replaced)
         self._is_as_stored = len(paths) == 1 and not opened and not json.loads(view)
         self._pickled: tuple[Any, ...] = _reopen, (paths, view, reading, consumer)
         sources = [source._core if isinstance(source, Dataset) else source for source in paths]
@@ -99,7 +101,7 @@ class Dataset(Sequence[Episode]):
         """A view of this one. `pickled` is the function that makes it again, and its arguments."""
         view = object.__new__(Dataset)
         view.paths, view._reading, view._functions = self.paths, self._reading, self._functions
-        view._is_as_stored, view._pickled = False, pickled
+        view._is_as_stored, view._replaced, view._pickled = False, self._replaced, pickled
         view._describe(core)
         return view
 
@@ -174,6 +176,8 @@ class Dataset(Sequence[Episode]):
         core = self._core.map(features, _mapping.Mapper(self, function, features))
         view = self._derive(core, Dataset._mapped, (self, function, features))
         view._functions += (function,)
+        names = {one.name.replace("/", ".") for one in features}
+        view._replaced |= {one.stored_as for name, one in self.features.items() if names & {name, one.stored_as}}
         return view
 
     def to_pandas(self) -> "pandas.DataFrame":

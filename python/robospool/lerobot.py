@@ -1,9 +1,12 @@
 """lerobot's dataset class over any format. It needs lerobot 0.7 and its `dataset` extra."""
 
+import copy
 import inspect
+import json
 import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -12,18 +15,19 @@ import lerobot.datasets
 import numpy as np
 import torch
 from lerobot.datasets.dataset_reader import BaseDatasetReader
-from lerobot.datasets.feature_utils import check_delta_timestamps, get_delta_indices
+from lerobot.datasets.feature_utils import check_delta_timestamps, get_delta_indices, get_hf_features_from_features
 from lerobot.datasets.io_utils import hf_transform_to_torch
 from lerobot.datasets.utils import resolve_episode_indices
 from lerobot.datasets.video_utils import apply_rgb_transforms, convert_image_depth_units
-from lerobot.utils.constants import DEFAULT_FEATURES, HF_LEROBOT_HOME
+from lerobot.utils.constants import DEFAULT_FEATURES
 from numpy.typing import NDArray
 
 from robospool import _core
 from robospool._errors import UsageError
-from robospool._lerobot_meta import Metadata
+from robospool._lerobot_location import locate
+from robospool._lerobot_meta import Metadata, open_view
 from robospool._options import PathLike, to_json
-from robospool.dataset import Dataset, open_for
+from robospool.dataset import Dataset
 
 __all__ = ["LeRobotDataset"]
 
@@ -32,30 +36,39 @@ _REFUSED_OPTIONS = ("token", "storage_options", "streaming_encoding")
 _MEMORY_PER_PROCESS = "500MB"
 
 
-def _locate(repo_id: str, root: PathLike | None, revision: str | None, subfolder: str | None) -> str:
-    places = [root] if root else [path for path in (repo_id, HF_LEROBOT_HOME / repo_id) if os.path.exists(path)]
-    if not places:
-        is_path = "://" in repo_id or repo_id.count("/") != 1 or repo_id.startswith((".", "/"))
-        places = [repo_id if is_path else f"hf://datasets/{repo_id}{f'@{revision}' if revision else ''}"]
-    return os.path.join(places[0], subfolder) if subfolder else os.fspath(places[0])
-
-
-def _open(
-    repo_id: PathLike | Dataset, root: PathLike | None = None, revision: str | None = None, **options: Any
-) -> Dataset:
-    """The dataset that lerobot's arguments name. Of the other options, those that are not lerobot's are ours."""
+def _describe(
+    repo_id: PathLike | Dataset | Metadata, root: PathLike | None, revision: str | None, options: Mapping[str, Any]
+) -> Metadata:
+    """Of the dataset that lerobot's arguments name. The options that are not lerobot's are ours."""
     if refused := [name for name in _REFUSED_OPTIONS if options.get(name)]:
         raise UsageError(f"robospool's LeRobotDataset does not take {', '.join(refused)}")
     if options.get("repo_type") == "bucket":
         raise UsageError("robospool does not read the Hub's buckets")
-    if isinstance(repo_id, Dataset) and root:
-        raise UsageError("give LeRobotDataset a Dataset or a root, not both")
-    path = (
-        repo_id
-        if isinstance(repo_id, Dataset)
-        else _locate(os.fspath(repo_id), root, revision, options.get("subfolder"))
-    )
-    return open_for("lerobot", path, {name: value for name, value in options.items() if name not in _LEROBOT_OPTIONS})
+    if isinstance(repo_id, Metadata):
+        # The trainer makes several datasets of one, and changes the statistics of each.
+        meta = copy.copy(repo_id)
+        meta.stats = copy.deepcopy(meta.stats)
+        return meta
+    view = {name: value for name, value in options.items() if name not in _LEROBOT_OPTIONS}
+    if isinstance(repo_id, Dataset):
+        if root:
+            raise UsageError("give LeRobotDataset a Dataset or a root, not both")
+        return Metadata(repo_id.paths[0], open_view(repo_id, view), revision)
+    found = locate(os.fspath(repo_id), root, revision, options.get("subfolder"))
+    return Metadata(os.fspath(repo_id), open_view(found.path, view), found.revision)
+
+
+def _as_language(entries: Any) -> Any:
+    """One step's value in a language column, as lerobot gives it: times are floats, and tool calls are parsed."""
+    if not isinstance(entries, list):
+        return entries
+    for entry in filter(lambda one: isinstance(one, dict), entries):
+        if isinstance(entry.get("timestamp"), np.generic):
+            entry["timestamp"] = entry["timestamp"].item()
+        for position, call in enumerate(entry.get("tool_calls") or ()):
+            with suppress(TypeError, ValueError):
+                entry["tool_calls"][position] = json.loads(call)
+    return entries
 
 
 class _Subset(Mapping[int, int]):
@@ -83,7 +96,6 @@ class _Reader(BaseDatasetReader):
 
     def __init__(
         self,
-        source: Dataset,
         meta: Metadata,
         episodes: list[int] | None,
         windows: dict[str, list[int]],
@@ -91,10 +103,12 @@ class _Reader(BaseDatasetReader):
         depth_unit: str,
     ) -> None:
         for name in windows:
-            if name not in meta.features or meta.features[name]["dtype"] == "string" or name == "task_index":
+            dtype = meta.features.get(name, {}).get("dtype")
+            if dtype in (None, "string", "language") or name == "task_index":
                 raise UsageError(
                     f"delta_timestamps names {name!r}, which is no camera or numeric feature with a window"
                 )
+        source = meta._source
         self.episodes = episodes
         self._source, self._meta, self._windows = source, meta, windows
         self._return_uint8, self._depth_unit = return_uint8, depth_unit
@@ -184,9 +198,9 @@ class _Reader(BaseDatasetReader):
 
     def _as_rows(self, name: str, values: NDArray[Any]) -> Sequence[Any]:
         """In lerobot's types: float32, int64, bool and str."""
-        if values.dtype == object:
-            return list(values)
         declared = self._meta.features.get(name, {"dtype": "bool", "shape": ()})
+        if values.dtype == object:
+            return list(map(_as_language, values) if declared["dtype"] == "language" else values)
         if declared["dtype"] in ("video", "image"):
             is_video = declared["dtype"] == "video"
             if is_video and len(self._windows.get(name, ())) == 1:
@@ -203,14 +217,19 @@ class _Reader(BaseDatasetReader):
     def columns(self) -> dict[str, Any]:
         """The chosen episodes' steps, without their pictures."""
         names = [name for name in self._meta.features if name not in self._meta.camera_keys]
-        pieces: dict[str, list[Any]] = {name: [] for name in names}
+        languages: dict[str, list[Any]] = {
+            name: [] for name in names if self._meta.features[name]["dtype"] == "language"
+        }
+        pieces: dict[str, list[Any]] = {name: [] for name in names if name not in languages}
         for number in self._chosen:
             episode = self._source[number]
             steps, tasks = np.arange(len(episode)), episode["task"]
-            for name in names:
+            for name, rows in languages.items():
+                rows.extend(map(_as_language, episode[name]))
+            for name in pieces:
                 values = episode[name] if name in self.stored else self.bookkeeping(name, number, steps, tasks)
                 pieces[name].append(np.reshape(values, -1) if self._meta.shapes[name] == (1,) else values)
-        return {name: np.concatenate(some) for name, some in pieces.items()}
+        return {name: np.concatenate(some) for name, some in pieces.items()} | languages
 
 
 class LeRobotDataset(lerobot.datasets.LeRobotDataset):
@@ -225,7 +244,7 @@ class LeRobotDataset(lerobot.datasets.LeRobotDataset):
 
     def __init__(
         self,
-        repo_id: PathLike | Dataset,
+        repo_id: PathLike | Dataset | Metadata,
         root: PathLike | None = None,
         episodes: list[int] | None = None,
         episode_filter: Callable[[dict[str, Any]], bool] | None = None,
@@ -240,27 +259,31 @@ class LeRobotDataset(lerobot.datasets.LeRobotDataset):
     ) -> None:
         if depth_output_unit not in ("mm", "m"):
             raise UsageError(f'depth_output_unit is "mm" or "m", not {depth_output_unit!r}')
-        source = _open(repo_id, root, revision, **options)
-        self.repo_id = repo_id.paths[0] if isinstance(repo_id, Dataset) else os.fspath(repo_id)
-        self.meta = meta = Metadata(self.repo_id, source)
+        self.meta = meta = _describe(repo_id, root, revision, options)
         meta.rescale_depth_stats(depth_output_unit)
         if episode_filter is not None and not (episodes := meta.filter_episodes(episode_filter, episodes)):
             raise UsageError("episode_filter matches no episode")
         check_delta_timestamps(delta_timestamps or {}, meta.fps, tolerance_s)
 
-        self.root, self.revision = meta.root, revision
+        self.repo_id, self.root, self.revision = meta.repo_id, meta.root, meta.revision
         self.episodes = resolve_episode_indices(episodes, meta.total_episodes)
         self.delta_timestamps, self.tolerance_s = delta_timestamps, tolerance_s
         self._depth_output_unit = depth_output_unit
         self.writer, self._is_finalized = None, False
         windows = get_delta_indices(delta_timestamps or {}, meta.fps)
-        self.reader = _Reader(source, meta, self.episodes, windows, return_uint8, depth_output_unit)
+        self.reader = _Reader(meta, self.episodes, windows, return_uint8, depth_output_unit)
         self.set_image_transforms(image_transforms)
 
     @cached_property
     def hf_dataset(self) -> datasets.Dataset:
         """Every feature but the cameras. It is read into memory on first use."""
-        table = datasets.Dataset.from_dict(self.reader.columns())
+        columns = self.reader.columns()
+        languages = {name: one for name, one in self.meta.features.items() if one["dtype"] == "language"}
+        types = get_hf_features_from_features(languages)
+        rows = datasets.Dataset.from_dict({name: columns.pop(name) for name in languages}, types)
+        table = datasets.Dataset.from_dict(columns)
+        if languages:
+            table = datasets.concatenate_datasets([table, rows], axis=1)
         return table.with_transform(hf_transform_to_torch)
 
     def push_to_hub(self, *arguments: Any, **options: Any) -> None:

@@ -5,14 +5,17 @@ import json
 import sys
 import warnings
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
-from robospool import DataWarning, Error, show_progress
+from robospool import DataWarning, Error, UsageError, show_progress
 
 _PREFIX = "--robospool."
 _HELP = f"""robospool-train is lerobot-train on a dataset of any format: --dataset.repo_id may be its path or URL.
 {_PREFIX}NAME=VALUE gives it an option of robospool.open, as in {_PREFIX}split=train {_PREFIX}resize=224x224.
+Checkpoints keep these options, and --resume takes them from there.
+  {_PREFIX}mixture=FILE|JSON  Sources in place of --dataset.repo_id: [{{"path": "droid/", "weight": 0.7}}, ...]
+  {_PREFIX}options=none       Take no option from the checkpoint; for one that records none, say that it had none
+  {_PREFIX}other_data=true    Resume although the data differs from the checkpoint's
 All other flags are lerobot's:
 """
 
@@ -37,6 +40,13 @@ def split_arguments(arguments: list[str]) -> tuple[dict[str, Any], list[str]]:
     return {name: values[0] if len(values) == 1 else values for name, values in given.items()}, others
 
 
+def _take_switch(options: dict[str, Any], name: str, on: object, off: object = None) -> bool:
+    value = options.pop(name, off)
+    if value not in (on, off):
+        raise UsageError(f"{_PREFIX}{name} takes {str(on).lower()}, not {value!r}")
+    return bool(value == on)
+
+
 def main() -> None:
     """Runs the command in `sys.argv`."""
     if importlib.util.find_spec("lerobot") is None:
@@ -45,20 +55,18 @@ def main() -> None:
     if {"-h", "--help"} & set(sys.argv):
         print(_HELP, flush=True)
 
-    from lerobot.datasets import factory
-    from lerobot.scripts import lerobot_train
+    from robospool._train_run import MIXTURE_NAME, Run
 
-    from robospool.lerobot import LeRobotDataset
-
-    # lerobot's factory does the rest: windows, transforms, ImageNet's statistics and the held-out episodes.
-    make_dataset = partial(LeRobotDataset, **options)
-    factory.LeRobotDataset = make_dataset
-    factory.load_dataset_metadata = lambda *arguments, **keywords: make_dataset(*arguments, **keywords).meta
-    # It opens the dataset several times.
+    names_dataset = any(argument.partition("=")[0] == "--dataset.repo_id" for argument in sys.argv)
+    if options.get("mixture") is not None and not names_dataset:
+        sys.argv.append(f"--dataset.repo_id={MIXTURE_NAME}")
+    # A view of a view repeats the warnings of the first.
     warnings.filterwarnings("once", category=DataWarning)
     show_progress()
     try:
-        lerobot_train.main()
+        are_all = _take_switch(options, "options", "none")
+        allows_other_data = _take_switch(options, "other_data", True, False)
+        Run(options, are_all=are_all, allows_other_data=allows_other_data).train()
     except Error as error:
         sys.exit(f"error: {error}")
 

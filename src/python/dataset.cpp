@@ -8,6 +8,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/parallel.h"
 #include "base/progress.h"
@@ -158,6 +159,21 @@ std::string fingerprint_of(const nb::list& paths) {
   });
 }
 
+/// The bytes of a text file below the dataset's folder, wherever that is. None if there is no such file.
+nb::object metadata_file(const OpenDataset& self, const std::string& name) {
+  const Path file = self.dataset().info().root / name;
+  const std::optional<std::string> text =
+      result_of_stoppable([&] { return file.is_file() ? std::optional(read_text(file)) : std::nullopt; });
+  if (!text) return nb::none();
+  return nb::bytes(text->data(), text->size());
+}
+
+nb::object declaration(const OpenDataset& self, const std::string& name) {
+  const auto& declarations = self.dataset().info().declarations;
+  const auto found = declarations.find(name);
+  return found == declarations.end() ? nb::none() : to_python(found->second);
+}
+
 }  // namespace
 
 nb::object Columns::values(size_t feature, const std::optional<std::vector<int64_t>>& steps, int threads) const {
@@ -176,11 +192,13 @@ nb::object describe(const DatasetInfo& info) {
   Json description = inspection_of(info);
   description["tasks"] = info.tasks;
   description["root"] = info.root.str();
+  description["edited_cameras"] = Json::array();
   for (size_t i = 0; i < info.schema.features.size(); ++i) {
     const Feature& feature = info.schema.features[i];
     Json& entry = description[feature.scope == Scope::Step ? "features" : "episode_features"][feature.name];
     entry["position"] = i;
     if (feature.camera && !feature.camera->depth_unit.empty()) entry["depth_unit"] = feature.camera->depth_unit;
+    if (feature.camera && feature.camera->is_edited) description["edited_cameras"].push_back(feature.name);
   }
   return to_python(description);
 }
@@ -194,6 +212,8 @@ void add_dataset(nb::module_& module) {
       .def("describe", [](const OpenDataset& self) { return describe(self.dataset().info()); })
       .def("inspect", [](const OpenDataset& self) { return to_python(inspection_of(self.dataset().info())); })
       .def("conditions", [](const OpenDataset& self) { return dump_json(self.view.conditions); })
+      .def("metadata_file", &metadata_file)
+      .def("declaration", &declaration)
       .def("numbered_split", [](const OpenDataset& self) { return self.view.numbered_split; })
       .def("source_indexes", [](const OpenDataset& self) { return self.view.numbers; })
       .def("select", &selected)

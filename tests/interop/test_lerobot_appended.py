@@ -56,12 +56,12 @@ def test_scores_and_relative_statistics(lerobot_judge, tmp_path):
     lerobot_judge.call("lerobot_tools.write_score", source, 2, "at")
     assert not [finding for finding in check(source) if finding["code"] == "stats-stale"]
 
-    for view in ({}, {"trim": "3:"}):
+    out = convert(source, tmp_path / "out", "--drop-episodes", 0, "--trim", "3:")
+    for view, like in (({}, source), ({"drop_episodes": [0], "trim": "3:"}, out)):
         features, mean = lerobot_judge.call("lerobot_tools.seen_by_adapter", source, view)
         assert not [name for name in features if "judge" in name]
-        np.testing.assert_allclose(mean, read_meta(source, "stats.json")["action"]["mean"])
+        np.testing.assert_allclose(mean, read_meta(like, "stats.json")["action"]["mean"])
 
-    out = convert(source, tmp_path / "out", "--drop-episodes", 0, "--trim", "3:")
     assert lerobot_judge.call("lerobot_tools.read_score", out, 1).tolist() == list(range(3, 12))
     ours = read_meta(out, "stats.json")["action"]
     lerobot_judge.call("lerobot_tools.make_statistics_relative", out, 4)

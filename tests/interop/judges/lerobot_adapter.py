@@ -1,8 +1,13 @@
 """robospool's LeRobotDataset beside lerobot's own."""
 
+import pickle
+from unittest import mock
+
 import numpy as np
 import torch
 from lerobot.datasets import LeRobotDataset
+from lerobot.utils.collate import lerobot_collate_fn
+from lerobot.utils.constants import LANGUAGE_COLUMNS
 from lerobot_reader import _plain
 
 import robospool.lerobot
@@ -56,3 +61,31 @@ def of_a_view(path):
     dataset = robospool.lerobot.LeRobotDataset(robospool.open(path).select([1]).map(_doubled))
     [batch] = torch.utils.data.DataLoader(dataset, len(dataset), num_workers=1, multiprocessing_context="fork")
     return batch["action"].numpy(), np.array(dataset.meta.stats["action"]["mean"])
+
+
+def stats(path, doubled=(), **options):
+    """`meta.stats` of a view. A function doubles the features in `doubled`, before the options apply."""
+    source = robospool.open(path).map(lambda one: {name: one[name] * 2 for name in doubled}) if doubled else path
+    return robospool.lerobot.LeRobotDataset(source, **options).meta.stats
+
+
+def language(is_ours, path, **options):
+    """The language columns in the items, in the trainer's batch and in `hf_dataset`, and what `meta` says of them."""
+    dataset = _open(is_ours, path, **options)
+    [batch] = torch.utils.data.DataLoader(dataset, len(dataset), collate_fn=lerobot_collate_fn)
+    meta = dataset.meta
+    return {"has": meta.has_language_columns, "tools": meta.tools} | {
+        name: (meta.features[name], dataset[-1][name], batch[name], dataset.hf_dataset[:][name])
+        for name in LANGUAGE_COLUMNS
+    }
+
+
+def found(is_ours, repo_id, is_offline=False, **options):
+    """Which data a name leads to: its folder, its revision, its first action and that action's statistics."""
+    kind = robospool.lerobot.LeRobotDataset if is_ours else LeRobotDataset
+    with mock.patch("huggingface_hub.constants.HF_HUB_OFFLINE", is_offline):
+        dataset = kind(repo_id, **options)
+    # A worker opens it anew.
+    again = pickle.loads(pickle.dumps(dataset))
+    stats = {key: value.tolist() for key, value in dataset.meta.stats["action"].items()}
+    return str(dataset.root), {"revision": dataset.revision, "action": again[0]["action"].tolist(), "stats": stats}

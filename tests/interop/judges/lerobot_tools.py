@@ -48,8 +48,7 @@ def read_score(root, episode):
 
 def seen_by_adapter(root, view):
     """The features, and the action's mean, that training on a view through robospool.lerobot would get."""
-    import robospool
-    from robospool._lerobot_meta import Metadata
+    import robospool.lerobot
 
-    meta = Metadata(NAME, robospool.open(root, **view))
+    meta = robospool.lerobot.LeRobotDataset(root, **view).meta
     return list(meta.features), meta.stats["action"]["mean"].tolist()
