@@ -3,15 +3,11 @@ import signal
 
 import pytest
 
+from reference.make import FAMILIES, reference_folder
 from support.command import CORPUS
+from support.offline import OFFLINE
 
-os.environ.update(
-    HF_HUB_OFFLINE="1",
-    HF_DATASETS_OFFLINE="1",
-    HF_HUB_DISABLE_TELEMETRY="1",
-    NO_GCE_CHECK="true",
-    AWS_EC2_METADATA_DISABLED="true",
-)
+os.environ.update(OFFLINE)
 # A shell starts its background jobs with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -23,7 +19,20 @@ def private_caches(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def reference():
+    """The datasets that each format's own library writes for us: see reference/writers/."""
+    return reference_folder()
+
+
+@pytest.fixture(scope="session")
 def corpus():
+    """Other people's files, which cannot be part of the project."""
     if not CORPUS.is_dir():
-        pytest.skip("no reference corpus here")
+        pytest.skip("needs other people's datasets in $ROBOSPOOL_CORPUS")
     return CORPUS
+
+
+@pytest.fixture
+def locate(request):
+    """For tests of both kinds of dataset: locate("rlds/toto_like") never skips, and locate("public/...") may."""
+    return lambda name: request.getfixturevalue("reference" if name.split("/")[0] in FAMILIES else "corpus") / name

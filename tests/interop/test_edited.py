@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from support.command import CORPUS, ROOT, convert, run, sample
+from support.command import ROOT, convert, run
 from support.edit_model import CAMERA, SMALL_FILES, Edit, assert_episode, first_model
 from support.plain_lerobot import make_groot, read_meta
 
@@ -113,10 +113,9 @@ TRAININGS = {
 
 
 @pytest.mark.parametrize("like", TRAININGS)
-def test_the_trainer_runs_an_act_step(like, lerobot_judge, tmp_path):
-    """On the reference dataset, or where the corpus is absent on a sample with the same schema."""
-    reference, options, shapes = TRAININGS[like]
-    source = CORPUS / reference if CORPUS.is_dir() else sample(tmp_path / "source", like, "--episodes", 3, "--steps", 5)
+def test_the_trainer_runs_an_act_step(like, reference, lerobot_judge, tmp_path):
+    name, options, shapes = TRAININGS[like]
+    source = reference / name
     if options:
         options = [*options, "--recipe", documented_recipe(f"{like}.toml", tmp_path)]
     converted = convert(source, tmp_path / "converted", "--to", "lerobot", *options)

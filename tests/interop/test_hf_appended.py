@@ -40,8 +40,8 @@ def test_a_builder_cache(datasets_judge, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "first_id"), [("tactile_like", 3), ("hub_parquet", 4)])
-def test_what_the_library_wrote(corpus, datasets_judge, tmp_path, name, first_id):
-    source = corpus / "hf" / name
+def test_what_the_library_wrote(reference, datasets_judge, tmp_path, name, first_id):
+    source = reference / "hf" / name
     dataset = shutil.copytree(source, tmp_path / name, copy_function=shutil.copyfile)
     for folder in (dataset, *filter(lambda path: path.is_dir(), dataset.rglob("*"))):
         folder.chmod(0o755)

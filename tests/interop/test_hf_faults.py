@@ -73,10 +73,15 @@ def test_a_sound_dataset_has_no_faults(clinic, layout):
     clinic.repair_keeps()
 
 
-def test_no_false_alarms_on_the_corpus(corpus, tmp_path):
-    for source in [*(corpus / "hf").iterdir(), *(corpus / "public/hf-arrow").glob("[!m]*")]:
+def test_no_false_alarms_on_public_datasets(corpus):
+    for source in (corpus / "public/hf-arrow").glob("[!m]*"):
         run("check", source)
-    for source in [corpus / "rlds/toto_like", corpus / "lerobot/mixed_v30", corpus / "hf/hub_parquet"]:
+
+
+def test_no_false_alarms_on_the_reference_datasets(reference, tmp_path):
+    for source in (reference / "hf").iterdir():
+        run("check", source)
+    for source in [reference / "rlds/toto_like", reference / "lerobot/mixed_v30", reference / "hf/hub_parquet"]:
         for target in ("hf", "hf-parquet"):
             written = convert(source, tmp_path / f"{source.name}-{target}", "--to", target)
             assert faults(written, status=0) <= faults(source, status=0) - {"hf-feature-type-too-new"}

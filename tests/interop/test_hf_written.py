@@ -29,8 +29,8 @@ def reference_values(k, episode, step, *shape):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_from_droid(corpus, datasets_judge, tmp_path, target):
-    written = convert(corpus / "rlds/droid_like", tmp_path / "droid", "--to", target, "--fps", 15)
+def test_from_droid(reference, datasets_judge, tmp_path, target):
+    written = convert(reference / "rlds/droid_like", tmp_path / "droid", "--to", target, "--fps", 15)
     columns = datasets_judge.call("datasets_reader.read", written)["train"]
     episode, step = steps_of([12, 7, 20, 1, 15, 9, 16])
     np.testing.assert_array_equal(columns["episode_index"], episode)
@@ -47,9 +47,9 @@ def test_from_droid(corpus, datasets_judge, tmp_path, target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_splits_of_toto(corpus, datasets_judge, tmp_path, target):
+def test_splits_of_toto(reference, datasets_judge, tmp_path, target):
     splits = datasets_judge.call(
-        "datasets_reader.read", convert(corpus / "rlds/toto_like", tmp_path / "toto", "--to", target)
+        "datasets_reader.read", convert(reference / "rlds/toto_like", tmp_path / "toto", "--to", target)
     )
     assert list(splits) == ["train", "test"]
     for columns, (episode, step) in zip(
@@ -61,8 +61,8 @@ def test_splits_of_toto(corpus, datasets_judge, tmp_path, target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_every_rlds_feature(corpus, datasets_judge, tmp_path, target):
-    written = convert(corpus / "rlds/every_feature", tmp_path / "every", "--to", target)
+def test_every_rlds_feature(reference, datasets_judge, tmp_path, target):
+    written = convert(reference / "rlds/every_feature", tmp_path / "every", "--to", target)
     columns = datasets_judge.call("datasets_reader.read", written)["train"]
     episode, step = steps_of([3, 1, 0, 4])
     np.testing.assert_array_equal(columns["episode_index"], episode)
@@ -85,9 +85,9 @@ def test_every_rlds_feature(corpus, datasets_judge, tmp_path, target):
         ("so100_v21", [14, 21, 9], ["top", "wrist"]),
     ],
 )
-def test_from_lerobot(corpus, datasets_judge, tmp_path, target, name, lengths, cameras):
+def test_from_lerobot(reference, datasets_judge, tmp_path, target, name, lengths, cameras):
     columns = datasets_judge.call(
-        "datasets_reader.read", convert(corpus / "lerobot" / name, tmp_path / name, "--to", target)
+        "datasets_reader.read", convert(reference / "lerobot" / name, tmp_path / name, "--to", target)
     )["train"]
     episode, step = steps_of(lengths)
     action = (100 * episode + step)[:, None] + np.arange(columns["action"].shape[1]) / 64
@@ -103,8 +103,8 @@ def test_from_lerobot(corpus, datasets_judge, tmp_path, target, name, lengths, c
 @pytest.mark.parametrize(
     ("name", "target"), [("frames_like", "hf"), ("tactile_like", "hf"), ("hub_parquet", "hf-parquet")]
 )
-def test_there_and_back_is_what_the_library_wrote(corpus, datasets_judge, tmp_path, name, target, by_way_of):
-    source = corpus / "hf" / name
+def test_there_and_back_is_what_the_library_wrote(reference, datasets_judge, tmp_path, name, target, by_way_of):
+    source = reference / "hf" / name
     there = convert(source, tmp_path / "there", "--to", by_way_of, "--lossless", "--fps", 10)
     back = convert(there, tmp_path / name, "--to", target, "--lossless")
     original, returned = (datasets_judge.call("datasets_reader.features", path) for path in (source, back))

@@ -55,10 +55,10 @@ def assert_picture(picture, e, t, camera):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_from_droid(corpus, tmp_path, judge, target):
+def test_from_droid(reference, tmp_path, judge, target):
     lengths = [12, 7, 20, 1, 15, 9, 16]
     options = ("--to", target, "--fps", 15, "--recipe", "none", "--part-episodes", 3)
-    root = convert(corpus / "rlds/droid_like", tmp_path / "out", *options)
+    root = convert(reference / "rlds/droid_like", tmp_path / "out", *options)
     vectors = {"action": (7,), "observation.cartesian_position": (6,), "observation.gripper_position": ()}
     vectors["observation.joint_position"] = (7,)
     for name, shape in {"cartesian": (6,), "gripper": (), "joint": (7,)}.items():
@@ -73,11 +73,11 @@ def test_from_droid(corpus, tmp_path, judge, target):
     meta = judge.call("lerobot_reader.metadata", root)
     assert [row["episode_metadata.scene_id"] for row in meta["episodes"]] == [5_000_000_000 + e for e in range(7)]
     assert all(meta["stats"][key]["mean"].shape == (3, 1, 1) for key in meta["camera_keys"])
-    run("diff", corpus / "rlds/droid_like", root)
+    run("diff", reference / "rlds/droid_like", root)
 
 
-def test_each_split_of_toto_is_a_dataset(corpus, tmp_path, lerobot_judge):
-    root = convert(corpus / "rlds/toto_like", tmp_path / "out", "--to", "lerobot", "--fps", 30, "--recipe", "none")
+def test_each_split_of_toto_is_a_dataset(reference, tmp_path, lerobot_judge):
+    root = convert(reference / "rlds/toto_like", tmp_path / "out", "--to", "lerobot", "--fps", 30, "--recipe", "none")
     for split, first, lengths in [("train", 0, [10, 14, 6, 11, 8]), ("test", 5, [9, 5])]:
         items = read_numbered(lerobot_judge, root / split, lengths)
         for (e, t), item in zip(steps_of(lengths, first), items, strict=True):
@@ -89,8 +89,8 @@ def test_each_split_of_toto_is_a_dataset(corpus, tmp_path, lerobot_judge):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_every_rlds_feature(corpus, tmp_path, judge, target):
-    root = convert(corpus / "rlds/every_feature", tmp_path / "out", "--to", target, "--fps", 5, "--lossless")
+def test_every_rlds_feature(reference, tmp_path, judge, target):
+    root = convert(reference / "rlds/every_feature", tmp_path / "out", "--to", target, "--fps", 5, "--lossless")
     # The empty third episode is kept aside.
     steps = steps_of([3, 1, 0, 4])
     for (e, t), item in zip(steps, read_numbered(judge, root, [3, 1, 4]), strict=True):
@@ -115,8 +115,8 @@ def test_every_rlds_feature(corpus, tmp_path, judge, target):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_rlds_comes_back_with_its_own_picture_files(corpus, tmp_path, tfds_judge, target):
-    source = corpus / "rlds/every_feature/1.0.0"
+def test_rlds_comes_back_with_its_own_picture_files(reference, tmp_path, tfds_judge, target):
+    source = reference / "rlds/every_feature/1.0.0"
     middle = convert(source, tmp_path / "middle", "--to", target, "--fps", 5, "--lossless")
     back = convert(middle, tmp_path / "back", "--to", "rlds", "--lossless")
     run("diff", source, back, "--exact")
@@ -135,8 +135,8 @@ def assert_same_items(found, expected, skip=()):
 
 
 @pytest.mark.parametrize("name", ["ur5e_v30", "mixed_v30"])
-def test_deleting_an_episode_keeps_every_pixel_across_roll_overs(corpus, tmp_path, lerobot_judge, name):
-    source = corpus / "lerobot" / name
+def test_deleting_an_episode_keeps_every_pixel_across_roll_overs(reference, tmp_path, lerobot_judge, name):
+    source = reference / "lerobot" / name
     root = convert(source, tmp_path / "out", "--drop-episodes", 1, "--file-size", "1kB")
     kept = [item for item in lerobot_judge.call("lerobot_reader.read", source) if item["episode_index"] != 1]
     lengths = np.unique([item["episode_index"] for item in kept], return_counts=True)[1]
@@ -148,8 +148,8 @@ def test_deleting_an_episode_keeps_every_pixel_across_roll_overs(corpus, tmp_pat
         assert list(files) == [divmod(e, chunk_size) for e in range(len(lengths))]
 
 
-def test_v21_to_v30_and_back(corpus, tmp_path, lerobot_judge, lerobot_v21_judge):
-    source = corpus / "lerobot/so100_v21"
+def test_v21_to_v30_and_back(reference, tmp_path, lerobot_judge, lerobot_v21_judge):
+    source = reference / "lerobot/so100_v21"
     newer = convert(source, tmp_path / "v3", "--to", "lerobot")
     back = convert(newer, tmp_path / "v2", "--to", "lerobot-v2.1")
     original = lerobot_v21_judge.call("lerobot_reader.read", source)
@@ -163,9 +163,9 @@ def test_v21_to_v30_and_back(corpus, tmp_path, lerobot_judge, lerobot_v21_judge)
             assert np.allclose(item[key], value, atol=3.1 / 255) if is_picture else np.array_equal(item[key], value)
 
 
-def test_v30_to_v21(corpus, tmp_path, lerobot_v21_judge):
+def test_v30_to_v21(reference, tmp_path, lerobot_v21_judge):
     lengths = [23, 31, 12, 40, 17, 26]
-    root = convert(corpus / "lerobot/ur5e_v30", tmp_path / "out", "--to", "lerobot-v2.1")
+    root = convert(reference / "lerobot/ur5e_v30", tmp_path / "out", "--to", "lerobot-v2.1")
     assert len(list(root.glob("videos/chunk-002/*/episode_000005.mp4"))) == 4
     tasks = ["pick up the red cube", "open the drawer", "pose la tasse à côté du bol"]
     for (e, t), item in zip(steps_of(lengths), read_numbered(lerobot_v21_judge, root, lengths), strict=True):
@@ -175,9 +175,9 @@ def test_v30_to_v21(corpus, tmp_path, lerobot_v21_judge):
             assert code_of(item[f"observation.images.{name}"]) == (e, t, 16 * camera + (e + t + camera) % 16)
 
 
-def test_lerobot_edits_what_we_write(corpus, tmp_path, lerobot_judge):
+def test_lerobot_edits_what_we_write(reference, tmp_path, lerobot_judge):
     options = ("--to", "lerobot", "--fps", 15, "--recipe", "none", "--keep", "action", "--keep", "*wrist*")
-    root = convert(corpus / "rlds/droid_like", tmp_path / "out", *options)
+    root = convert(reference / "rlds/droid_like", tmp_path / "out", *options)
     lerobot_judge.call("lerobot_reader.delete", root, [0, 1, 2, 3, 4], tmp_path / "fewer")
     for (e, t), item in zip(
         steps_of([9, 16], 5), read_numbered(lerobot_judge, tmp_path / "fewer", [9, 16]), strict=True
@@ -189,12 +189,12 @@ def test_lerobot_edits_what_we_write(corpus, tmp_path, lerobot_judge):
     np.testing.assert_allclose(read_meta(tmp_path / "fewer", "stats.json")["action"]["mean"], mean)
 
 
-def test_lerobot_loads_rewritten_statistics(corpus, tmp_path, lerobot_judge):
-    root = convert(corpus / "lerobot/mixed_v30", tmp_path / "out")
+def test_lerobot_loads_rewritten_statistics(reference, tmp_path, lerobot_judge):
+    root = convert(reference / "lerobot/mixed_v30", tmp_path / "out")
     (root / "meta/stats.json").unlink()
     run("stats", root, "--write")
     found = lerobot_judge.call("lerobot_reader.metadata", root)["stats"]
-    original = lerobot_judge.call("lerobot_reader.metadata", corpus / "lerobot/mixed_v30")["stats"]
+    original = lerobot_judge.call("lerobot_reader.metadata", reference / "lerobot/mixed_v30")["stats"]
     assert found.keys() == original.keys()
     for key, statistics in original.items():
         assert {name: value.shape for name, value in found[key].items()} == {n: v.shape for n, v in statistics.items()}
@@ -228,18 +228,18 @@ def test_an_hour_of_short_episodes_is_readable_to_its_last_frame(tmp_path, lerob
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_from_arrow_frames(corpus, tmp_path, judge, target):
+def test_from_arrow_frames(reference, tmp_path, judge, target):
     lengths, contents = [6, 4, 7, 3, 4, 6], [0, 1, 2, 3, 1, 0]
-    root = convert(corpus / "hf/frames_like", tmp_path / "out", "--to", target, "--fps", 10)
+    root = convert(reference / "hf/frames_like", tmp_path / "out", "--to", target, "--fps", 10)
     for (e, t), item in zip(steps_of(lengths), read_numbered(judge, root, lengths), strict=True):
         assert_value(item["action"], 0, contents[e], t, item["action"].shape)
         assert_picture(item["observation.images.frame"], contents[e], t, 0)
         assert (item["episode_id"], item["frame_idx"]) == (f"ep_{'abcdef'[e]}", t)
 
 
-def test_from_arrow_tensors(corpus, tmp_path, lerobot_judge):
+def test_from_arrow_tensors(reference, tmp_path, lerobot_judge):
     lengths = [12, 8, 15]
-    root = convert(corpus / "hf/tactile_like", tmp_path / "out", "--to", "lerobot")
+    root = convert(reference / "hf/tactile_like", tmp_path / "out", "--to", "lerobot")
     for (e, t), item in zip(steps_of(lengths), read_numbered(lerobot_judge, root, lengths), strict=True):
         assert_value(item["observation.tactile"], 0, e, t, (10, 30, 3))
         for k, name in {3: "action", 7: "observation.state", 10: "observation.object_pose"}.items():
@@ -247,8 +247,8 @@ def test_from_arrow_tensors(corpus, tmp_path, lerobot_judge):
         assert item["task_idx"] == e % 2
 
 
-def test_from_hub_parquet(corpus, tmp_path, lerobot_judge):
-    root = convert(corpus / "hf/hub_parquet", tmp_path / "out", "--to", "lerobot", "--fps", 10, "--lossless")
+def test_from_hub_parquet(reference, tmp_path, lerobot_judge):
+    root = convert(reference / "hf/hub_parquet", tmp_path / "out", "--to", "lerobot", "--fps", 10, "--lossless")
     for split, first, lengths in [("train", 0, [6, 9, 5]), ("test", 3, [4])]:
         items = read_numbered(lerobot_judge, root / split, lengths)
         for (e, t), item in zip(steps_of(lengths, first), items, strict=True):
@@ -261,8 +261,8 @@ def test_from_hub_parquet(corpus, tmp_path, lerobot_judge):
 @pytest.mark.parametrize(
     ("name", "origin"), [("frames_like", "hf"), ("tactile_like", "hf"), ("hub_parquet", "hf-parquet")]
 )
-def test_arrow_comes_back(corpus, tmp_path, datasets_judge, name, origin):
-    source = corpus / "hf" / name
+def test_arrow_comes_back(reference, tmp_path, datasets_judge, name, origin):
+    source = reference / "hf" / name
     middle = convert(source, tmp_path / "middle", "--to", "lerobot", "--fps", 10, "--lossless")
     back = convert(middle, tmp_path / "back", "--to", origin, "--lossless")
     assert datasets_judge.call("datasets_reader.features", back) == datasets_judge.call(

@@ -80,8 +80,8 @@ def test_items_and_meta_equal_lerobots(lerobot_judge, ur5e):
         lerobot_judge.call("lerobot_adapter.items", True, ur5e, delta_timestamps={"action": [0.01]})
 
 
-def test_every_kind_of_feature_equals_lerobots(lerobot_judge, corpus):
-    mixed = corpus / "lerobot/mixed_v30"
+def test_every_kind_of_feature_equals_lerobots(lerobot_judge, reference):
+    mixed = reference / "lerobot/mixed_v30"
     assert_as_in_lerobot(lerobot_judge, mixed, episodes=[2])
     windows = {f"observation.images.{name}": [0] for name in ("front", "still", "depth", "depth_still")}
     windows |= {name: [-1 / 30, 2 / 30] for name in ("next.done", "observation.tensor", "observation.counts")}
@@ -164,8 +164,8 @@ def test_lerobot_reads_a_recording(lerobot_judge, tmp_path):
         )
 
 
-def test_lerobot_reads_its_own_dataset_after_an_append(lerobot_judge, corpus, tmp_path):
-    source = corpus / "lerobot/ur5e_v30"
+def test_lerobot_reads_its_own_dataset_after_an_append(lerobot_judge, reference, tmp_path):
+    source = reference / "lerobot/ur5e_v30"
     out = shutil.copytree(source, tmp_path / "out")
     with robospool.Writer(out, append=True) as writer:
         writer.add_episode(robospool.open(source)[2])

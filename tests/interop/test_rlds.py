@@ -79,8 +79,8 @@ def test_rare_features_come_back_exactly(rare, tfds, tmp_path, target):
         ("public/rlds/oxe-bridge-dummy", "lerobot"),
     ],
 )
-def test_reference_rlds_comes_back_exactly(corpus, tfds, tmp_path, name, target):
-    assert all_of(tfds, there_and_back(corpus / name, target, "rlds", tmp_path)) == all_of(tfds, corpus / name)
+def test_reference_rlds_comes_back_exactly(locate, tfds, tmp_path, name, target):
+    assert all_of(tfds, there_and_back(locate(name), target, "rlds", tmp_path)) == all_of(tfds, locate(name))
 
 
 @pytest.mark.parametrize(
@@ -93,10 +93,10 @@ def test_reference_rlds_comes_back_exactly(corpus, tfds, tmp_path, name, target)
         ("hf/hub_parquet", "hf-parquet"),
     ],
 )
-def test_other_families_come_back_exactly_through_rlds(corpus, tmp_path, name, home):
-    back = there_and_back(corpus / name, "rlds", home, tmp_path)
-    run("diff", corpus / name, back, "--exact")
-    before, after = inspect(corpus / name), inspect(back)
+def test_other_families_come_back_exactly_through_rlds(reference, tmp_path, name, home):
+    back = there_and_back(reference / name, "rlds", home, tmp_path)
+    run("diff", reference / name, back, "--exact")
+    before, after = inspect(reference / name), inspect(back)
     for feature in before["features"].values():
         if feature.get("coding") in ("av1", "hevc", "tiff"):
             feature["coding"] = ANY  # RLDS held their pixels as PNG.
@@ -105,8 +105,8 @@ def test_other_families_come_back_exactly_through_rlds(corpus, tmp_path, name, h
 
 
 @pytest.mark.parametrize("form", ["legacy", "object", "string"])
-def test_older_forms_of_features_json_are_read_and_modernised(corpus, tfds, tfds_judge, tmp_path, form):
-    original = corpus / "rlds/every_feature/1.0.0"
+def test_older_forms_of_features_json_are_read_and_modernised(reference, tfds, tfds_judge, tmp_path, form):
+    original = reference / "rlds/every_feature/1.0.0"
     old = shutil.copytree(original, tmp_path / "old", copy_function=shutil.copyfile)
     tfds_judge.call("tfds_writer.respell_features", old, form)
     run("diff", original, old, "--exact")
@@ -149,15 +149,15 @@ def lerobot_episodes(tfds, source, tmp_path, lengths, cameras):
         yield steps, numbers
 
 
-def test_lerobot_video_becomes_jpeg_at_the_right_steps(corpus, tfds, tmp_path):
+def test_lerobot_video_becomes_jpeg_at_the_right_steps(reference, tfds, tmp_path):
     cameras = ["main", "secondary_0", "secondary_1", "secondary_2"]
-    episodes = lerobot_episodes(tfds, corpus / "lerobot/ur5e_v30", tmp_path, [23, 31, 12, 40, 17, 26], cameras)
+    episodes = lerobot_episodes(tfds, reference / "lerobot/ur5e_v30", tmp_path, [23, 31, 12, 40, 17, 26], cameras)
     tasks = [{step["language_instruction"].decode() for step in steps} for steps, _ in episodes]
     assert tasks == [{"pick up the red cube"}, {"open the drawer"}, {"pose la tasse à côté du bol"}] * 2
 
 
-def test_every_type_of_lerobot_reaches_tfds(corpus, tfds, tmp_path):
-    episodes = lerobot_episodes(tfds, corpus / "lerobot/mixed_v30", tmp_path, [10, 15, 7], ["front", "still"])
+def test_every_type_of_lerobot_reaches_tfds(reference, tfds, tmp_path):
+    episodes = lerobot_episodes(tfds, reference / "lerobot/mixed_v30", tmp_path, [10, 15, 7], ["front", "still"])
     for e, (steps, numbers) in enumerate(episodes):
         for name, dtype, rule in [
             ("matrix", np.float32, lambda s, d: s + d / 64),
@@ -187,16 +187,16 @@ def assert_pictures(pictures, e, camera):
         np.testing.assert_allclose(cells(picture)[3], PATCHES, atol=8)
 
 
-def test_raw_arrow_frames_reach_tfds(corpus, tfds, tmp_path):
-    episodes = tfds("read", convert(corpus / "hf/frames_like", tmp_path / "rlds", "--to", "rlds"))["train"]
+def test_raw_arrow_frames_reach_tfds(reference, tfds, tmp_path):
+    episodes = tfds("read", convert(reference / "hf/frames_like", tmp_path / "rlds", "--to", "rlds"))["train"]
     assert [len(episode["steps"]) for episode in episodes] == [6, 4, 7, 3, 4, 6]
     for episode, e in zip(episodes, [0, 1, 2, 3, 1, 0], strict=True):
         assert_rule(stacked(episode["steps"], "action"), 0, e)
         assert_pictures(stacked(episode["steps"], "observation", "frame"), e, 0)
 
 
-def test_arrow_tensors_reach_tfds(corpus, tfds, tmp_path):
-    episodes = tfds("read", convert(corpus / "hf/tactile_like", tmp_path / "rlds", "--to", "rlds"))["train"]
+def test_arrow_tensors_reach_tfds(reference, tfds, tmp_path):
+    episodes = tfds("read", convert(reference / "hf/tactile_like", tmp_path / "rlds", "--to", "rlds"))["train"]
     assert [len(episode["steps"]) for episode in episodes] == [12, 8, 15]
     for e, episode in enumerate(episodes):
         assert episode["steps"][0]["observation"]["tactile"].shape == (10, 30, 3)
@@ -204,8 +204,8 @@ def test_arrow_tensors_reach_tfds(corpus, tfds, tmp_path):
             assert_rule(stacked(episode["steps"], *name.split("/")), k, e)
 
 
-def test_hub_parquet_reaches_tfds_with_its_splits(corpus, tfds, tmp_path):
-    splits = tfds("read", convert(corpus / "hf/hub_parquet", tmp_path / "rlds", "--to", "rlds"))
+def test_hub_parquet_reaches_tfds_with_its_splits(reference, tfds, tmp_path):
+    splits = tfds("read", convert(reference / "hf/hub_parquet", tmp_path / "rlds", "--to", "rlds"))
     assert {name: [len(one["steps"]) for one in split] for name, split in splits.items()} == {
         "train": [6, 9, 5],
         "test": [4],

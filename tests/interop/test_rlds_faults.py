@@ -296,11 +296,11 @@ def test_stats_stale(patient):
         ("public/rlds/octo-bridge", ["episode-flags-wrong"]),
     ],
 )
-def test_no_false_alarm_on_the_corpus_or_its_copy(corpus, tmp_path, name, warnings):
-    for path in (corpus / name, convert(corpus / name, tmp_path / "copy")):
+def test_no_false_alarm_on_a_sound_dataset_or_its_copy(locate, tmp_path, name, warnings):
+    for path in (locate(name), convert(locate(name), tmp_path / "copy")):
         assert [finding["code"] for finding in findings(path, "--deep", status=0)] == warnings
 
 
 @pytest.mark.parametrize("name", ["lerobot/mixed_v30", "hf/hub_parquet", "hf/frames_like"])
-def test_no_false_alarm_on_what_we_write(corpus, tmp_path, name):
-    assert findings(convert(corpus / name, tmp_path / "rlds", "--to", "rlds"), "--deep", status=0) == []
+def test_no_false_alarm_on_what_we_write(reference, tmp_path, name):
+    assert findings(convert(reference / name, tmp_path / "rlds", "--to", "rlds"), "--deep", status=0) == []

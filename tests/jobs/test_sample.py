@@ -22,10 +22,10 @@ def schema(path):
         ("tactile", "samples/tactile-hf"),
     ],
 )
-def test_has_the_real_schema(corpus, tmp_path, like, real):
+def test_has_the_real_schema(locate, tmp_path, like, real):
     made = sample(tmp_path / like, like, "--episodes", 2, "--steps", 2)
-    assert schema(made) == schema(corpus / real)
-    assert inspect(made)["format"] == inspect(corpus / real)["format"]
+    assert schema(made) == schema(locate(real))
+    assert inspect(made)["format"] == inspect(locate(real))["format"]
 
 
 def test_depends_on_the_seed_and_not_on_threads(tmp_path):

@@ -1,4 +1,4 @@
-"""The reference corpus, whose every value and picture says which step it belongs to."""
+"""The reference datasets, whose every value and picture says which step it belongs to."""
 
 import numpy as np
 import pytest
@@ -29,9 +29,9 @@ def code_in_row(pictures, row):
 
 @pytest.mark.parametrize("shuffle", MODES)
 @pytest.mark.parametrize("name", REFERENCES)
-def test_every_step_comes_once_with_its_own_pictures(corpus, name, shuffle):
+def test_every_step_comes_once_with_its_own_pictures(reference, name, shuffle):
     lengths, contents, feature = REFERENCES[name]
-    dataset = robospool.open(corpus / name, split="train")
+    dataset = robospool.open(reference / name, split="train")
     rows = joined(Loader(dataset, 7, **small_buffers(shuffle)))
     assert sorted(steps_in([rows])) == [(e, t) for e, length in enumerate(lengths) for t in range(length)]
     episodes, steps = np.array(contents or range(len(lengths)))[rows["episode_index"]], rows["frame_index"]
@@ -42,8 +42,8 @@ def test_every_step_comes_once_with_its_own_pictures(corpus, name, shuffle):
         np.testing.assert_array_equal(rows[camera], read_in_order(dataset, camera, rows), err_msg=camera)
 
 
-def test_every_kind_of_feature_is_loaded(corpus):
-    dataset = robospool.open(corpus / "rlds/every_feature", split="train")
+def test_every_kind_of_feature_is_loaded(reference):
+    dataset = robospool.open(reference / "rlds/every_feature", split="train")
     with pytest.raises(UsageError, match=r"any_size.*\n.*resize="):
         list(Loader(dataset, 8))
     rows = joined(Loader(dataset, 3, resize=(32, 48), layout="CHW"))

@@ -166,8 +166,8 @@ def test_appended_video_matches_the_dataset(tmp_path, codec, encoder, pixel_form
     assert_close(all_pictures(master)[2], pictures(1, 6))
 
 
-def test_depth_video_is_edited_and_appended_on_its_own_scale(tmp_path, corpus):
-    master = convert(corpus / "lerobot/mixed_v30", tmp_path / "master", "--episodes", 0)
+def test_depth_video_is_edited_and_appended_on_its_own_scale(tmp_path, reference):
+    master = convert(reference / "lerobot/mixed_v30", tmp_path / "master", "--episodes", 0)
     features = json.loads((master / "meta/info.json").read_text())["features"]
     depth = next(name for name, feature in features.items() if "gray12" in json.dumps(feature))
     flipped = convert(master, tmp_path / "flipped", "--flip", f"{depth}=vertical")

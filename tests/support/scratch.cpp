@@ -1,6 +1,7 @@
 #include "support/scratch.h"
 
 #include <cstdlib>
+#include <stdexcept>
 
 namespace robospool {
 
@@ -13,6 +14,15 @@ ScratchFolder::ScratchFolder() {
 ScratchFolder::~ScratchFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(folder_, ignored);
+}
+
+Path reference_path(const std::string& name) {
+  const char* chosen = std::getenv("ROBOSPOOL_REFERENCE");
+  const LocalPath folder = LocalPath(chosen != nullptr && *chosen != '\0' ? chosen : "build/reference") / name;
+  if (!std::filesystem::is_directory(folder)) {
+    throw std::runtime_error(folder.string() + " is missing: run tests/reference/make.py");
+  }
+  return Path::parse(folder.string());
 }
 
 std::optional<Path> corpus_path(const std::string& name) {

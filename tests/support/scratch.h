@@ -24,15 +24,18 @@ class ScratchFolder {
   LocalPath folder_;
 };
 
-/// A dataset of the reference corpus ($ROBOSPOOL_CORPUS, else ../shared/corpus), if that is there.
+/// A dataset that tests/reference/make.py has made, in $ROBOSPOOL_REFERENCE or else build/reference. Throws without it.
+Path reference_path(const std::string& name);
+
+/// One of other people's datasets ($ROBOSPOOL_CORPUS, else ../shared/corpus), if that is there.
 std::optional<Path> corpus_path(const std::string& name);
 
 }  // namespace robospool
 
 /// Declares `variable` as the Path of a corpus dataset, or skips the test.
-#define CORPUS_OR_SKIP(variable, name)                               \
-  const auto variable##_found = ::robospool::corpus_path(name);      \
-  if (!variable##_found) GTEST_SKIP() << "no reference corpus here"; \
+#define CORPUS_OR_SKIP(variable, name)                                                         \
+  const auto variable##_found = ::robospool::corpus_path(name);                                \
+  if (!variable##_found) GTEST_SKIP() << "needs other people's datasets in $ROBOSPOOL_CORPUS"; \
   const ::robospool::Path& variable = *variable##_found  // NOLINT(bugprone-macro-parentheses)
 
 /// Expects `statement` to throw an Error of this kind whose message contains `text`.

@@ -238,9 +238,9 @@ def test_a_tensor_is_a_heat_map_for_each_channel(page, tmp_path):
         assert np.argwhere(is_yellow).tolist() == [[1, 4, 8]]
 
 
-def test_depth_goes_through_the_colour_map(page, corpus):
+def test_depth_goes_through_the_colour_map(page, reference):
     """Near is 500 mm and far 3000 mm, in depth video and in TIFF files."""
-    with showing(page, corpus / "lerobot/mixed_v30", "#/episode/1?step=11"):
+    with showing(page, reference / "lerobot/mixed_v30", "#/episode/1?step=11"):
         wait_for_step(page, 11)
         for picture in cells(page, ".camera:has(.scale) canvas").reshape(2, 4, 8, 3):
             near = picture[0, 0]
@@ -252,9 +252,9 @@ def test_depth_goes_through_the_colour_map(page, corpus):
     ("name", "cameras", "value"),
     [("rlds/droid_like", 3, 105), ("lerobot/ur5e_v30", 4, 105), ("hf/frames_like", 1, 103)],
 )
-def test_datasets_written_by_the_formats_own_libraries(page, corpus, name, cameras, value):
+def test_datasets_written_by_the_formats_own_libraries(page, reference, name, cameras, value):
     step = value - 100
-    with showing(page, corpus / name, f"#/episode/1?step={step}"):
+    with showing(page, reference / name, f"#/episode/1?step={step}"):
         wait_for_step(page, step)
         assert [numbers_in(each)[:2] for each in cells(page)] == [(1, step)] * cameras
         assert plotted(page)[0] == value

@@ -104,8 +104,8 @@ def test_dedup_goes_by_content_alone(tmp_path):
     assert [episode.metadata["number"] for episode in dataset] == [0, 1, 3, 4]
 
 
-def test_dedup_finds_the_repeats_of_the_frames_reference(corpus):
-    dataset = robospool.open(corpus / "hf/frames_like", dedup=True)
+def test_dedup_finds_the_repeats_of_the_frames_reference(reference):
+    dataset = robospool.open(reference / "hf/frames_like", dedup=True)
     assert [episode["episode_id"][0] for episode in dataset] == ["ep_a", "ep_b", "ep_c", "ep_d"]
 
 

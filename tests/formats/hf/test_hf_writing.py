@@ -79,7 +79,7 @@ def test_the_fingerprint_follows_the_content(tmp_path):
 
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", ["rlds/every_feature", "lerobot/mixed_v30", "hf/hub_parquet", "hf/frames_like"])
-def test_nothing_of_a_reference_dataset_is_lost(corpus, tmp_path, name, target):
-    written = convert(corpus / name, tmp_path / "copy", "--to", target, "--lossless")
-    run("diff", corpus / name, written, "--exact")
-    assert inspect(written)["episode_features"].keys() == inspect(corpus / name)["episode_features"].keys()
+def test_nothing_of_a_reference_dataset_is_lost(reference, tmp_path, name, target):
+    written = convert(reference / name, tmp_path / "copy", "--to", target, "--lossless")
+    run("diff", reference / name, written, "--exact")
+    assert inspect(written)["episode_features"].keys() == inspect(reference / name)["episode_features"].keys()

@@ -66,22 +66,22 @@ void expect_reference(const Path& root, const std::vector<int64_t>& lengths, con
 }
 
 TEST(LeRobotReference, SharedFilesOfV3) {
-  CORPUS_OR_SKIP(root, "lerobot/ur5e_v30");
+  const Path root = reference_path("lerobot/ur5e_v30");
   expect_reference(root, {23, 31, 12, 40, 17, 26}, "ABCABC", {"main", "secondary_0", "secondary_1", "secondary_2"});
 }
 
 TEST(LeRobotReference, FilesOfOneEpisodeInV21) {
-  CORPUS_OR_SKIP(root, "lerobot/so100_v21");
+  const Path root = reference_path("lerobot/so100_v21");
   expect_reference(root, {14, 21, 9}, "ABA", {"top", "wrist"});
 }
 
 TEST(LeRobotReference, EveryKindOfCamera) {
-  CORPUS_OR_SKIP(root, "lerobot/mixed_v30");
+  const Path root = reference_path("lerobot/mixed_v30");
   expect_reference(root, {10, 15, 7}, "ABA", {"front", "still", "depth", "depth_still"});
 }
 
 TEST(LeRobotReference, EveryKindOfValue) {
-  CORPUS_OR_SKIP(root, "lerobot/mixed_v30");
+  const Path root = reference_path("lerobot/mixed_v30");
   const DatasetPtr dataset = format().open(root, ReadOptions());
   const Episode episode = dataset->read(1, {});
   const auto step_3 = [&](const std::string& name) { return slice_rows(column(*dataset, episode, name).values, 3, 1); };

@@ -119,8 +119,8 @@ def test_an_episode_table_without_quantiles_gets_none(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["ur5e_v30", "mixed_v30", "so100_v21"])
-def test_what_lerobot_wrote(corpus, tmp_path, name):
-    source = corpus / "lerobot" / name
+def test_what_lerobot_wrote(reference, tmp_path, name):
+    source = reference / "lerobot" / name
     root = shutil.copytree(source, tmp_path / "d", copy_function=shutil.copyfile)
     for folder in [root, *root.rglob("*/")]:
         folder.chmod(0o755)
@@ -159,11 +159,11 @@ def test_what_cannot_be_appended_changes_nothing(tmp_path):
     assert read_table(root)["index"] == list(range(8))
 
 
-def test_the_writer_appends_to_depth_video_and_scores(corpus, tmp_path):
-    root = convert(corpus / "lerobot/mixed_v30", tmp_path / "d")
+def test_the_writer_appends_to_depth_video_and_scores(reference, tmp_path):
+    root = convert(reference / "lerobot/mixed_v30", tmp_path / "d")
     (root / "scores").mkdir()
     pq.write_table(pa.table({"episode_index": [0], "frame_index": [1], "p": [0.5]}), root / "scores/judge.parquet")
-    old = robospool.open(corpus / "lerobot/mixed_v30")
+    old = robospool.open(reference / "lerobot/mixed_v30")
     declared = read_meta(root, "info.json")["features"]
     values = {key: old[0][key] for key in declared if key != "timestamp" and not key.endswith("index")}
     before = digests(root)
