@@ -12,15 +12,17 @@ from numpy.typing import ArrayLike, NDArray
 from robospool import _core, _processes
 from robospool._data_marks import marks_of, require_same_data
 from robospool._errors import Error, UsageError, warn
-from robospool._held_out import dataset_to_measure
 from robospool._keywords import LoaderOptions
 from robospool._options import lists_keywords, to_json
 from robospool._passes import Passes, Start, preferred
 from robospool._processes import Rank, Worker
-from robospool._scaling import Method, Scaling, Stats, check_method, fitted, placed, scaling_of
+from robospool._scaling import Method, Stats
+from robospool._starts import Starts, start_rules
+from robospool._transforms import Transforms
 from robospool.dataset import Dataset
 
 Batch: TypeAlias = dict[str, NDArray[Any]]
+Normalize: TypeAlias = Method | Mapping[str, Any]
 
 _ERRORS_KEPT = 100
 _WARNINGS_GIVEN = 10
@@ -51,17 +53,6 @@ def _sources(dataset: Dataset | Iterable[tuple[Dataset, float]]) -> tuple[list[D
     return [source for source, _ in pairs], [float(weight) for _, weight in pairs]
 
 
-def _numbers_named(dataset: Dataset, name: str) -> str:
-    """The name of a feature that can be normalised, from its name or stored name."""
-    features = dataset.features
-    found = name if name in features else next((key for key in features if features[key].stored_as == name), None)
-    if found is None:
-        raise UsageError(f"{dataset.paths[0]} has no {name!r} to normalise; its steps have {', '.join(features)}")
-    if features[found].is_camera:
-        raise UsageError(f"{name!r} is a camera: normalise it on the accelerator, and move a quarter of the bytes")
-    return found
-
-
 class Loader:
     """Iterating gives one epoch of batches, made ahead by native threads. A finished pass moves to the next epoch.
 
@@ -79,8 +70,16 @@ class Loader:
             "dataset_index", lines up vectors by their elements' names, and gives zeros for the cameras and elements
             that a source lacks, marked by "<name>_mask".
         batch_size: The samples in each of this rank's batches.
-        normalize: By feature, "mean_std", "min_max" or "quantile" (q01 to q99). The last two give -1 to 1, unclipped.
-            The feature becomes float32. In a mixture each source goes by its own statistics.
+        starts: Where samples may begin: {episode: [[first, end], ...]}, a boolean feature, openpi's .json file of
+            ranges, "moving" or "whole_windows". A list asks for all of them; in a mixture it has each source's entry.
+        sample_weights: A feature with one number for each step or episode, in proportion to which steps are drawn. In
+            a mixture it may be a list by source.
+        relative: By feature, {"to": STATE, "mask": [True, ...]}: the masked elements lose those of the sample's present
+            state, at every position of the window. "pose": {"start": 0, "rotation": "axis-angle"} gives a position and
+            its rotation in the frame of the state's.
+        normalize: By feature, "mean_std", "min_max" or "quantile" (q01 to q99), of which the last two give -1 to 1; or
+            {"method": ..., "mask": [True, ...], "clip": True}. The feature becomes float32. In a mixture each source
+            goes by its own statistics, and here and in `relative` a feature may have a list by source.
         stats: What `normalize` goes by, as `robospool.stats` gives it; a list for a mixture. It is otherwise measured:
             on the training split, if the dataset is another split beside one.
 
@@ -103,7 +102,10 @@ class Loader:
         dataset: Dataset | Iterable[tuple[Dataset, float]],
         batch_size: int = 1,
         *,
-        normalize: Mapping[str, Method] | None = None,
+        starts: Starts | None = None,
+        sample_weights: str | Sequence[str | None] | None = None,
+        relative: Mapping[str, Mapping[str, Any] | Sequence[Mapping[str, Any] | None]] | None = None,
+        normalize: Mapping[str, Normalize | Sequence[Normalize | None]] | None = None,
         stats: Stats | Sequence[Stats] | None = None,
         **options: Unpack[LoaderOptions],
     ) -> None:
@@ -117,7 +119,15 @@ class Loader:
         # A worker that makes a loader and gives it a rank has chosen its share itself.
         self._takes_turns = _processes.current_worker() is None or self._given_rank[0] is None
         self._launched, self._asked_in = _processes.rank_from_environment(), os.getpid()
-        self._scalings = self._find_scalings(normalize or {}, stats)
+        own_starts, own_weights = self._for_each("starts", starts), self._for_each("sample_weights", sample_weights)
+        self._start_rules = list(map(start_rules, self._datasets, own_starts, own_weights))
+        self._transforms = Transforms(self._datasets, self._options, normalize, relative)
+        if stats is None:
+            stats = [self._transforms.measure(source, own) for source, own in enumerate(own_starts)]
+        self.stats = [stats] if isinstance(stats, Mapping) else list(stats)
+        if len(self.stats) != len(self._datasets):
+            raise UsageError(f"stats must be a list with an entry for each of the {len(self._datasets)} datasets")
+        self._transforms.go_by(self.stats)
         self._marks: list[str] | None = None
 
         self._passes = Passes({"epoch": 0})
@@ -135,19 +145,13 @@ class Loader:
         for error in self._engine().lost_episodes():
             self._note_damage(error, True)
 
-    def _find_scalings(
-        self, methods: Mapping[str, Method], stats: Stats | Sequence[Stats] | None
-    ) -> dict[str, list[Scaling]]:
-        for name, method in methods.items():
-            check_method(name, method)
-        methods = {_numbers_named(ds, name): method for name, method in methods.items() for ds in self._datasets}
-        if stats is None:
-            how = list(methods), to_json(self._options), _processes.ranks_here()
-            stats = [_core.measure(dataset_to_measure(ds)._core, *how) if methods else {} for ds in self._datasets]
-        self.stats = [stats] if isinstance(stats, Mapping) else list(stats)
-        if len(self.stats) != len(self._datasets):
-            raise UsageError(f"stats must be a list with an entry for each of the {len(self._datasets)} datasets")
-        return {name: [scaling_of(one, name, method) for one in self.stats] for name, method in methods.items()}
+    def _for_each(self, option: str, value: Any) -> list[Any]:
+        """By source. A mixture may be given them as a list."""
+        count = len(self._datasets)
+        is_each = bool(self._weights) and isinstance(value, list | tuple)
+        if len(value) != count if is_each else count > 1 and isinstance(value, Mapping):
+            raise UsageError(f"{option} must be a list with an entry, or None, for each of the {count} datasets")
+        return list(value) if is_each else [value] * count
 
     def _worker(self) -> Worker | None:
         return _processes.current_worker() if self._takes_turns else None
@@ -164,10 +168,9 @@ class Loader:
         worker = _processes.current_worker()
         rank, processes = self._rank(), _processes.ranks_here() * (1 if worker is None else worker.workers)
         if self._opened is None or self._opened[0] != (rank, processes):
-            sources = range(len(self._datasets))
-            scalings = [{name: each[source] for name, each in self._scalings.items()} for source in sources]
+            sources = [self._transforms.for_engine(i) | {"starts": rules} for i, rules in enumerate(self._start_rules)]
             datasets, options = [dataset._core for dataset in self._datasets], to_json(self._options | rank._asdict())
-            engine = _core.Loader(datasets, self._weights, self._batch_size, to_json(scalings), options, processes)
+            engine = _core.Loader(datasets, self._weights, self._batch_size, to_json(sources), options, processes)
             self._opened = (rank, processes), engine
         return self._opened[1]
 
@@ -300,41 +303,25 @@ class Loader:
 
     def element_names(self, name: str) -> list[str] | None:
         """The name of each element of a vector in the batches, where the sources have names for them."""
-        return self._match_elements(name)[0] or None
+        return list(self._transforms.layout(name).names) or None
 
-    def _match_elements(self, name: str) -> tuple[list[str], list[list[int]]]:
-        if len(self._datasets) > 1 and self._options.get("match_elements") == "position":
-            return [], [[] for _ in self._datasets]
-        return _core.match_elements([dataset._core for dataset in self._datasets], name)
+    def normalize(
+        self, name: str, values: ArrayLike, dataset_index: ArrayLike | None = None, *, state: ArrayLike | None = None
+    ) -> NDArray[np.float32]:
+        """Makes values from elsewhere, such as a robot's state, what this feature is in the batches.
 
-    def _fitted(self, name: str, values: NDArray[Any], dataset_index: ArrayLike | None) -> Scaling:
-        name = _numbers_named(self._datasets[0], name)
-        if name not in self._scalings:
-            raise UsageError(f"{name!r} is not normalised by this loader")
-        if dataset_index is None and len(self._datasets) > 1:
-            raise UsageError("a mixture needs dataset_index, to tell whose statistics to go by")
-        is_scalar = all(dataset.features[name].shape == () for dataset in self._datasets)
-        scalings = self._scalings[name]
-        if len(scalings) > 1:
-            names, places = self._match_elements(name)
-            scalings = [placed(one, at, len(names)) if at else one for one, at in zip(scalings, places, strict=True)]
-        return fitted(scalings, values, 0 if dataset_index is None else dataset_index, is_scalar=is_scalar)
-
-    def normalize(self, name: str, values: ArrayLike, dataset_index: ArrayLike | None = None) -> NDArray[np.float32]:
-        """Scales values from elsewhere, such as a robot's state, as this feature is scaled in the batches.
-
-        In a mixture, `dataset_index` is one source's number or a batch's "dataset_index", and elements are in the
-        batches' order.
+        Args:
+            values: Their elements are in the batches' order.
+            dataset_index: In a mixture, one source's number or a batch's "dataset_index".
+            state: For a feature that is `relative`, each sample's present state in the dataset's own units.
         """
-        values = np.asarray(values)
-        centre, spread = self._fitted(name, values, dataset_index)
-        return np.asarray((values - centre) / spread, np.float32)
+        return self._transforms.apply(name, values, dataset_index, state, undoes=False)
 
-    def denormalize(self, name: str, values: ArrayLike, dataset_index: ArrayLike | None = None) -> NDArray[np.float32]:
-        """The inverse of `normalize`: a policy's actions, say, in the dataset's own units."""
-        values = np.asarray(values)
-        centre, spread = self._fitted(name, values, dataset_index)
-        return np.asarray(values * spread + centre, np.float32)
+    def denormalize(
+        self, name: str, values: ArrayLike, dataset_index: ArrayLike | None = None, *, state: ArrayLike | None = None
+    ) -> NDArray[np.float32]:
+        """The inverse of `normalize`, but for clipping: a policy's actions, say, as the dataset would hold them."""
+        return self._transforms.apply(name, values, dataset_index, state, undoes=True)
 
     def __getstate__(self) -> dict[str, Any]:
         """Its datasets, options and place. The statistics are not measured again."""

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/interrupt.h"
 #include "loader/permutation.h"
+#include "loader/relative.h"
 #include "model/columns.h"
 
 namespace robospool {
@@ -55,11 +56,34 @@ void copy_window(const Field& field, const uint8_t* from, int64_t from_bytes, in
   }
 }
 
+/// The window's rows against the state at `step`, scaled, and each number in its place among zeros.
+void write_relative_window(const Field& field, const Field::Origin& origin, const FieldData& data, int64_t last_row,
+                           int64_t step, float* to) {
+  const int64_t count = origin.count;
+  const int64_t window = std::ssize(field.offsets);
+  thread_local std::vector<double> scratch;
+  scratch.resize(window * count);
+  double* rows = scratch.data();
+  for (int64_t i = 0; i < window; ++i) {
+    const int64_t row = std::clamp<int64_t>(step + field.offsets[i], 0, last_row);
+    std::copy_n(data.numbers->data_as<double>() + row * count, count, rows + i * count);
+  }
+  origin.relative->apply(data.states->data_as<double>() + step * origin.relative->state_width(), rows, window);
+  const int64_t width = field.step_bytes / int64_t{sizeof(float)};
+  std::fill_n(to, window * width, 0.0F);
+  for (int64_t i = 0; i < window; ++i, rows += count, to += width) {
+    for (int64_t element = 0; element < count; ++element) {
+      const double value = origin.scaling ? (*origin.scaling)(rows[element], element) : rows[element];
+      to[origin.places.empty() ? element : origin.places[element]] = static_cast<float>(value);
+    }
+  }
+}
+
 /// A shuffled sample's rows all miss the CPU cache. Prefetching them together overlaps the waits.
 void prefetch_rows(const std::vector<Field>& fields, const EpisodeData& episode, size_t source, int64_t step) {
   for (size_t i = 0; i < fields.size(); ++i) {
     const FieldData& data = episode.fields[i];
-    if (!data.numbers || data.is_constant) continue;
+    if (!data.numbers || data.is_constant || data.states) continue;
     __builtin_prefetch(data.numbers->data() + step * fields[i].origins[source].bytes);
   }
 }
@@ -166,6 +190,11 @@ void BatchBuilder::fill_field(const Field& field, const FieldData& data, int64_t
   BatchColumn& column = batches_[visit.batch].columns[field.column];
   switch (field.kind) {
     case Kind::Numbers:
+      if (data.states) {
+        write_relative_window(field, field.origins[visit.source], data, last_row, visit.step,
+                              cell<float>(visit, field.column, layout_.columns()[field.column].count));
+        break;
+      }
       copy_window(field, data.numbers->data(), field.origins[visit.source].bytes, last_row, visit.step,
                   cell<uint8_t>(visit, field.column, window * field.step_bytes));
       if (data.is_mapped) require_unchanged(data.numbers);

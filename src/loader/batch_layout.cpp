@@ -56,7 +56,8 @@ void check_scaling(const Feature& feature, const Scaling& scaling) {
                 describe(feature));
   }
   const int64_t dimensions = feature.shape.empty() ? 1 : feature.shape.back();
-  if (std::ssize(scaling.centre) != dimensions || std::ssize(scaling.spread) != dimensions) {
+  if (std::ssize(scaling.centre) != dimensions || std::ssize(scaling.spread) != dimensions ||
+      std::ssize(scaling.limit) != dimensions) {
     throw Error(ErrorKind::Usage, "'{}' has {} dimensions, but its statistics have {}", feature.name, dimensions,
                 scaling.centre.size());
   }
@@ -107,6 +108,12 @@ FirstPicture first_picture(const Dataset& dataset, size_t position, Access acces
 
 }  // namespace
 
+void check_window(const std::string& name, const std::vector<int64_t>& offsets) {
+  const auto is_far = [](int64_t offset) { return offset < -limits::kEpisodeSteps || offset > limits::kEpisodeSteps; };
+  if (!offsets.empty() && std::ranges::none_of(offsets, is_far)) return;
+  throw Error(ErrorKind::Usage, "the window of '{}' {}", name, offsets.empty() ? "is empty" : "outreaches any episode");
+}
+
 BatchLayout::BatchLayout(std::vector<Source> sources, BatchOptions options, Access access)
     : sources_(std::move(sources)), options_(std::move(options)) {
   if (sources_.empty()) throw Error(ErrorKind::Usage, "there is no dataset to draw from");
@@ -120,6 +127,7 @@ BatchLayout::BatchLayout(std::vector<Source> sources, BatchOptions options, Acce
   }
   if (options_.is_mixture) fields_.push_back({.name = "dataset_index", .kind = Kind::SourceNumber});
   add_windows();
+  add_padding();
   add_columns();
 }
 
@@ -152,8 +160,10 @@ std::vector<std::string> BatchLayout::chosen_names() const {
     }
   }
   for (const auto& [name, offsets] : options_.windows) add(canonical(name));
+  for (const auto& [name, width] : options_.pad_to) add(canonical(name));
   for (const Source& source : sources_) {
     for (const auto& [name, scaling] : source.scalings) add(canonical(name));
+    for (const auto& [name, rule] : source.relative) add(canonical(name));
   }
   return names;
 }
@@ -171,15 +181,16 @@ void BatchLayout::add_feature(const std::string& name, Access access) {
       check_scaling(feature, found->second);
       origin.scaling = found->second;
     }
+    if (const auto found = source.relative.find(name); found != source.relative.end()) origin.relative = found->second;
+    field.is_transformed |= origin.scaling || origin.relative;
   }
   const Feature& first = *features.front();
-  const bool is_scaled =
-      std::ranges::any_of(field.origins, [](const auto& origin) { return origin.scaling.has_value(); });
   field.kind = kind_of(first);
 
   if (features.size() < sources_.size() && field.kind != Kind::Picture) {
-    const auto has_window = [&](const auto& window) { return canonical(window.first) == name; };
-    if (options_.features || is_scaled || std::ranges::any_of(options_.windows, has_window)) {
+    const auto names_it = [&](const auto& entry) { return canonical(entry.first) == name; };
+    if (options_.features || field.is_transformed || std::ranges::any_of(options_.windows, names_it) ||
+        std::ranges::any_of(options_.pad_to, names_it)) {
       const size_t lacking =
           std::ranges::find(field.origins, std::optional<size_t>(), &Field::Origin::feature) - field.origins.begin();
       throw Error(ErrorKind::Usage, "source {} of the mixture has no '{}'", lacking, name)
@@ -195,7 +206,7 @@ void BatchLayout::add_feature(const std::string& name, Access access) {
   for (const Feature* feature : features) {
     if (kind_of(*feature) != field.kind) throw mismatch(name, describe(first), describe(*feature));
     if (field.kind != Kind::Numbers) continue;
-    const auto dtype = is_scaled ? DType::Float32 : common_dtype(field.dtype, feature->dtype);
+    const auto dtype = field.is_transformed ? DType::Float32 : common_dtype(field.dtype, feature->dtype);
     const auto shape = common_shape(field.shape, feature->shape);
     if (!dtype || !shape) throw mismatch(name, describe(first), describe(*feature));
     field.dtype = *dtype;
@@ -247,18 +258,27 @@ void BatchLayout::shape_picture(Field& field, Access access) {
 
 void BatchLayout::add_windows() {
   for (const auto& [name, offsets] : options_.windows) {
-    const auto is_far = [](int64_t offset) {
-      return offset < -limits::kEpisodeSteps || offset > limits::kEpisodeSteps;
-    };
-    if (offsets.empty() || std::ranges::any_of(offsets, is_far)) {
-      throw Error(ErrorKind::Usage, "the window of '{}' {}", name,
-                  offsets.empty() ? "is empty" : "outreaches any episode");
-    }
+    check_window(name, offsets);
     Field& field = *std::ranges::find(fields_, canonical(name), &Field::name);
     field.offsets = offsets;
     field.is_window = true;
     const auto jumps = [](int64_t before, int64_t after) { return after != before + 1; };
     field.is_consecutive = std::ranges::adjacent_find(offsets, jumps) == offsets.end();
+  }
+}
+
+void BatchLayout::add_padding() {
+  for (const auto& [name, width] : options_.pad_to) {
+    Field& field = *std::ranges::find(fields_, canonical(name), &Field::name);
+    if (field.kind != Kind::Numbers || field.shape.size() > 1) {
+      throw Error(ErrorKind::Usage, "pad_to is for vectors of numbers, and '{}' is not one", name);
+    }
+    if (width < value_count(field.shape)) {
+      throw Error(ErrorKind::Usage, "'{}' has {} elements, and cannot be padded to {}", name, value_count(field.shape),
+                  width);
+    }
+    field.shape = {width};
+    field.has_mask = true;
   }
 }
 

@@ -23,6 +23,7 @@ struct Field {
     /// The size of one step in an EpisodeData, in the field's dtype.
     int64_t bytes = 0;
     std::optional<Scaling> scaling;
+    std::shared_ptr<const RelativeRule> relative;
   };
 
   std::string name;
@@ -35,6 +36,8 @@ struct Field {
   PictureShape picture;
   /// Whether its pictures are labels or depth in any source, and so are never blended.
   bool is_exact = false;
+  /// Whether any source scales it or makes it relative. It is then Float32.
+  bool is_transformed = false;
   /// By source.
   std::vector<Origin> origins;
 
@@ -87,6 +90,7 @@ class BatchLayout {
   void place_elements(Field& field, const std::vector<const Feature*>& features) const;
   void shape_picture(Field& field, Access access);
   void add_windows();
+  void add_padding();
   size_t add_column(std::string name, DType dtype, Shape shape);
   void add_columns();
 

@@ -6,6 +6,7 @@
 #include <arrow/util/byte_size.h>
 
 #include "base/interrupt.h"
+#include "loader/relative.h"
 #include "media/video.h"
 #include "model/columns.h"
 #include "model/conform.h"
@@ -40,16 +41,20 @@ bool has_room_for_values(const BatchLayout& layout, int64_t memory) {
   return bytes < static_cast<double>(memory);
 }
 
-Bytes scaled(const ArrayPtr& column, const Scaling& scaling) {
-  const std::vector<double> values = numbers_as_doubles(column);
-  Bytes bytes = allocate_bytes(std::ssize(values) * int64_t{sizeof(float)});
-  auto* out = bytes->mutable_data_as<float>();
-  for (size_t row = 0; row < values.size(); row += scaling.centre.size()) {
-    for (size_t i = 0; i < scaling.centre.size(); ++i) {
-      out[row + i] = static_cast<float>((values[row + i] - scaling.centre[i]) / scaling.spread[i]);
-    }
-  }
+template <typename Float>
+Bytes floats_of(const std::vector<double>& values) {
+  Bytes bytes = allocate_bytes(std::ssize(values) * int64_t{sizeof(Float)});
+  std::ranges::transform(values, bytes->mutable_data_as<Float>(),
+                         [](double value) { return static_cast<Float>(value); });
   return bytes;
+}
+
+Bytes scaled(const ArrayPtr& column, const std::optional<Scaling>& scaling) {
+  std::vector<double> values = numbers_as_doubles(column);
+  for (size_t row = 0; scaling && row < values.size(); row += scaling->centre.size()) {
+    for (size_t i = 0; i < scaling->centre.size(); ++i) values[row + i] = (*scaling)(values[row + i], i);
+  }
+  return floats_of<float>(values);
 }
 
 const arrow::Buffer& owner_of(const Bytes& bytes) {
@@ -70,7 +75,7 @@ Bytes detached(Bytes bytes) {
 }
 
 Bytes numbers_for(const Field& field, const Field::Origin& origin, const Feature& feature, const ArrayPtr& column) {
-  if (origin.scaling) return scaled(column, *origin.scaling);
+  if (field.is_transformed) return scaled(column, origin.scaling);
   if (feature.dtype == field.dtype) return detached(numbers_as_bytes(column));
   return numbers_as_bytes(conform(column, column_type(field.dtype, feature.shape)));
 }
@@ -105,6 +110,17 @@ int64_t keep_texts(FieldData& data, const ArrayPtr& column) {
   return bytes;
 }
 
+int64_t keep_for_relative(FieldData& data, const RelativeRule& rule, const Schema& schema, const Episode& episode) {
+  const ArrayPtr& states = episode.columns[rule.state_feature()].values;
+  if (length_of(states) != episode.length) {
+    throw Error(ErrorKind::Corrupt, "it has {} values for {} steps", length_of(states), episode.length)
+        .at({.feature = schema.features[rule.state_feature()].name});
+  }
+  data.numbers = floats_of<double>(numbers_as_doubles(episode.columns[rule.feature()].values));
+  data.states = floats_of<double>(numbers_as_doubles(states));
+  return data.numbers->size() + data.states->size();
+}
+
 int64_t keep_feature(FieldData& data, const Field& field, size_t source, const Schema& schema, Episode& episode) {
   const Field::Origin& origin = field.origins[source];
   const Feature& feature = schema.features[*origin.feature];
@@ -119,6 +135,7 @@ int64_t keep_feature(FieldData& data, const Field& field, size_t source, const S
       data.clip = std::move(column.clip);
       return data.clip.video() ? data.clip.video()->memory_size() : 0;
     case Kind::Numbers:
+      if (origin.relative) return keep_for_relative(data, *origin.relative, schema, episode);
       data.numbers = numbers_for(field, origin, feature, column.values);
       if (!origin.places.empty()) data.numbers = placed(data.numbers, field, origin);
       data.is_mapped = is_mapped(data.numbers);
@@ -192,7 +209,11 @@ EpisodeCache::Pointer EpisodeCache::read(size_t source, int64_t number, Part par
   };
   std::vector<size_t> wanted;
   for (const Field& field : fields) {
-    if (const auto feature = feature_for(field)) wanted.push_back(*feature);
+    const auto feature = feature_for(field);
+    if (feature) wanted.push_back(*feature);
+    if (feature && field.is_transformed && field.origins[source].relative) {
+      wanted.push_back(field.origins[source].relative->state_feature());
+    }
   }
 
   check_interrupt();

@@ -20,6 +20,8 @@ struct FieldData {
   bool is_constant = false;
   /// Already scaled, and of the field's dtype.
   Bytes numbers;
+  /// For a relative field, the states. They and the numbers are then Float64, as stored.
+  Bytes states;
   /// Whether the numbers may be part of a mapped file, which can be rewritten under them.
   bool is_mapped = false;
   /// Each text with the first step that has it.

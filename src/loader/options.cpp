@@ -55,6 +55,15 @@ Option::Structured window_offsets(std::map<std::string, std::vector<int64_t>>& w
   return {assign, [&windows] { return Json(windows); }};
 }
 
+Option::Structured padded_widths(std::map<std::string, int64_t>& widths) {
+  const auto assign = [&widths](const Json& value) {
+    if (!value.is_object() || !std::ranges::all_of(value, &Json::is_number_integer))
+      throw wrong_value("pad_to", value).advise(R"(Give it like {"action": 32}.)");
+    value.get_to(widths);
+  };
+  return {assign, [&widths] { return widths.empty() ? Json() : Json(widths); }};
+}
+
 Option::Structured shuffle_kind(Shuffle& shuffle) {
   // In the order of the enumeration.
   static const Json kinds = Json::array({false, true, "block", "stream"});
@@ -103,6 +112,11 @@ OptionTable options_of(BatchOptions& batch) {
        R"(Offsets in steps, by feature: {"action": range(50)}. The feature gains a second axis, on which an episode's )"
        R"(first and last steps stand for those beyond them, and "<name>_is_pad" marks where they do)",
        {.python_type = "Mapping[str, Iterable[int]]"}},
+      {"pad_to",
+       "",
+       padded_widths(batch.pad_to),
+       R"(By feature, the width to which zeros fill a vector: {"action": 32}. "<name>_mask" is false for them)",
+       {.python_type = "Mapping[str, int]"}},
       height_and_width("resize", pictures.resize, "(height, width) for every camera"),
       either("resize_mode", pictures.pad, "stretch", "pad",
              "Padding keeps the aspect, and centres the picture on zeros"),

@@ -13,6 +13,13 @@ Sampler::Sampler(const Schedule& schedule, const Gatherer& gatherer, const Posit
       batch_(start.batch) {
   const auto [remainder, workers] = start.turn;
   batch_ += (remainder + workers - batch_ % workers) % workers;
+  for (size_t source = 0; schedule.has_lengths() && source < gatherer.layout().sources().size(); ++source) {
+    const uint64_t offset = mixed(~mixed(epoch_key_, source), UINT64_MAX - 1);
+    const StartTable* starts = schedule.starts(source);
+    Draws& draws =
+        draws_.emplace_back(offset, starts != nullptr ? starts->counts(offset) : schedule.lengths(source).steps);
+    if (schedule.options().shuffle != Shuffle::Stream) draws.order = schedule.order_of(draws.counts);
+  }
   const auto add_lane = [&](int64_t rank, int64_t ranks) {
     lanes_.emplace_back(rank, schedule.share(rank, ranks), mixed(~epoch_key_, rank));
   };
@@ -34,7 +41,7 @@ void Sampler::open_streams(Lane& lane) {
                                .repeats = lane.share.batch_count().has_value(),
                                .threads = threads_};
     if (schedule_.has_lengths()) {
-      stream.lengths = &schedule_.lengths(source).steps;
+      stream.lengths = &draws_[source].counts;
     } else {
       stream.part = lane.rank;
       stream.parts = schedule_.options().world_size;
@@ -57,10 +64,13 @@ std::optional<Sample> Sampler::sample_at(Lane& lane, int64_t place, std::vector<
     sample = lane.streams[source].at(position, lost);
   } else {
     // A source whose share exceeds its size goes round again, in a new order.
-    const StepOrder& order = schedule_.order(source);
+    const StepOrder& order = *draws_[source].order;
     sample = order.at(position % order.size(), mixed(mixed(epoch_key_, source), position / order.size()));
   }
   if (sample) {
+    if (const StartTable* starts = schedule_.starts(source)) {
+      sample->step = starts->step(sample->episode, sample->step, draws_[source].offset);
+    }
     sample->source = source;
     sample->crop_seed = crop_seed;
   }

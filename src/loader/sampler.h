@@ -58,6 +58,15 @@ class Sampler {
     /// By source. They are opened when first needed.
     std::deque<StepStream> streams;
   };
+  /// What this epoch draws from a source whose lengths are known.
+  struct Draws {
+    /// For the source's StartTable.
+    uint64_t offset;
+    /// By episode.
+    std::vector<int64_t> counts;
+    /// Not for Stream.
+    std::optional<StepOrder> order;
+  };
   struct Piece {
     Lane* lane;
     RankShare::Range places;
@@ -74,6 +83,8 @@ class Sampler {
   const uint64_t epoch_key_;
   int64_t batch_;
   int64_t batches_drawn_ = 0;
+  /// By source.
+  std::vector<Draws> draws_;
   /// This rank's own, or else those of all the earlier ranks.
   std::deque<Lane> lanes_;
 };

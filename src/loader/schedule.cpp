@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "loader/start_rules.h"
 
 namespace robospool {
 namespace {
@@ -29,6 +30,10 @@ bool states_lengths(const Source& source) {
   return source.dataset->size() == 0 || source.dataset->extent(0).steps.has_value();
 }
 
+bool chooses_starts(const BatchLayout& layout) {
+  return std::ranges::any_of(layout.sources(), [](const Source& source) { return !source.starts.empty(); });
+}
+
 Json name_of(Shuffle shuffle) {
   if (shuffle == Shuffle::Block) return "block";
   if (shuffle == Shuffle::Stream) return "stream";
@@ -49,13 +54,14 @@ Schedule::Schedule(const BatchLayout& layout, OrderOptions options, int threads)
     buffer_steps_ = options_.shuffle_memory.value_or(kDefaultShuffleMemory) / layout.sample_bytes();
     if (!options_.shuffle_memory) buffer_steps_ = std::min(buffer_steps_, kDefaultBufferSteps);
   }
-  const bool must_count = !options_.epoch_steps && (options_.world_size > 1 || layout.sources().size() > 1);
+  const bool must_count =
+      chooses_starts(layout) || (!options_.epoch_steps && (options_.world_size > 1 || layout.sources().size() > 1));
   if (options_.shuffle != Shuffle::Stream || must_count || std::ranges::all_of(layout.sources(), states_lengths)) {
     measure(layout, threads);
   }
-  if (has_lengths() || options_.epoch_steps) {
-    const auto add = [](int64_t steps, const EpisodeLengths& lengths) { return steps + lengths.total(); };
-    epoch_steps_ = options_.epoch_steps.value_or(std::accumulate(lengths_.begin(), lengths_.end(), int64_t{0}, add));
+  epoch_steps_ = options_.epoch_steps;
+  for (size_t source = 0; source < lengths_.size() && !options_.epoch_steps; ++source) {
+    epoch_steps_ = epoch_steps_.value_or(0) + (starts_[source] ? starts_[source]->size() : lengths_[source].total());
   }
   own_share_ = share(options_.rank, options_.world_size);
   share_among_sources(epoch_steps_.value_or(INT64_MAX));
@@ -86,7 +92,8 @@ void Schedule::validate(const BatchLayout& layout) const {
           .at({.file = info.root.str()})
           .advise(fmt::format("Choose one, as in robospool.open(..., split=\"{}\").", info.splits.front().name));
     }
-    const bool is_shared_out = options_.shuffle == Shuffle::Stream && options_.epoch_steps && !states_lengths(source);
+    const bool is_shared_out = options_.shuffle == Shuffle::Stream && options_.epoch_steps && !states_lengths(source) &&
+                               !chooses_starts(layout);
     if (source.dataset->size() < (is_shared_out ? options_.world_size : 1)) {
       throw Error(ErrorKind::Usage, "the dataset has {}, too few for {}", counted(source.dataset->size(), "episode"),
                   counted(options_.world_size, "rank"))
@@ -98,16 +105,18 @@ void Schedule::validate(const BatchLayout& layout) const {
 void Schedule::measure(const BatchLayout& layout, int threads) {
   const double start = static_cast<double>(options_.rank) / static_cast<double>(options_.world_size);
   for (const Source& source : layout.sources()) {
-    const EpisodeLengths& lengths = lengths_.emplace_back(index_dataset(*source.dataset, threads, start));
+    EpisodeLengths& lengths = lengths_.emplace_back(index_dataset(*source.dataset, threads, start));
     if (!lengths.damage.empty() && (!layout.options().skip_damage || lengths.total() == 0))
       throw Error(lengths.damage.front());
     if (lengths.total() == 0) {
       throw Error(ErrorKind::Usage, "the dataset has no steps").at({.file = source.dataset->info().root.str()});
     }
-    if (options_.shuffle == Shuffle::Stream) continue;
-    orders_.push_back(options_.shuffle == Shuffle::None ? StepOrder::in_order(lengths.steps)
-                                                        : StepOrder::shuffled(lengths.steps, block_steps_));
+    starts_.push_back(find_starts(source, layout.options(), lengths, threads));
   }
+}
+
+StepOrder Schedule::order_of(const std::vector<int64_t>& counts) const {
+  return options_.shuffle == Shuffle::None ? StepOrder::in_order(counts) : StepOrder::shuffled(counts, block_steps_);
 }
 
 void Schedule::share_among_sources(int64_t steps) {
@@ -150,6 +159,7 @@ std::string Schedule::digest_of_sources(const BatchLayout& layout) const {
     data.add(layout.sources()[source].dataset->size()).add(source_steps_[source]);
     if (!has_lengths()) continue;
     for (const int64_t length : lengths_[source].steps) data.add(length);
+    if (starts_[source]) starts_[source]->add_to(data);
   }
   return data.digest().hex();
 }

@@ -7,6 +7,7 @@
 
 #include "jobs/index.h"
 #include "loader/rank_share.h"
+#include "loader/start_table.h"
 #include "loader/step_order.h"
 
 namespace robospool {
@@ -43,8 +44,12 @@ class Schedule {
   /// Whether the episodes' lengths are known. Without them each rank streams its own share of the episodes.
   bool has_lengths() const { return !lengths_.empty(); }
   const EpisodeLengths& lengths(size_t source) const { return lengths_[source]; }
-  /// Not for Stream.
-  const StepOrder& order(size_t source) const { return orders_[source]; }
+  /// Null if every step of the source is drawn once.
+  const StartTable* starts(size_t source) const {
+    return has_lengths() && starts_[source] ? &*starts_[source] : nullptr;
+  }
+  /// The order of so many draws from each episode. Not for Stream.
+  StepOrder order_of(const std::vector<int64_t>& counts) const;
 
   /// What one of `ranks` ranks has, if their batches together are as large as those of these ranks.
   RankShare share(int64_t rank, int64_t ranks) const;
@@ -69,7 +74,7 @@ class Schedule {
 
   OrderOptions options_;
   std::vector<EpisodeLengths> lengths_;
-  std::vector<StepOrder> orders_;
+  std::vector<std::optional<StartTable>> starts_;
   std::vector<int64_t> source_steps_;
   std::optional<int64_t> epoch_steps_;
   int64_t block_steps_ = 1;

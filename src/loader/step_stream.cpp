@@ -53,8 +53,10 @@ std::span<const int64_t> StepStream::numbers_from(int64_t first) const {
 StepStream::Episodes StepStream::read(std::span<const int64_t> numbers) const {
   Episodes episodes(numbers.size());
   const int threads = std::max(options_.threads, dataset_.info().root.is_local() ? 1 : kLeastRemoteReaders);
-  parallel_for(std::ssize(numbers), threads,
-               [&](int64_t i) { episodes[i] = gatherer_.episodes().whole(options_.source, numbers[i]); });
+  parallel_for(std::ssize(numbers), threads, [&](int64_t i) {
+    if (options_.lengths != nullptr && (*options_.lengths)[numbers[i]] == 0) return;
+    episodes[i] = gatherer_.episodes().whole(options_.source, numbers[i]);
+  });
   return episodes;
 }
 

@@ -30,7 +30,8 @@ class StepStream {
     uint64_t key = 0;
     /// Of the episodes' stored size, which is known before they are read.
     int64_t buffer_bytes = 0;
-    /// Null if unknown. With them, buffers can be passed over without being read.
+    /// The draws from each episode, or null if its length is unknown. With them, buffers can be passed over without
+    /// being read.
     const std::vector<int64_t>* lengths = nullptr;
     /// It keeps to this one of `parts` equal shares of the episodes.
     int64_t part = 0;

@@ -11,6 +11,8 @@
 
 #include "jobs/stats.h"
 #include "loader/element_match.h"
+#include "loader/relative.h"
+#include "loader/window_statistics.h"
 #include "python/callback.h"
 #include "python/values.h"
 
@@ -28,16 +30,38 @@ LoaderOptions loader_options_of(const std::string& keywords, int64_t processes_h
   return options;
 }
 
-/// `scalings` has, for each dataset, {name: [centre, spread]}.
-std::vector<Source> sources_of(const std::vector<OpenDataset>& datasets, const Json& scalings) {
-  std::vector<Source> sources;
-  for (const OpenDataset& opened : datasets) {
-    Source source{opened.view.dataset};
-    for (const auto& [name, scaling] : scalings.at(sources.size()).items()) {
-      source.scalings[name] = {scaling.at(0), scaling.at(1)};
+/// Each of its "ranges" is a list of [episode, first, end], which Python has checked.
+StartRules start_rules_of(const Json& json, int64_t episodes) {
+  StartRules rules{.flags = json.at("flags"),
+                   .needs_motion = json.at("moving"),
+                   .needs_whole_windows = json.at("whole_windows"),
+                   .weights = text_member(json, "weights")};
+  for (const Json& list : json.at("ranges")) {
+    auto& ranges = rules.ranges.emplace_back(episodes);
+    for (const Json& range : list) {
+      const int64_t first = range.at(1);
+      ranges.at(range.at(0)).push_back({first, range.at(2).get<int64_t>() - first});
     }
-    sources.push_back(std::move(source));
   }
+  return rules;
+}
+
+/// `how` has "starts", and by feature "relative" and "scalings", each [centre, spread, limit].
+Source source_of(const OpenDataset& opened, const Json& how) {
+  Source source{.dataset = opened.view.dataset, .starts = start_rules_of(how.at("starts"), opened.dataset().size())};
+  for (const auto& [name, scaling] : member(how, "scalings").items()) {
+    source.scalings[name] = {scaling.at(0), scaling.at(1), scaling.at(2)};
+  }
+  for (const auto& [name, rule] : how.at("relative").items()) {
+    source.relative[name] = std::make_shared<const RelativeRule>(opened.dataset().schema(), name, rule);
+  }
+  return source;
+}
+
+std::vector<Source> sources_of(const std::vector<OpenDataset>& datasets, const Json& how) {
+  std::vector<Source> sources;
+  sources.reserve(datasets.size());
+  for (const OpenDataset& opened : datasets) sources.push_back(source_of(opened, how.at(sources.size())));
   return sources;
 }
 
@@ -155,13 +179,13 @@ class BoundLoader {
  public:
   /// There are no weights unless it is a mixture.
   BoundLoader(const std::vector<OpenDataset>& datasets, const std::vector<double>& weights, int64_t batch_size,
-              const std::string& scalings, const std::string& keywords, int64_t processes_here)
+              const std::string& sources, const std::string& keywords, int64_t processes_here)
       : loader_(result_of_stoppable([&] {
           LoaderOptions options = loader_options_of(keywords, processes_here);
           options.order.batch_size = batch_size;
           options.order.weights = weights;
           options.batch.is_mixture = !weights.empty();
-          return std::make_shared<const Loader>(sources_of(datasets, parse_json(scalings)), options);
+          return std::make_shared<const Loader>(sources_of(datasets, parse_json(sources)), options);
         })) {}
 
   std::optional<int64_t> batch_count() const { return loader_->schedule().batch_count(); }
@@ -203,6 +227,37 @@ nb::object measure_for_loader(const OpenDataset& opened, const std::vector<std::
       result_of_stoppable([&] { return to_json(measure_dataset(opened.dataset(), how, options.resources)); }));
 }
 
+nb::object measure_relative(const OpenDataset& opened, const std::string& name, const std::string& source,
+                            const std::string& keywords, int64_t processes_here) {
+  const LoaderOptions options = loader_options_of(keywords, processes_here);
+  return to_python(result_of_stoppable([&] {
+    const Statistics measured =
+        measure_windows(source_of(opened, parse_json(source)), name, options.batch, options.resources);
+    Json entry = to_json(measured);
+    entry["not_finite"] = measured.not_finite;
+    return entry;
+  }));
+}
+
+/// `rows` and `states` are float64, with one state for each row.
+nb::bytes relative_rows(const OpenDataset& opened, const std::string& name, const std::string& how,
+                        const nb::bytes& rows, const nb::bytes& states, bool undoes) {
+  const RelativeRule rule(opened.dataset().schema(), name, parse_json(how));
+  const auto doubles = [](const nb::bytes& bytes) {
+    std::vector<double> values(bytes.size() / sizeof(double));
+    std::copy_n(bytes.c_str(), values.size() * sizeof(double), reinterpret_cast<char*>(values.data()));
+    return values;
+  };
+  std::vector<double> values = doubles(rows);
+  const std::vector<double> present = doubles(states);
+  const int64_t count = std::min(std::ssize(values) / rule.width(), std::ssize(present) / rule.state_width());
+  for (int64_t row = 0; row < count; ++row) {
+    const auto change = undoes ? &RelativeRule::undo : &RelativeRule::apply;
+    (rule.*change)(&present[row * rule.state_width()], &values[row * rule.width()], 1);
+  }
+  return nb::bytes(values.data(), values.size() * sizeof(double));
+}
+
 /// The names and places of ElementMatch, for a feature that every dataset has.
 nb::object elements_of(const std::vector<OpenDataset>& datasets, const std::string& name) {
   std::vector<const Feature*> features;
@@ -219,6 +274,8 @@ nb::object elements_of(const std::vector<OpenDataset>& datasets, const std::stri
 
 void add_loader(nb::module_& module) {
   module.def("measure", &measure_for_loader);
+  module.def("measure_relative", &measure_relative);
+  module.def("relative_rows", &relative_rows);
   module.def("match_elements", &elements_of);
   nb::class_<BoundGatherer>(module, "Gatherer")
       .def(nb::init<const OpenDataset&, const std::string&>())

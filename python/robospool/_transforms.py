@@ -1,0 +1,208 @@
+"""What a loader does to a feature's numbers, source by source: it makes them relative, and then normalises them.
+
+The engine does so to the batches. This settles what the options mean for each source, finds the statistics, and does
+the same, or the inverse, to values from elsewhere.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from robospool import _core, _processes
+from robospool._errors import UsageError
+from robospool._held_out import dataset_to_measure
+from robospool._options import to_json
+from robospool._scaling import Normalization, Scaling, Stats, entry_of, normalization_of, scaling_of
+from robospool._starts import Starts, counts_episodes, start_rules
+from robospool.dataset import Dataset
+
+
+class _Layout(NamedTuple):
+    """Where the sources' elements of one feature lie on the last axis of a batch."""
+
+    names: list[str]
+    places: list[list[int]]
+    widths: set[int]
+    """Without and with the padding of `pad_to`."""
+    is_scalar: bool
+
+
+def _numbers_named(dataset: Dataset, name: str) -> str:
+    """The name of a feature that can be transformed, from its name or stored name."""
+    features = dataset.features
+    found = name if name in features else next((key for key in features if features[key].stored_as == name), None)
+    if found is None:
+        raise UsageError(f"{dataset.paths[0]} has no {name!r}; its steps have {', '.join(features)}")
+    if features[found].is_camera:
+        raise UsageError(f"{name!r} is a camera: normalise it on the accelerator, and move a quarter of the bytes")
+    if features[found].kind not in ("scalar", "tensor") or None in features[found].shape:
+        raise UsageError(f"{name!r} does not hold numbers of a fixed shape")
+    return found
+
+
+def _own_mask(name: str, mask: Any, places: list[int], widths: set[int], *, may_be_short: bool) -> list[bool]:
+    if not isinstance(mask, list) or not all(isinstance(one, bool) for one in mask):
+        raise UsageError(f"the mask of {name!r} is a list of True and False, not {mask!r:.60}")
+    if len(mask) not in widths and not (may_be_short and len(mask) < max(widths)):
+        raise UsageError(f"the mask of {name!r} has {len(mask)} entries for {min(widths)} elements")
+    return [place < len(mask) and mask[place] for place in places]
+
+
+class Transforms:
+    def __init__(self, datasets: list[Dataset], options: Mapping[str, Any], normalize: Any, relative: Any) -> None:
+        self._datasets, self._options = datasets, options
+        self._layouts: dict[str, _Layout] = {}
+        self._relative = self._by_source("relative", relative)
+        self._normalizations = [
+            {name: normalization_of(name, how) for name, how in own.items()}
+            for own in self._by_source("normalize", normalize)
+        ]
+        self._scalings: list[dict[str, Scaling]] = []
+
+    def _canonical(self, name: str) -> str:
+        return _numbers_named(self._datasets[0], name)
+
+    def layout(self, name: str) -> _Layout:
+        name = self._canonical(name)
+        if name not in self._layouts:
+            shapes = [dataset.features[_numbers_named(dataset, name)].shape for dataset in self._datasets]
+            names: list[str] = []
+            moved: list[list[int]] = [[] for _ in shapes]
+            if len(shapes) == 1 or self._options.get("match_elements") != "position":
+                names, moved = _core.match_elements([dataset._core for dataset in self._datasets], name)
+            places = [at or list(range((1, *shape)[-1] or 0)) for at, shape in zip(moved, shapes, strict=True)]
+            pad_to = self._options.get("pad_to")
+            spellings = (name, self._datasets[0].features[name].stored_as)
+            padded = [pad_to[key] for key in spellings if isinstance(pad_to, dict) and isinstance(pad_to.get(key), int)]
+            width = max(max(at, default=-1) for at in places) + 1
+            self._layouts[name] = _Layout(names, places, {width, *padded}, not any(shapes) and not padded)
+        return self._layouts[name]
+
+    def _by_source(self, option: str, given: Any) -> list[dict[str, Any]]:
+        """An entry is one for all sources, in the batches' order of elements, or a list with each one's own."""
+        entries = json.loads(to_json({} if given is None else given))
+        if not isinstance(entries, dict):
+            raise UsageError(f"{option} is a dict with an entry for each feature, not {given!r:.60}")
+        result: list[dict[str, Any]] = [{} for _ in self._datasets]
+        for name, entry in entries.items():
+            layout, is_each = self.layout(name), isinstance(entry, list)
+            if is_each and len(entry) != len(result):
+                raise UsageError(
+                    f"{option} has {len(entry)} entries for {name!r}, and there are {len(result)} datasets"
+                )
+            for source, places in enumerate(layout.places):
+                how, in_order = entry[source] if is_each else entry, list(range(len(places)))
+                if isinstance(how, dict) and how.get("pose") and not is_each and places != in_order:
+                    raise UsageError(f"source {source} has {name!r} in another order: list its pose for each source")
+                if isinstance(how, dict) and how.get("mask") is not None:
+                    at, widths = (in_order, {len(places)}) if is_each else (places, layout.widths)
+                    how = how | {"mask": _own_mask(name, how["mask"], at, widths, may_be_short=option == "relative")}
+                if how is not None:
+                    result[source][self._canonical(name)] = how
+        return result
+
+    def measure(self, source: int, starts: Starts | None) -> Stats:
+        own, relative = self._normalizations[source], self._relative[source]
+        if not own:
+            return {}
+        dataset = dataset_to_measure(self._datasets[source])
+        how = to_json(self._options), _processes.ranks_here()
+        plain = [name for name in own if name not in relative]
+        stats: dict[str, Any] = _core.measure(dataset._core, plain, *how) if plain else {"schema": 1, "features": {}}
+        if len(plain) == len(own):
+            return stats
+        if dataset is not self._datasets[source] and counts_episodes(starts):
+            raise UsageError(
+                "relative values go by the training split's statistics, and its starts are not known\n"
+                "  Pass stats=train_loader.stats."
+            )
+        rules = to_json({"starts": start_rules(dataset, starts), "relative": relative})
+        for name in (name for name in own if name in relative):
+            entry = _core.measure_relative(dataset._core, name, rules, *how)
+            stats["features"][name] = entry | {"relative": relative[name]}
+        return stats
+
+    def _scaling(self, source: int, stats: Stats, name: str, how: Normalization) -> Scaling:
+        entry, relative = entry_of(stats, name), self._relative[source].get(name)
+        # Only robospool's own statistics count what is not finite, and say what they are of.
+        if "not_finite" in entry and entry.get("relative") != relative:
+            theirs, ours = (f"relative by {one}" if one else "as stored" for one in (entry.get("relative"), relative))
+            raise UsageError(
+                f"stats has {name!r} {theirs}, and this loader gives it {ours}\n"
+                "  Leave stats out, or pass those of a loader with the same `relative`."
+            )
+        return scaling_of(stats, name, how, len(self.layout(name).places[source]))
+
+    def go_by(self, stats: Sequence[Stats]) -> None:
+        self._scalings = [
+            {name: self._scaling(source, stats[source], name, how) for name, how in own.items()}
+            for source, own in enumerate(self._normalizations)
+        ]
+
+    def for_engine(self, source: int) -> dict[str, Any]:
+        return {"scalings": self._scalings[source], "relative": self._relative[source]}
+
+    def _own_elements(self, name: str, values: NDArray[Any], source: int) -> list[int]:
+        """The positions on the last axis that hold this source's elements."""
+        layout = self.layout(name)
+        places = layout.places[source]
+        if values.shape[-1] not in layout.widths and places != list(range(values.shape[-1])):
+            raise UsageError(f"the values have {values.shape[-1]} dimensions, but {name!r} has {min(layout.widths)}")
+        return places
+
+    def _present_state(self, source: int, to: str, state: ArrayLike | None, values: NDArray[Any]) -> NDArray[Any]:
+        """The source's own elements, once for each row of `values`."""
+        if state is None:
+            raise UsageError(f"the values are relative to {to!r}: pass the present one as state=, not normalised")
+        present = np.asarray(state, np.float64)
+        dataset = self._datasets[source]
+        if all(to in one.features for one in self._datasets):
+            present = present[..., None] if self.layout(to).is_scalar else np.atleast_1d(present)
+            present = present[..., self._own_elements(to, present, source)]
+        else:
+            shape = dataset.features[_numbers_named(dataset, to)].shape
+            present = np.atleast_1d(present) if shape else present[..., None]
+            if present.shape[-1:] != (shape or (1,)):
+                raise UsageError(f"state has {present.shape[-1]} dimensions, and {to!r} has the shape {shape}")
+        samples = values.shape[:-1]
+        # A window's positions all go by one state, so a state for each of them is a mistake.
+        if present.shape[:-1] != samples[: present.ndim - 1] or present.ndim > max(values.ndim - 1, 2):
+            raise UsageError(f"state must have one row for each sample of {values.shape}, and not {np.shape(state)}")
+        rows = present.reshape(*present.shape[:-1], *[1] * (values.ndim - present.ndim), present.shape[-1])
+        return np.broadcast_to(rows, (*samples, present.shape[-1]))
+
+    def apply(
+        self, name: str, values: ArrayLike, sources: ArrayLike | None, state: ArrayLike | None, *, undoes: bool
+    ) -> NDArray[np.float32]:
+        """`sources` is one number, or one for each sample."""
+        name = self._canonical(name)
+        if not any(name in own for own in (*self._scalings, *self._relative)):
+            raise UsageError(f"{name!r} is not normalised by this loader")
+        if sources is None and len(self._datasets) > 1:
+            raise UsageError("a mixture needs dataset_index, to tell whose statistics to go by")
+        chosen, given = np.asarray(0 if sources is None else sources), np.array(values, np.float64)
+        if chosen.dtype.kind not in "iu" or not np.all((chosen >= 0) & (chosen < len(self._datasets))):
+            raise UsageError(f"dataset_index must be from 0 to {len(self._datasets) - 1}")
+        result = given[..., None] if self.layout(name).is_scalar or given.ndim == 0 else given
+        if chosen.shape != result.shape[:-1][: chosen.ndim]:
+            raise UsageError(f"dataset_index has the shape {chosen.shape}, and the values {given.shape}")
+        for source in np.unique(chosen).tolist():
+            places, picked = self._own_elements(name, result, source), chosen == source
+            rows = result[picked]
+            own = rows[..., places]
+            scaling, relative = self._scalings[source].get(name), self._relative[source].get(name)
+            if scaling and undoes:
+                own = own * scaling.spread + scaling.centre
+            if relative:
+                present = self._present_state(source, relative["to"], state, result)[picked]
+                core, how = self._datasets[source]._core, to_json(relative)
+                changed = _core.relative_rows(core, name, how, own.tobytes(), present.tobytes(), undoes)
+                own = np.frombuffer(changed).reshape(own.shape)
+            if scaling and not undoes:
+                own = np.clip((own - scaling.centre) / scaling.spread, -scaling.limit, scaling.limit)
+            rows[..., places] = own
+            result[picked] = rows
+        return given.astype(np.float32)
