@@ -13,6 +13,7 @@ import robospool
 from robospool import CorruptError, DataWarning, Loader, MissingError
 from support.command import COMMAND, run, sample
 from support.loading import MODES, assert_same, joined, read_in_order, small_buffers, steps_in, steps_of
+from support.plain_lerobot import make_lerobot
 from support.tfrecord import episode, picture, shard, write_dataset
 
 
@@ -164,3 +165,17 @@ def test_index_reports_damage_and_a_folder_that_it_cannot_write(copy, tmp_path):
     assert "4 episodes, 57 steps. 2 episodes could not" in done.stdout
     (tmp_path / "file").touch()
     assert "--cache-dir" in run("index", folder, "--cache-dir", tmp_path / "file/cache", status=3).stderr
+
+
+@pytest.mark.filterwarnings("ignore::robospool.DataWarning")
+def test_starts_and_relative_statistics_pass_over_a_missing_file(tmp_path):
+    episode = {"action": np.arange(8.0).reshape(4, 2), "kept": np.arange(4) > 0}
+    root = make_lerobot(tmp_path / "d", [episode] * 3)
+    (root / "data/chunk-000/episode_000001.parquet").unlink()
+    relative = {"action": {"to": "action", "mask": [True]}}
+    options = {"starts": "kept", "relative": relative, "normalize": {"action": "min_max"}}
+    with pytest.raises(MissingError):
+        Loader(robospool.open(root), **options)
+    loader = Loader(robospool.open(root), 4, on_error="skip", **options)
+    assert sorted(steps_in(loader)) == [(number, step) for number in (0, 2) for step in (1, 2, 3)]
+    assert (loader.skipped_episodes, loader.stats[0]["features"]["action"]["min"]) == (1, [0, 3])
