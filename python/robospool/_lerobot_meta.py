@@ -37,13 +37,20 @@ def _declaration(feature: Feature, source: Dataset) -> dict[str, Any]:
     }
 
 
+def _shows_next_step(name: str, source: Dataset) -> bool:
+    """Whether a policy would be given the future in it. What LeRobot itself stores as an input stays one."""
+    feature = source.features[name]
+    is_stored_input = feature.stored_as == name and feature.coding != "raw" and source.format == "lerobot"
+    return feature._is_next and (feature.is_camera or name.startswith("observation")) and not is_stored_input
+
+
 def _declarations(source: Dataset) -> dict[str, dict[str, Any]]:
     """Of the features that lerobot's items can hold, and of its own bookkeeping."""
     declared, left_out = {}, []
     for name, feature in source.features.items():
         # lerobot keeps scores and other tables beside the data out of its items.
         is_from_table = feature.is_optional and feature.stored_as == name and feature.dtype != "other"
-        if name == "task" or name in DEFAULT_FEATURES or is_from_table:
+        if name == "task" or name in DEFAULT_FEATURES or is_from_table or _shows_next_step(name, source):
             continue
         # A policy takes whatever is under `observation.` for an input.
         is_text = feature.dtype == "string" and (source.format == "lerobot" or not name.startswith("observation."))

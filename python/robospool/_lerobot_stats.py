@@ -135,7 +135,9 @@ def _kept_stats(source: Dataset, names: Sequence[str]) -> Stats:
     stored = _stored_stats(source)
     keys = {name: source.features[name].stored_as for name in names if _is_left_alone(source, name)}
     is_relative = source._core.declaration("lerobot-relative-actions") is not None
-    if is_relative and (keys.get(_ACTION), keys.get(_STATE)) != (_ACTION, _STATE):
+    # In v2 the file is GR00T's, and has absolute statistics.
+    is_v2 = str(source._description["version"]).startswith("v2")
+    if is_relative and (is_v2 or (keys.get(_ACTION), keys.get(_STATE)) != (_ACTION, _STATE)):
         keys = {name: key for name, key in keys.items() if _ACTION not in (name, key)}
     others = {key: figures for key, figures in stored.items() if key in _COUNTERS or source._is_as_stored}
     return {key: figures for key, figures in others.items() if key not in names} | {

@@ -47,6 +47,7 @@ class Feature:
     is_optional: bool = field(default=False, repr=False, compare=False)
     """Whether it annotates the data, as a score does, so that some episodes may have no values."""
     _position: int = field(default=0, repr=False, compare=False)
+    _is_next: bool = field(default=False, repr=False, compare=False)
 
     @property
     def is_camera(self) -> bool:

@@ -119,7 +119,7 @@ class Writer:
 
     Args:
         path: A new or empty folder, or with `append` or `overwrite` a dataset.
-        format: "lerobot" (the default), "lerobot-v2.1", "rlds", "hf" or "hf-parquet".
+        format: "lerobot" (the default), "lerobot-v2.1", "groot", "rlds", "hf" or "hf-parquet".
         fps: Steps per second.
         features: What each step has, by name. Each is like ("float32", (7,)), "bool", "string", ("video", (H, W, 3)),
             ("depth", (H, W)), a dict as in LeRobot's info.json, or one of `Dataset.features`.

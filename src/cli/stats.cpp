@@ -92,7 +92,7 @@ Status run_stats(const StatsArguments& arguments) {
   const DatasetPtr dataset =
       split_to_measure(open_view({Path::parse(arguments.path)}, arguments.view, reading), *reading.findings);
   if (exports) {
-    fmt::print("{}", dump_json(export_statistics(*dataset, arguments.exported, reading), 2));
+    fmt::print("{}", dump_json(export_statistics(dataset, arguments.exported, reading), 2));
     return Status::Done;
   }
   const DatasetStatistics measured = measure_dataset(*dataset, arguments.options, reading.resources);

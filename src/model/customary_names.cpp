@@ -6,6 +6,7 @@
 #include <string>
 
 #include "model/feature_roles.h"
+#include "model/trainer_names.h"
 
 namespace robospool {
 namespace {
@@ -31,6 +32,12 @@ class NameWords {
   bool has(List list) const { return std::ranges::find_first_of(words_, list) != words_.end(); }
   bool starts(List list) const { return std::ranges::count(list, words_.front()) > 0; }
   bool ends(List list) const { return std::ranges::count(list, words_.back()) > 0; }
+  /// Without the leading words that are among these, unless none would be left.
+  NameWords after(List list) const {
+    NameWords rest = *this;
+    while (rest.size() > 1 && rest.starts(list)) rest.words_.erase(rest.words_.begin());
+    return rest;
+  }
   size_t size() const { return words_.size(); }
 
  private:
@@ -203,6 +210,33 @@ bool is_named_as_gripper(std::string_view name) { return names_gripper(NameWords
 bool is_named_as_label_picture(std::string_view name) {
   return NameWords(name).has({"segmentation", "segmentations", "seg", "segm", "segmap", "semantic", "instance", "mask",
                               "masks", "label", "labels"});
+}
+
+bool is_named_as_next(std::string_view name) {
+  const NameWords words = NameWords(name).after({"observation", "observations", "obs", "images"});
+  // A camera may stand next to something.
+  return (words.starts({"next"}) && !words.after({"next"}).starts({"to"})) || words.ends({"next"});
+}
+
+RobotPart robot_part_named(std::string_view element) {
+  const NameWords words(element);
+  const auto part = [&] {
+    if (names_gripper(words)) return "gripper";
+    if (words.has({"hand", "thumb"})) return "hand";
+    if (words.has({"head", "neck"})) return "head";
+    // An arm's first joint may be called its base, and others are called after their axis, as in "wrist_roll".
+    if (words.has({"joint", "shoulder", "elbow", "forearm", "wrist", "waist", "hip", "knee", "ankle"})) return "";
+    const bool drives = words.has({"base", "x", "y", "theta"}) && words.ends({"vel"});
+    if (drives || words.has({"wheel"}) || (words.has({"base"}) && words.has({"x", "y", "theta", "yaw"}))) return "base";
+    if (words.has({"roll", "pitch", "yaw",      "droll",  "dpitch", "dyaw",       "rx",          "ry",
+                   "rz",   "rw",    "wx",       "wy",     "wz",     "qx",         "qy",          "qz",
+                   "qw",   "rot",   "rotation", "rotvec", "quat",   "quaternion", "orientation", "euler"}) ||
+        (words.has({"axis"}) && words.has({"angle"}))) {
+      return "eef_rotation";
+    }
+    return words.has({"x", "y", "z", "dx", "dy", "dz", "vx", "vy", "vz"}) ? "eef_position" : "";
+  };
+  return {words.has({"left"}) ? "left_" : words.has({"right"}) ? "right_" : "", part()};
 }
 
 }  // namespace robospool

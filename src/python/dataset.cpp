@@ -18,6 +18,7 @@
 #include "media/pixels.h"
 #include "model/columns.h"
 #include "model/sweep.h"
+#include "model/trainer_names.h"
 #include "python/values.h"
 
 namespace robospool::python {
@@ -197,6 +198,7 @@ nb::object describe(const DatasetInfo& info) {
     const Feature& feature = info.schema.features[i];
     Json& entry = description[feature.scope == Scope::Step ? "features" : "episode_features"][feature.name];
     entry["position"] = i;
+    if (is_named_as_next(feature.name)) entry["_is_next"] = true;
     if (feature.camera && !feature.camera->depth_unit.empty()) entry["depth_unit"] = feature.camera->depth_unit;
     if (feature.camera && feature.camera->is_edited) description["edited_cameras"].push_back(feature.name);
   }

@@ -81,7 +81,7 @@ nb::object export_for(const OpenDataset& opened, const std::string& consumer, co
   given.exported.consumer = consumer;
   return run_job([&] {
     const DatasetPtr dataset = split_to_measure(opened.view.dataset, *given.reading.findings);
-    return export_statistics(*dataset, given.exported, given.reading);
+    return export_statistics(dataset, given.exported, given.reading);
   });
 }
 

@@ -24,7 +24,7 @@ def test_lerobot_reads_the_same(case, lerobot_judge, tmp_path):
     written = convert(source, tmp_path / "out", "--to", "lerobot", "--fps", 20, "--task", "lift", "--lossless")
     items = lerobot_judge.call("lerobot_reader.read", written)
     for name in episodes[0]:
-        if "images" in name:
+        if name.startswith("observation.images"):
             found = [np.rint(item[name].transpose(1, 2, 0) * 255) for item in items]
         else:
             found = lerobot_judge.call("lerobot_reader.columns", written, name)[name]
@@ -38,4 +38,5 @@ def test_tfds_reads_the_same(case, tfds, tmp_path):
         for name, rows in episode.items():
             keys = name.replace("observation.images.", "observation.") if name.startswith("observation") else name
             values = [functools.reduce(operator.getitem, keys.split("."), step) for step in found["steps"]]
-            np.testing.assert_array_equal(values, rows, err_msg=name)
+            rounded = rows.astype(np.float32) if rows.dtype == np.float64 else rows
+            np.testing.assert_array_equal(values, rounded, err_msg=name)

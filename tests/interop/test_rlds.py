@@ -162,7 +162,7 @@ def test_every_type_of_lerobot_reaches_tfds(reference, tfds, tmp_path):
         for name, dtype, rule in [
             ("matrix", np.float32, lambda s, d: s + d / 64),
             ("tensor", np.float32, lambda s, d: s + d / 64),
-            ("precise", np.float64, lambda s, d: s + (d + 1) * 2.0**-40),
+            ("precise", np.float64, lambda s, d: np.float32(s + (d + 1) * 2.0**-40)),
             ("counts", np.int32, lambda s, d: 1000 * s + d),
             ("contacts", bool, lambda s, d: (s + d) % 3 == 0),
         ]:

@@ -5,6 +5,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import robospool
 from support.command import convert, run
 from support.plain_lerobot import assert_statistics, make_lerobot, numpy_statistics, read_meta
 
@@ -156,9 +157,56 @@ def test_exports_for_octo_and_openvla(numbers, episodes):
     for key, name in {"action": "action", "proprio": "contact"}.items():
         expected = numpy_statistics(joined(episodes, name))
         fields = ("mean", "std", "min", "max", "q01", "q99", "p01", "p99")
-        assert found[key] == {field: pytest.approx(expected[field.replace("p", "q")]) for field in fields}
+        mask = {"mask": [True] * 3} if key == "action" else {}
+        assert found[key] == {field: pytest.approx(expected[field.replace("p", "q")]) for field in fields} | mask
     assert exported(numbers, "openvla", "--state", "contact") == {"numbers": found}
-    assert exported(numbers, "octo", "--drop", "*state")["proprio"]["q99"] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("consumer", ["octo", "openvla"])
+def test_an_export_invents_no_state(numbers, tmp_path, consumer):
+    assert "proprio" not in run("stats", numbers, "--export", consumer, "--drop", "*state").stdout
+    parts = make_lerobot(
+        tmp_path / "parts", [{"action": np.full((4, 2), 5.0), "observation.joint_position": np.eye(4)}]
+    )
+    elsewhere = ["stats", parts, "--export", consumer]
+    assert "observation.joint_position" in run(*elsewhere, status=2).stderr
+    assert "proprio" not in run(*elsewhere, "--state", "none").stdout
+
+
+def commands(path, width, names=None, scale=1):
+    """Deltas that explain the state, but for a gripper in the last place."""
+    random = np.random.default_rng(0)
+    action = random.uniform(-0.1, 0.1, (60, width))
+    action[:, -1] = scale * (np.arange(60) // 15 % 2)
+    root = make_lerobot(path, [{"action": action, "observation.state": action.cumsum(0)[:, :-1] - action[:, :-1]}])
+    info = read_meta(root, "info.json")
+    info["features"]["action"]["names"] = names
+    (root / "meta/info.json").write_text(json.dumps(info))
+    return root
+
+
+def mask_of(path, consumer, *options):
+    found = exported(path, consumer, *options)
+    return (found if consumer == "octo" else found[path.name])["action"]["mask"]
+
+
+def test_an_export_leaves_grippers_out_of_its_mask(tmp_path):
+    unnamed = commands(tmp_path / "unnamed", 7)
+    assert mask_of(unnamed, "octo") == mask_of(unnamed, "openvla") == [True] * 6 + [False]
+    assert mask_of(commands(tmp_path / "percent", 2, ["x", "gripper"], scale=100), "octo") == [True, True]
+    names = [f"{side}_{part}" for side in ("left", "right") for part in [*"abcdef", "gripper"]]
+    aloha = commands(tmp_path / "aloha", 14, names)
+    assert mask_of(aloha, "octo", "--role", "action=target") == 2 * ([True] * 6 + [False])
+    assert mask_of(aloha, "openvla", "--role", "action=target") == [True] * 14
+
+
+def test_a_mask_in_doubt_must_be_given(tmp_path):
+    source = make_lerobot(tmp_path / "d", [{"action": np.random.default_rng(0).uniform(-1, 1, (50, 3))}])
+    assert "--mask 1,1,0" in run("stats", source, "--export", "octo", status=2).stderr
+    assert mask_of(source, "octo", "--mask", "1,0,1") == [True, False, True]
+    assert robospool.export_stats(source, "octo", mask=[False, True, True])["action"]["mask"] == [False, True, True]
+    for consumer, mask in [("octo", "1,0"), ("octo", "1,2,1"), ("openpi", "1,1,1")]:
+        assert "mask" in run("stats", source, "--export", consumer, "--mask", mask, status=2).stderr
 
 
 def test_leaves_no_temporary_file_and_names_a_bad_folder_for_it(numbers, tmp_path):

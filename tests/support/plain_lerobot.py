@@ -97,9 +97,9 @@ def numpy_statistics(values):
     return moments | {f"q{q:02}": np.nanquantile(values, q / 100, axis=0) for q in (1, 10, 50, 90, 99)}
 
 
-def assert_statistics(found, values):
-    """Order statistics must be NumPy's exactly, and sums within rounding."""
-    assert list(found["count"]) == [len(values)]
+def assert_statistics(found, values, has_count=True):
+    """Order statistics must be NumPy's exactly, and sums within rounding. The stats.json of v2.1 has no counts."""
+    assert list(found.get("count", [])) == ([len(values)] if has_count else [])
     for name, expected in numpy_statistics(values).items():
         tolerance = {"rtol": 1e-9, "atol": 1e-13} if name in ("mean", "std") else {"rtol": 0}
         np.testing.assert_allclose(found[name], expected, err_msg=name, **tolerance)

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "formats/lerobot/companions/companions.h"
 #include "formats/lerobot/companions/modality.h"
+#include "formats/lerobot/groot_target.h"
 #include "model/documents.h"
 #include "model/side_file.h"
 
@@ -78,6 +79,9 @@ DatasetInfo description_of(const Path& root, const Info& info, const std::vector
   described.tasks = tasks.texts;
   described.declarations["lerobot"] = info.extras;
   described.side_file = read_side_file(root / "meta");
+  if (is_groot && !info.is_v3() && member(described.side_file, kWrittenForKey) == kGrootTarget) {
+    described.target = kGrootTarget;
+  }
   keep_reworded_tasks(described.side_file, tasks);
   // After a merge the side file has the licences of all the sources, and the card's front matter only the first.
   const std::string licence = licence_on_card(root);

@@ -190,6 +190,17 @@ ArrayPtr nest(const ArrayPtr& values, const Shape& shape, const Lengths& lengths
   return shaped(nest(values, shape, lengths, axis + 1, inner_rows), {shape[axis]}, rows);
 }
 
+/// The values of a float64 leaf, whose own list has them rounded.
+ArrayPtr exact_doubles(const List& rounded, std::string_view bytes) {
+  std::vector<double> values(floats_of(rounded).size());
+  if (bytes.size() != values.size() * sizeof(double)) {
+    throw wrong_count(ListKind::Strings, "exact value", std::ssize(bytes) / byte_width(DType::Float64),
+                      std::ssize(values));
+  }
+  std::ranges::copy(bytes, reinterpret_cast<char*>(values.data()));
+  return numbers_from_bytes(DType::Float64, arrow::Buffer::FromVector(std::move(values)));
+}
+
 ArrayPtr decode_exact(const Leaf& leaf, const List& list, int64_t rows) {
   const std::vector<std::string_view> texts = strings_of(list);
   if (texts.size() != 1) throw wrong_count(list.kind, "exact column", std::ssize(texts), 1);
@@ -222,14 +233,18 @@ Error wrong_count(ListKind kind, std::string_view noun, int64_t found, int64_t n
 
 ArrayPtr decode_column(const Leaf& leaf, const LeafLists& lists, int64_t rows) {
   if (leaf.refusal) throw Error(*leaf.refusal);
-  if (lists.exact.kind != ListKind::Absent) return decode_exact(leaf, lists.exact, rows);
+  const bool has_exact = lists.exact.kind != ListKind::Absent;
+  const std::vector<std::string_view> exact = has_exact ? strings_of(lists.exact) : std::vector<std::string_view>();
+  const bool has_doubles = exact.size() == 2 && exact[0] == kExactDoubles && leaf.dtype == DType::Float64;
+  if (has_exact && !has_doubles) return decode_exact(leaf, lists.exact, rows);
   const Shape shape = leaf.whole_shape();
   if (leaf.is_optional && lists.values.kind == ListKind::Absent) {
     return column_from_json(Json::array_t(rows), column_type(leaf.dtype, shape));
   }
   const bool is_plain = leaf.storage == Storage::Values;
-  const FlatValues flat =
-      is_plain ? FlatValues{decode_values(leaf.dtype, lists.values)} : decode_tensors(leaf, lists.values);
+  const FlatValues flat = !is_plain     ? decode_tensors(leaf, lists.values)
+                          : has_doubles ? FlatValues{exact_doubles(lists.values, exact[1])}
+                                        : FlatValues{decode_values(leaf.dtype, lists.values)};
   Lengths lengths(shape.size());
   const int64_t tensors = read_sequences(leaf, lists, flat, rows, lengths);
   if (!is_plain && std::ssize(flat.tensor_sizes) != tensors) {

@@ -18,7 +18,9 @@ Format format() {
       .targets = {{.name = name, .format = name, .supported_codings = supported_codings, .make_writer = make_writer}},
       .examine = examine,
       .files = files,
-      .options = {undeclared_keys_option()},
+      .options = {undeclared_keys_option(),
+                  {FormatOption::Use::Writing, kNameFlag, "NAME",
+                   "The name by which tfds.builder finds an RLDS dataset"}},
       .made_up_features = {"is_first", "is_last"}};
 }
 

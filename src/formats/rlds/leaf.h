@@ -12,6 +12,10 @@ namespace robospool::rlds {
 inline constexpr std::string_view kFormatName = "rlds";
 inline constexpr std::string_view kSteps = "steps";
 inline constexpr std::string_view kExactPrefix = "robospool/exact/";
+/// Under an exact key, the first of two strings. The second has the values as little-endian doubles.
+inline constexpr std::string_view kExactDoubles = "float64-1";
+/// Where trainers look for the task.
+inline constexpr std::string_view kInstructionKey = "steps/language_instruction";
 
 /// How one tensor is stored.
 enum class Storage {
@@ -38,6 +42,8 @@ struct Leaf {
   bool is_optional = false;
   /// False for a key that the records hold and features.json lacks.
   bool is_declared = true;
+  /// Whether it only repeats the task, for trainers. It is then no feature.
+  bool is_task_copy = false;
   /// False where the side file says that it was written as plain numbers, whatever its shape.
   bool may_be_camera = true;
   /// Whether it is an Image of class numbers: a LabeledImage, or one with a colour map.
@@ -67,7 +73,8 @@ struct Leaf {
   std::string shapes_key() const;
   /// Where shapes are stored, the lengths are too, a second time.
   std::string lengths_key(size_t list, bool of_shapes = false) const;
-  /// Our own addition, which TFDS ignores: the column as JSON, where the other lists cannot hold it exactly.
+  /// Our own addition, which TFDS ignores: the column as JSON or as kExactDoubles, where the other lists cannot hold it
+  /// exactly.
   std::string exact_key() const { return std::string(kExactPrefix) + key; }
 };
 

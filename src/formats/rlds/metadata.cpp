@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "formats/rlds/feature_tree.h"
 #include "formats/rlds/known_datasets.h"
+#include "formats/rlds/version_folder.h"
 #include "model/carried_files.h"
 #include "model/published_name.h"
 #include "model/side_file.h"
@@ -206,7 +207,16 @@ void mark_plain_tensors(Metadata& metadata) {
   }
 }
 
-/// The name in dataset_info.json tells which dataset this is, and so its rate, unless we made it of a folder's name.
+void mark_task_copy(Metadata& metadata, Json& declaration) {
+  const auto copy = std::ranges::find(metadata.leaves, kInstructionKey, &Leaf::key);
+  if (copy == metadata.leaves.end() || member(metadata.info.side_file, kTaskCopyKey) != true) return;
+  if (copy->dtype != DType::String) return;
+  copy->is_task_copy = true;
+  declaration[kTaskCopyKey] = true;
+  std::ranges::rotate(copy, copy + 1, metadata.leaves.end());
+}
+
+/// The name in dataset_info.json tells which dataset this is, and so its rate, unless we made it up or were given it.
 void identify_by_name(DatasetInfo& info, Json& declaration) {
   if (info.name.empty() || member(info.side_file, kMadeUpNameKey) == Json(info.name)) return;
   declaration[kPublishedNameKey] = info.name;
@@ -277,11 +287,11 @@ Error miscounted(const Shard& shard, int64_t records) {
 
 std::optional<Path> recognise(const Path& path) {
   const Entry entry = path.stat();
-  if (entry.type == Entry::Type::Folder) return is_dataset_folder(path) ? std::optional(path) : std::nullopt;
+  if (entry.type == Entry::Type::Folder) return is_dataset_folder(path) ? std::optional(home_of(path)) : std::nullopt;
   if (entry.type == Entry::Type::Absent) return {};
   const std::string name = path.name();
   if (is_shard_name(name)) return path;
-  if ((name == kInfoFile || name == kFeaturesFile) && is_dataset_folder(path.parent())) return path.parent();
+  if ((name == kInfoFile || name == kFeaturesFile) && is_dataset_folder(path.parent())) return home_of(path.parent());
   return {};
 }
 
@@ -318,6 +328,7 @@ Metadata read_metadata(const Path& root, Findings& findings, Json stored_info) {
   metadata.info.side_file = read_side_file(folder);
   identify_by_name(metadata.info, declaration);
   mark_plain_tensors(metadata);
+  mark_task_copy(metadata, declaration);
   return metadata;
 }
 
@@ -325,9 +336,10 @@ std::vector<Path> files(const Path& root) {
   Findings ignored;
   const Metadata metadata = read_metadata(root, ignored);
   std::vector<Path> paths = files_of_side_file(kFormatName, root, root);
-  for (const std::string_view name : {kInfoFile, kFeaturesFile, kFreeMetadataFile}) paths.push_back(root / name);
-  for (const Leaf& leaf : metadata.leaves) {
-    if (!leaf.labels_file.empty()) paths.push_back(root / leaf.labels_file);
+  const std::string version_folder = find_version_folder(root, metadata.info.name, metadata.info.version);
+  for (const std::string& name : tfds_files(metadata.leaves)) {
+    paths.push_back(root / name);
+    if (!version_folder.empty()) paths.push_back(root / version_folder / name);
   }
   for (const Shard& shard : metadata.shards) paths.push_back(shard.path);
 

@@ -19,8 +19,10 @@ inline constexpr std::string_view kFeaturesFile = "features.json";
 inline constexpr std::string_view kFreeMetadataFile = "metadata.json";
 inline constexpr std::string_view kTfrecord = "tfrecord";
 inline constexpr std::string_view kUsualTemplate = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}";
-/// In the side file: the name in dataset_info.json, if the writer took it from a folder. It identifies nothing.
+/// In the side file: the name in dataset_info.json, if it is a folder's or --name's. It identifies nothing.
 inline constexpr const char* kMadeUpNameKey = "made_up_name";
+/// In the side file and the declaration: true if the leaf at kInstructionKey only repeats the task.
+inline constexpr const char* kTaskCopyKey = "repeats_task";
 
 struct Shard {
   Path path;
@@ -39,6 +41,7 @@ struct Metadata {
   /// "features" (the tree), "labels" (by key) and "metadata" (the text of metadata.json).
   DatasetInfo info;
   Path folder;
+  /// A copy of the task comes last, so that the others have the positions of their features.
   std::vector<Leaf> leaves;
   /// The number of steps that every episode is declared to have, or -1.
   int64_t episode_length = -1;

@@ -121,7 +121,9 @@ void sniff_codings(const std::shared_ptr<const ShardSet>& shards, std::vector<Le
 
 Schema schema_of(const Metadata& metadata) {
   Schema schema;
-  for (const Leaf& leaf : metadata.leaves) schema.features.push_back(feature_of(leaf));
+  for (const Leaf& leaf : metadata.leaves) {
+    if (!leaf.is_task_copy) schema.features.push_back(feature_of(leaf));
+  }
   schema.task = guess_task_feature(schema.features);
   // A dataset that we wrote may have been edited, and has its roles in the side file.
   if (metadata.info.side_file.is_null()) declare_known_roles(metadata.info.name, schema);

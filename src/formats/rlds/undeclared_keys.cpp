@@ -137,7 +137,9 @@ void add_undeclared_leaves(Metadata& metadata, const ReadOptions& options, bool 
   scans_all = scans_all || way == "scan" ||
               (metadata.info.episodes() <= kMostSampledRecords && is_small_and_local(shards->shards()));
   const KeyUsages usages = scans_all ? sample_all_records(*shards, options.resources) : sample_first_record(*shards);
-  for (const auto& [key, usage] : usages) metadata.leaves.push_back(leaf_for(key, usage));
+  for (const auto& [key, usage] : usages) {
+    metadata.leaves.insert(std::ranges::find_if(metadata.leaves, &Leaf::is_task_copy), leaf_for(key, usage));
+  }
 }
 
 void require_known_keys(const Record& record) {

@@ -79,10 +79,7 @@ class Builder {
   Feature& add(std::string_view key, Field field) {
     Feature& feature = preset_.fields.emplace_back(std::move(field)).feature;
     feature.name = dotted_name(key);
-    Declaration& declaration = feature.declarations[preset_.info.format];
-    declaration.name = key;
-    // DROID has its float64 in lists of float32, as TFDS stores it by default.
-    if (feature.dtype == Float64 && preset_.narrows_float64) declaration.detail = {{"encoding", "none"}};
+    feature.declarations[preset_.info.format].name = key;
     return feature;
   }
 
@@ -91,7 +88,6 @@ class Builder {
 
 Preset droid() {
   Builder b("rlds", "droid_sample", kDroidRate, 300);
-  b.preset().narrows_float64 = true;
   b.rlds_basics();
   b.numbers("discount", Float32, {}, [](const StepContext&, int64_t) { return 1.0; });
   b.numbers("action", Float64, {7}, next_pose);

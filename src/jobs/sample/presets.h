@@ -35,7 +35,6 @@ struct Preset {
   DatasetInfo info;
   int64_t typical_steps = 0;
   bool has_test_split = false;
-  bool narrows_float64 = false;
   std::vector<Field> fields;
 };
 

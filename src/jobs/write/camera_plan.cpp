@@ -71,9 +71,12 @@ CodecRule parse_rule(const std::string& text, const Schema& schema) {
   return rule;
 }
 
-/// A rule without a glob passes over the cameras that it does not suit.
-std::optional<Coding> asked_coding(const std::vector<CodecRule>& rules, const Feature& camera, size_t position) {
+/// A rule without a glob passes over the cameras that it does not suit, and those that the target holds only as arrays.
+std::optional<Coding> asked_coding(const std::vector<CodecRule>& rules, const Feature& camera, size_t position,
+                                   const Target& target) {
+  const bool is_array = target.supported_codings(camera).possible == std::vector{Coding::Raw};
   for (auto rule = rules.rbegin(); rule != rules.rend(); ++rule) {
+    if (rule->named.empty() && is_array) continue;
     if (is_lossy(rule->coding) && must_stay_exact(camera) && !rule->names_exact_cameras) continue;
     if (rule->named.empty() ? suits(rule->coding, camera) : rule->named[position]) return rule->coding;
   }
@@ -261,7 +264,7 @@ std::vector<CameraPlan> plan_cameras(const DatasetInfo& source, const Target& ta
     CameraPlan& plan = plans.emplace_back(CameraPlan{.feature = i, .encoder = encoder});
     within({.feature = feature.name}, [&] {
       CodingChooser(feature, source, target, options)
-          .choose(plan, asked_coding(rules, feature, i), existing_camera(existing, feature));
+          .choose(plan, asked_coding(rules, feature, i, target), existing_camera(existing, feature));
     });
   }
   return plans;

@@ -14,7 +14,9 @@
 #include "jobs/write/part_runner.h"
 #include "jobs/write/sources.h"
 #include "model/feature_roles.h"
+#include "model/open_action.h"
 #include "views/features.h"
+#include "views/steps/action_roles.h"
 
 namespace robospool {
 namespace {
@@ -87,6 +89,40 @@ void tell_of_undone_recipes(const Schema& schema, const Target& target, Findings
   }
 }
 
+void refuse_options_of_other_formats(const FormatSettings& settings, const Target& target) {
+  const Json given = settings.to_json();
+  for (const auto& [flag, value] : given.items()) {
+    if (std::ranges::count(format_of(target).options, flag, &FormatOption::flag) > 0) continue;
+    throw Error(ErrorKind::Usage, "{} has no use for {}", target.name, flag).advise("Leave it out.");
+  }
+}
+
+/// Declares the roles that the data tells. Elements that are always zero suit any, and take a neighbour's.
+void declare_action_roles(const DatasetPtr& dataset, Schema& written) {
+  const InferredActions inferred = infer_action_roles(dataset);
+  for (size_t position = 0; position < written.features.size(); ++position) {
+    Feature& feature = written.features[position];
+    if (!has_role(feature, Role::Action)) continue;
+    feature.roles = inferred.dataset->schema().features[position].roles;
+    const std::vector<RoleRun> runs = roles_of(feature);
+    for (size_t i = 0; i < runs.size(); ++i) {
+      const bool is_unexplained = std::ranges::count(inferred.unexplained, std::pair(position, runs[i])) > 0;
+      if (runs[i].role != Role::Action || is_unexplained) continue;
+      const Role beside = runs.size() == 1 ? Role::Target : runs[i > 0 ? i - 1 : 1].role;
+      try_declare_role(feature, {beside, runs[i].first, runs[i].end});
+    }
+  }
+}
+
+/// `spec` gets the roles of the actions, if the target needs them.
+std::unique_ptr<Writer> make_writer_for(const Target& target, const DatasetPtr& dataset, WriteSpec& spec) try {
+  return target.make_writer(spec);
+} catch (const Error& error) {
+  if (error.code() != kOpenAction) throw;
+  declare_action_roles(dataset, spec.info.schema);
+  return target.make_writer(spec);
+}
+
 PlannedJob make_plan(DatasetPtr dataset, const Job& job) {
   const WriteOptions& options = job.options;
   DatasetPtr existing;
@@ -98,6 +134,7 @@ PlannedJob make_plan(DatasetPtr dataset, const Job& job) {
   const Target& target = find_target(existing                 ? existing->info().target
                                      : options.target.empty() ? dataset->info().target
                                                               : options.target);
+  refuse_options_of_other_formats(options.format, target);
   tell_of_undone_recipes(dataset->schema(), target, *options.findings);
   dataset = bound_for(dataset, target);
   Plan plan{.target = target.name,
@@ -126,7 +163,7 @@ PlannedJob make_plan(DatasetPtr dataset, const Job& job) {
     feature.camera = written_camera(camera, feature);
   }
   plan.parts = cut_into_parts(*dataset, EpisodeWeigher(*dataset, cameras), options.part_bytes, options.part_episodes);
-  auto writer = target.make_writer(plan.spec);
+  auto writer = make_writer_for(target, dataset, plan.spec);
   return {std::move(dataset), std::move(cameras), std::move(plan), std::move(writer)};
 }
 

@@ -66,7 +66,7 @@ def test_numbering_and_statistics_go_on(tmp_path, target):
         "lab": "b7",
     }
     statistics = read_meta(root, "stats.json")
-    assert_statistics(statistics["action"], rows["action"])
+    assert_statistics(statistics["action"], rows["action"], has_count=info["codebase_version"] == "v3.0")
     reds = [40 + 30 * episode for episode, _ in rows["action"]]
     assert statistics[takes.CAMERA]["mean"][0][0][0] == pytest.approx(np.mean(reds) / 255, abs=0.02)
     assert (root / "meta/robospool-old-stats-1.json").read_bytes() == old_statistics

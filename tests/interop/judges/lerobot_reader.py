@@ -56,6 +56,15 @@ def metadata(path):
     }
 
 
+def policy_features(path):
+    """The keys that a policy is built on: its inputs and its action."""
+    try:
+        from lerobot.utils.feature_utils import dataset_to_policy_features
+    except ImportError:
+        from lerobot.datasets.utils import dataset_to_policy_features
+    return list(dataset_to_policy_features(_open(path).meta.features))
+
+
 def delete(path, episodes, destination):
     """Writes the dataset without these episodes, with lerobot's own tool. Not in the environment for v2.1."""
     from lerobot.datasets.dataset_tools import delete_episodes

@@ -24,6 +24,16 @@ def read(path, encoded=False):
     }
 
 
+def read_undecoded(name, data_dir):
+    """Each training episode's steps as dlimp takes them: found by name, and as one array for each leaf."""
+    episodes = tfds.builder(name, data_dir=str(data_dir)).as_dataset(
+        split="train",
+        decoders={"steps": tfds.decode.SkipDecoding()},
+        read_config=tfds.ReadConfig(interleave_cycle_length=1, try_autocache=False),
+    )
+    return [_plain(episode["steps"]) for episode in episodes]
+
+
 def features(path):
     """{key: {"kind", "dtype", "shape"}} for each leaf, with "names" for a label. Sequences add to the shape."""
     root = tfds.builder_from_directory(str(path)).info.features

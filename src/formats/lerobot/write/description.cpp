@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "formats/lerobot/companions/companions.h"
+#include "formats/lerobot/groot_target.h"
 #include "formats/lerobot/own_files.h"
 #include "formats/lerobot/write/split_files.h"
 #include "media/video.h"
@@ -256,7 +257,15 @@ void write_side_file(const SplitOutput& output, const std::vector<Companion>& co
     side = make_side_file(info, placements);
     side["task_table"] = digest_of_tasks(info.tasks);
   }
-  if (!side.is_null()) write_file(output.root / "meta" / kSideFileName, dump_json(side, 2));
+  if (side.is_null()) return;
+  if (output.layout.is_for_groot) side[kWrittenForKey] = kGrootTarget;
+  // The statistics of v2.1 are absolute, so they cannot tell how to make them relative again in v3.0.
+  const auto& declarations = output.layout.spec.info.declarations;
+  const auto relative = declarations.find(kRelativeDeclaration);
+  if (relative != declarations.end() && output.layout.version == Version::V21) {
+    side["declarations"][kRelativeDeclaration] = relative->second;
+  }
+  write_file(output.root / "meta" / kSideFileName, dump_json(side, 2));
 }
 
 }  // namespace robospool::lerobot::write

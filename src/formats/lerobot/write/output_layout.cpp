@@ -12,6 +12,7 @@
 #include "formats/lerobot/write/existing.h"
 #include "model/columns.h"
 #include "model/feature_roles.h"
+#include "model/trainer_names.h"
 #include "statistics/statistics.h"
 #include "table/hf_features.h"
 
@@ -43,8 +44,12 @@ Placement placed_on(const Feature& feature, std::string_view name) {
 
 std::string wanted_key(const Feature& feature) {
   const Declaration* declaration = feature.declaration(kFormat);
-  const std::string& key = declaration != nullptr && !declaration->name.empty() ? declaration->name : feature.name;
-  return feature.scope == Scope::Step ? dotted_name(key) : key;
+  const bool is_declared = declaration != nullptr && !declaration->name.empty();
+  const std::string& key = is_declared ? declaration->name : feature.name;
+  if (feature.scope != Scope::Step) return key;
+  // A policy takes whatever starts so for an input.
+  const bool shows_future = !is_declared && key.starts_with("observation") && is_named_as_next(key);
+  return (shows_future ? "next_" : "") + dotted_name(key);
 }
 
 bool is_one_number(const Feature& feature) {

@@ -84,6 +84,7 @@ struct OutputLayout {
   /// Null unless appending.
   std::shared_ptr<const ExistingDataset> existing;
   Version version;
+  bool is_for_groot = false;
   double fps;
   /// The source's step features, and then those that are counted up, the built-in columns last.
   std::vector<Slot> steps;

@@ -88,14 +88,15 @@ std::optional<size_t> number_slot(const OutputLayout& layout, const std::string&
   return slot - layout.steps.begin();
 }
 
-/// A policy that is trained on relative actions would silently be misled by absolute statistics, so they never take
-/// the place of relative ones.
+/// A policy that is trained on relative actions would silently be misled by absolute statistics, so in v3.0 they never
+/// take the place of relative ones.
 void keep_action_relative(const SplitOutput& output, SlotStatistics& statistics) {
   const OutputLayout& layout = output.layout;
   const auto declared = layout.spec.info.declarations.find(kRelativeDeclaration);
   const ActionColumns columns = main_action_columns();
   const std::optional<size_t> action = number_slot(layout, columns.action);
   if (declared == layout.spec.info.declarations.end() || !action) return;
+  if (layout.version == Version::V21) return warn_of_absolute_statistics(*layout.spec.findings);
   const std::optional<size_t> state = number_slot(layout, columns.state);
   const RelativeActions stored = RelativeActions::from_json(declared->second);
   const auto method =
@@ -132,7 +133,7 @@ void update_existing_statistics(const SplitOutput& output, SlotStatistics statis
     const bool is_left_out = field == nullptr || (!field->feature.camera && key.find("image") != std::string::npos);
     if (all.contains(key) || !is_left_out) all[key] = entry;
   }
-  write_file(output.root / kStatisticsFile, dump_json(all, 4));
+  write_file(output.root / kStatisticsFile, statistics_text(std::move(all), output.layout.version));
   if (has_file) keep_old_statistics(root, kStatisticsFile, output.root);
 }
 
@@ -215,7 +216,11 @@ void write_statistics(const SplitOutput& output, SlotStatistics statistics) {
   }
   keep_action_relative(output, statistics);
   if (output.existing != nullptr) return update_existing_statistics(output, std::move(statistics));
-  write_file(output.root / kStatisticsFile, dump_json(statistics_json(output.layout, statistics), 4));
+  const Version version = output.layout.version;
+  // GR00T N1.5 discards the whole file for one entry without quantiles.
+  std::erase_if(statistics,
+                [&](const auto& entry) { return version == Version::V21 && entry.second.quantiles.front().empty(); });
+  write_file(output.root / kStatisticsFile, statistics_text(statistics_json(output.layout, statistics), version));
 }
 
 }  // namespace robospool::lerobot::write

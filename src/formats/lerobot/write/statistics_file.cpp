@@ -77,9 +77,13 @@ FileContents measure_folder(const Path& root, const ReadOptions& reading, const 
   const Layout layout = read_layout(root, ignored);
   const ActionColumns columns = main_action_columns();
   const auto relative = dataset->info().declarations.find(kRelativeDeclaration);
-  if (relative != dataset->info().declarations.end() && measured.contains(columns.action)) {
+  const Version version = layout.info.is_v3() ? Version::V30 : Version::V21;
+  const bool was_relative = relative != dataset->info().declarations.end() && measured.contains(columns.action);
+  if (was_relative && version == Version::V30) {
     measured[columns.action] =
         measure_relative(RelativeActions::from_json(relative->second), columns, episodes_of(layout, columns));
+  } else if (was_relative) {
+    warn_of_absolute_statistics(*reading.findings);
   }
 
   const Json old = sound_statistics(root);
@@ -89,14 +93,13 @@ FileContents measure_folder(const Path& root, const ReadOptions& reading, const 
     // To lerobot, an array of pixels is a tensor, with other statistics than a camera's.
     if (const auto found = measured.find(field.key); found != measured.end() && field.storage != Storage::Pixels) {
       const int64_t width = std::ssize(found->second.mean);
-      set_statistics(all, field.key, found->second, field.feature.camera ? Shape{width, 1, 1} : Shape{width},
-                     layout.info.is_v3() ? Version::V30 : Version::V21);
+      set_statistics(all, field.key, found->second, field.feature.camera ? Shape{width, 1, 1} : Shape{width}, version);
       keys.push_back(field.key);
     } else if (old.contains(field.key)) {
       all[field.key] = old[field.key];
     }
   }
-  FileContents files = {{kStatisticsFile, dump_json(all, 4)}};
+  FileContents files = {{kStatisticsFile, statistics_text(std::move(all), version)}};
   if (layout.info.is_v3() || !(root / kEpisodeStatisticsFile).is_file()) return files;
   if (auto lines = remeasured_lines(layout, keys)) files.emplace_back(kEpisodeStatisticsFile, std::move(*lines));
   return files;
@@ -137,6 +140,18 @@ void set_statistics(Json& all, const std::string& key, const Statistics& statist
   } else if (shape.size() == 3 && shape.back() == 1) {
     all[key] = statistics_entry(with_dimensions(statistics, 3), {3, 1, 1});
   }
+}
+
+std::string statistics_text(Json all, Version version) {
+  if (version == Version::V21) {
+    for (Json& entry : all) entry.erase("count");
+  }
+  return dump_json(all, 4);
+}
+
+void warn_of_absolute_statistics(Findings& findings) {
+  findings.warn("stats-made-absolute", {.feature = main_action_columns().action},
+                "its statistics were relative, and are now absolute, which is how GR00T reads those of LeRobot v2");
 }
 
 Json sound_statistics(const Path& root) {

@@ -17,6 +17,13 @@ Json statistics_entry(const Statistics& statistics, const Shape& shape);
 void set_statistics(Json& all, const std::string& key, const Statistics& statistics, const Shape& shape,
                     Version version);
 
+/// The text of meta/stats.json. In v2 it has no counts, since GR00T N1.5 indexes every list by dimension.
+std::string statistics_text(Json all, Version version);
+
+/// Says that a v2 dataset gets absolute statistics of its action in place of relative ones. Of the libraries that read
+/// its meta/stats.json, none knows of those.
+void warn_of_absolute_statistics(Findings& findings);
+
 /// The entries of a dataset's meta/stats.json that can be written again as they are. It may be absent or damaged.
 Json sound_statistics(const Path& root);
 

@@ -7,11 +7,15 @@
 
 #include "base/parallel.h"
 #include "base/progress.h"
+#include "base/text.h"
+#include "formats/lerobot/groot_target.h"
 #include "formats/lerobot/own_files.h"
 #include "formats/lerobot/split_folders.h"
 #include "formats/lerobot/write/companion_files.h"
+#include "formats/lerobot/write/groot.h"
 #include "formats/lerobot/write/part_writer.h"
 #include "formats/lerobot/write/split_files.h"
+#include "model/trainer_names.h"
 
 namespace robospool::lerobot {
 namespace write {
@@ -106,11 +110,24 @@ void require_folder_names(const std::vector<Split>& splits) {
   }
 }
 
+void tell_of_next_pictures(const OutputLayout& layout) {
+  for (const Slot& slot : layout.steps) {
+    const std::string& name = slot.feature().name;
+    if (!slot.feature().camera || !is_named_as_next(name)) continue;
+    layout.spec.findings->warn(
+        "next-pictures", {.feature = name}, "it shows the next step, {}; --drop {} leaves it out",
+        slot.is_pixel_array() ? "so it is stored as arrays, which take much room but are no input of a policy"
+                              : "and was stored as a camera, so lerobot's policies take it as an input",
+        shell_quoted(name));
+  }
+}
+
 class LeRobotWriter final : public Writer {
  public:
-  LeRobotWriter(const WriteSpec& spec, Version version) : layout_(spec, version) {
-    if (layout_.existing ? !layout_.existing->split_folders.empty() : spec.info.splits.size() > 1)
-      require_folder_names(spec.info.splits);
+  explicit LeRobotWriter(OutputLayout layout) : layout_(std::move(layout)) {
+    const std::vector<Split>& splits = layout_.spec.info.splits;
+    if (layout_.existing ? !layout_.existing->split_folders.empty() : splits.size() > 1) require_folder_names(splits);
+    tell_of_next_pictures(layout_);
   }
 
   std::unique_ptr<PartWriter> begin_part(const Part& /*part*/, const LocalPath& folder) const override {
@@ -178,10 +195,20 @@ class LeRobotWriter final : public Writer {
   const OutputLayout layout_;
 };
 
+/// A policy takes every image and video for an input, whatever its name. An array it does not.
+SupportedCodings codings_of_next_pictures(const Feature& camera) {
+  if (looks_like_picture(camera.dtype, camera.shape)) return {{Coding::Raw}, {Coding::Raw}, Coding::Raw};
+  throw Error(ErrorKind::Unsupported, "it shows the next step, and lerobot's policies would take it as an input")
+      .advise(fmt::format("Leave it out with --drop {}, or --rename it if it is meant to be one.",
+                          shell_quoted(camera.name)));
+}
+
 template <Version kVersion>
 SupportedCodings supported_codings(const Feature& camera) {
-  // What LeRobot declared as a tensor stays one.
   const Declaration* declaration = camera.declaration(kFormat);
+  const bool was_camera = declaration != nullptr && declaration->coding.value_or(Coding::Raw) != Coding::Raw;
+  if (is_named_as_next(camera.name) && !was_camera) return codings_of_next_pictures(camera);
+  // What LeRobot declared as a tensor stays one.
   if (declaration != nullptr && declaration->coding == Coding::Raw && camera.picture_shape().is_fixed()) {
     Feature undeclared = camera;
     undeclared.declarations.clear();
@@ -220,15 +247,34 @@ Target target(std::string_view name) {
           .wants_pixel_statistics = true,
           .supported_codings = supported_codings<kVersion>,
           .make_writer = [](const WriteSpec& spec) -> std::unique_ptr<Writer> {
-            return std::make_unique<LeRobotWriter>(spec, kVersion);
+            return std::make_unique<LeRobotWriter>(OutputLayout(spec, kVersion));
           }};
+}
+
+Target groot_target() {
+  Target groot = target<Version::V21>(kGrootTarget);
+  groot.supported_codings = [](const Feature& camera) {
+    SupportedCodings supported = supported_codings<Version::V21>(camera);
+    // Not all of GR00T's decoders read other video.
+    if (supported.fallback == Coding::H264 && !camera.camera->is_exact) {
+      supported.possible = supported.usual = {Coding::H264};
+    }
+    return supported;
+  };
+  groot.make_writer = [](const WriteSpec& spec) -> std::unique_ptr<Writer> {
+    OutputLayout layout(with_modality(spec), Version::V21);
+    layout.is_for_groot = true;
+    return std::make_unique<LeRobotWriter>(std::move(layout));
+  };
+  return groot;
 }
 
 }  // namespace
 }  // namespace write
 
 std::vector<Target> targets() {
-  return {write::target<write::Version::V30>("lerobot"), write::target<write::Version::V21>("lerobot-v2.1")};
+  return {write::target<write::Version::V30>("lerobot"), write::target<write::Version::V21>("lerobot-v2.1"),
+          write::groot_target()};
 }
 
 }  // namespace robospool::lerobot

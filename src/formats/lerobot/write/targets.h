@@ -6,7 +6,7 @@
 
 namespace robospool::lerobot {
 
-/// "lerobot", which is v3.0, and "lerobot-v2.1".
+/// "lerobot", which is v3.0, "lerobot-v2.1" and "groot".
 std::vector<Target> targets();
 
 }  // namespace robospool::lerobot

@@ -62,6 +62,8 @@ void report_other_files(const Metadata& metadata, Findings& findings) {
 }
 
 void report_narrowed_floats(const Metadata& metadata, Findings& findings) {
+  // What we write has the exact values too.
+  if (!metadata.info.side_file.is_null()) return;
   std::vector<std::string> names;
   for (const Leaf& leaf : metadata.leaves) {
     if (leaf.dtype == DType::Float64 && leaf.storage == Storage::Values) names.push_back(feature_of(leaf).name);

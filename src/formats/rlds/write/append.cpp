@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "formats/rlds/feature_tree.h"
 #include "formats/rlds/metadata.h"
+#include "formats/rlds/version_folder.h"
 #include "formats/rlds/write/shard_writer.h"
+#include "formats/rlds/write/writer.h"
 
 namespace robospool::rlds {
 namespace {
@@ -50,6 +52,7 @@ class RldsAppender : public Writer {
     // A tree in an older form can only be edited in today's.
     if (Flaws mended; !has_steps(tree_)) tree_ = modernised(tree_, mended);
     layout_ = extend_layout(tree_, spec.existing->schema(), spec.info);
+    choose_version_folder();
 
     const auto& old_splits = spec.existing->info().splits;
     splits_ = split_names(spec, old_splits);
@@ -77,11 +80,33 @@ class RldsAppender : public Writer {
     }
     if (const Json side = changed_side_file(); !side.is_null()) stage(kSideFileName, side, 2);
     stage(kInfoFile, info, 2);
-    warn_of_trainers_statistics();
+    if (!version_folder_.empty()) {
+      for (std::string& name : stage_version_folder(staging, version_folder_, layout_.leaves, &root_)) {
+        if (has_version_folder_ && (root_ / name).is_file()) staged.replaced.push_back(std::move(name));
+      }
+    }
+    warn_of_trainers_statistics(root_);
+    if (has_version_folder_) warn_of_trainers_statistics(root_ / version_folder_);
     return staged;
   }
 
  private:
+  /// One that is there is kept true, and --name asks for one.
+  void choose_version_folder() {
+    const std::string name = text_member(info_, "name");
+    const std::string version = text_member(info_, "version");
+    const std::string given = spec_.format.text(kNameFlag);
+    if (!given.empty() && given != name) {
+      throw Error(ErrorKind::Usage, "the name is given as '{}', but the episodes already here have '{}'", given, name)
+          .advise("Leave out --name.");
+    }
+    version_folder_ = find_version_folder(root_, name, version);
+    has_version_folder_ = !version_folder_.empty();
+    if (!has_version_folder_ && !given.empty() && is_valid_version(version)) {
+      version_folder_ = version_folder_for(spec_.folder_name, name, version);
+    }
+  }
+
   ShardNaming naming_for(const Json& split) const {
     return naming_of(with_camel_case_keys(split), text_member(info_, "name"), std::string(kTfrecord));
   }
@@ -143,8 +168,8 @@ class RldsAppender : public Writer {
     return side == old ? Json() : side;
   }
 
-  void warn_of_trainers_statistics() const {
-    for (const Entry& entry : root_.list()) {
+  void warn_of_trainers_statistics(const Path& folder) const {
+    for (const Entry& entry : folder.list()) {
       if (!is_trainers_statistics(entry.path.name())) continue;
       spec_.findings->warn("stats-stale", {.file = entry.path.str()},
                            "Octo or OpenVLA computed these without the new episodes; move the file away for new ones");
@@ -158,6 +183,9 @@ class RldsAppender : public Writer {
   Json tree_;
   Layout layout_;
   std::vector<std::string> splits_;
+  /// Empty if it neither has nor gets one.
+  std::string version_folder_;
+  bool has_version_folder_ = false;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "formats/rlds/write/encode.h"
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
 #include <numeric>
 
 #include <arrow/array/array_nested.h>
@@ -68,7 +68,8 @@ bool add_floats(const Leaf& leaf, const ArrayPtr& column, ExampleBuilder& exampl
   } else {
     const std::vector<double> values = numbers_as_doubles(column);
     std::vector<float> narrow(values.begin(), values.end());
-    is_exact = std::ranges::equal(values, narrow, [](double wide, float x) { return wide == x || std::isnan(wide); });
+    constexpr auto kBits = [](double value) { return std::bit_cast<uint64_t>(value); };
+    is_exact = leaf.dtype != DType::Float64 || std::ranges::equal(values, narrow, {}, kBits, kBits);
     bytes = arrow::Buffer::FromVector(std::move(narrow));
   }
   example.add(leaf.values_key(), ListKind::Floats, {example.keep(std::move(bytes))});
@@ -140,20 +141,23 @@ bool encode_column(const Leaf& leaf, const ArrayPtr& column, ExampleBuilder& exa
     if (leaf.stores_shapes()) add_integers(leaf.lengths_key(list, /*of_shapes=*/true), on_axis, example);
   }
 
-  bool is_exact = !has_nulls(column);
+  bool is_rounded = false;
   if (leaf.storage != Storage::Values) {
     add_tensors(leaf, column, lengths, example);
   } else if (is_float(leaf.dtype)) {
-    is_exact &= add_floats(leaf, column, example);
+    is_rounded = !add_floats(leaf, column, example);
   } else if (is_number(leaf.dtype)) {
     add_integers(leaf.values_key(), integers_from_bytes(leaf.dtype, numbers_as_bytes(column)), example);
   } else {
     example.add(leaf.values_key(), ListKind::Strings, texts_of(column));
   }
-  if (!is_exact) {
+  const bool has_gaps = has_nulls(column);
+  if (has_gaps) {
     example.add(leaf.exact_key(), ListKind::Strings, {example.keep(bytes_of(dump_json(column_to_json(column))))});
+  } else if (is_rounded) {
+    example.add(leaf.exact_key(), ListKind::Strings, {kExactDoubles, example.keep(numbers_as_bytes(column))});
   }
-  return is_exact;
+  return !has_gaps && !is_rounded;
 }
 
 void require_readable_picture(std::string_view file, int64_t height, int64_t width) {

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "formats/rlds/feature_tree.h"
+#include "formats/rlds/metadata.h"
 #include "formats/rlds/tree_forms.h"
 
 namespace robospool::rlds {
@@ -62,10 +63,9 @@ Json values_node(const Feature& feature) {
 
   Json node;
   if (is_number(feature.dtype)) {
-    // A list of floats has only 32 bits to each, and a list without values cannot tell its steps.
-    const Declaration* declared = feature.declaration(kFormatName);
-    const bool asks_for_list = declared != nullptr && member(declared->detail, "encoding") == "none";
-    const bool needs_bytes = (feature.dtype == DType::Float64 && !asks_for_list) || is_hollow;
+    // A list of floats has only 32 bits to each, and a list without values cannot tell its steps. But trainers leave
+    // the steps undecoded, and would get bytes there as text.
+    const bool needs_bytes = (feature.dtype == DType::Float64 && feature.scope == Scope::Episode) || is_hollow;
     node = tensor_node(feature.dtype, fixed, needs_bytes ? "bytes" : "none");
   } else if (feature.dtype == DType::String && fixed.empty()) {
     node = make_node("text", Json::object());
@@ -135,7 +135,8 @@ std::string natural_key(const Feature& feature, const Schema& schema) {
     const std::string shorter = "observation." + name.substr(kCameraPrefix.size());
     if (!schema.find(shorter, feature.scope)) name = shorter;
   }
-  if (name == "task" && name == schema.task && !schema.find("language_instruction")) name = "language_instruction";
+  const bool is_step_task = name == "task" && name == schema.task && feature.scope == Scope::Step;
+  if (is_step_task && !schema.find("language_instruction")) return std::string(kInstructionKey);
   return (feature.scope == Scope::Step ? "steps/" : "") + replaced(name, ".", "/");
 }
 
@@ -262,6 +263,16 @@ void add_flags(Layout& layout, const Schema& schema, const LeavesByKey& declared
   }
 }
 
+/// Trainers need an instruction in the steps, if only an empty one. A dataset that was RLDS without goes back as it
+/// was.
+bool add_task_copy(Json& tree, const DatasetInfo& info, const LeavesByKey& declared) {
+  const auto task = info.schema.task_position();
+  const bool was_rlds = task ? info.schema.features[*task].declaration(kFormatName) != nullptr : !declared.empty();
+  if (was_rlds && !flag_member(declaration_of(info), kTaskCopyKey)) return false;
+  const std::string name(kInstructionKey.substr(kSteps.size() + 1));
+  return children_of(steps_of(tree)).emplace(name, values_node({.dtype = DType::String})).second;
+}
+
 /// TFDS has an `optional` flag, but older releases refuse a file with it, and newer ones read an absent value as false
 /// or as the lowest number. Every release reads an absent Sequence as empty.
 Json optional_node(Json node) {
@@ -318,7 +329,7 @@ bool is_boundary_flag(const Feature& feature) {
 
 Layout extend_layout(Json tree, const Schema& existing, const DatasetInfo& info) {
   const Schema& schema = info.schema;
-  Layout layout{.tree = std::move(tree)};
+  Layout layout{.tree = std::move(tree), .schema = schema};
   const auto current_leaves = [&] {
     Flaws ignored;
     return leaves_by_key(modernised(layout.tree, ignored));
@@ -343,6 +354,10 @@ Layout extend_layout(Json tree, const Schema& existing, const DatasetInfo& info)
     }
   }
   for (const auto& [key, leaf] : unfilled) {
+    if (key == kInstructionKey && flag_member(declaration_of(info), kTaskCopyKey)) {
+      layout.task_copy = leaf;
+      continue;
+    }
     if (!is_boundary_flag(feature_of(leaf))) {
       throw Error(ErrorKind::Unsupported, "the new episodes lack '{}', which features.json declares", key);
     }
@@ -355,7 +370,7 @@ Layout extend_layout(Json tree, const Schema& existing, const DatasetInfo& info)
 Layout lay_out(const DatasetInfo& info) {
   const Json& old_tree = member(declaration_of(info), "features");
   Flaws mended;
-  Layout layout{.tree = has_steps(old_tree) ? modernised(old_tree, mended) : empty_tree()};
+  Layout layout{.tree = has_steps(old_tree) ? modernised(old_tree, mended) : empty_tree(), .schema = info.schema};
   const LeavesByKey declared = leaves_by_key(layout.tree);
   for (const Feature& feature : info.schema.features) {
     layout.placements.push_back({feature, "", feature.dtype == DType::Other ? pack_as_json(feature) : Packing::Plain});
@@ -363,7 +378,9 @@ Layout lay_out(const DatasetInfo& info) {
   add_flags(layout, info.schema, declared);
   keep_declared(layout, declared, info);
   graft_the_rest(layout, info.schema);
+  const bool copies_task = add_task_copy(layout.tree, info, declared);
   const LeavesByKey leaves = leaves_by_key(layout.tree);
+  if (copies_task) layout.task_copy = leaves.at(std::string(kInstructionKey));
   for (const Placement& placement : layout.placements) {
     Leaf& leaf = layout.leaves.emplace_back(leaves.at(placement.stored_name));
     leaf.class_names = class_names_for(leaf, placement.feature, info);

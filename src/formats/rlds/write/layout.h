@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "formats/rlds/leaf.h"
@@ -15,10 +16,12 @@ struct Layout {
   std::vector<Placement> placements;
   /// One for each placement.
   std::vector<Leaf> leaves;
+  /// The leaf that repeats the task where trainers look for it, if there is one.
+  std::optional<Leaf> task_copy;
+  /// Of the episodes that are written.
+  Schema schema;
 };
 
-/// A feature whose Declaration::detail is {"encoding": "none"} gets that encoding even if it is float64.
-///
 /// Starts from the tree that the data once had, if any: features that still fit it stay as they were declared, the
 /// other nodes go, and new features are grafted on. Throws Unsupported for a feature that RLDS cannot hold.
 Layout lay_out(const DatasetInfo& info);

@@ -45,6 +45,8 @@ class ShardWriter : public PartWriter {
         if (!encode_column(leaf, kept.back(), example)) warn_inexact(feature, kept.back());
       });
     }
+    if (layout_.task_copy)
+      encode_column(*layout_.task_copy, kept.emplace_back(tasks_of(layout_.schema, episode)), example);
     payload_bytes_ += example.write(out_);
   }
 
@@ -64,7 +66,7 @@ class ShardWriter : public PartWriter {
     const bool is_null = has_nulls(column);
     findings_.warn(is_null ? "null-filled" : "float64-narrowed", {.feature = feature.name},
                    "TFDS will read {}; robospool reads the exact values, which are stored too",
-                   is_null ? "NaN, zero or an empty value for each null" : "it rounded to float32, as it is declared");
+                   is_null ? "NaN, zero or an empty value for each null" : "it rounded to float32");
   }
 
   const Layout& layout_;
@@ -136,7 +138,9 @@ Json side_file_of(DatasetInfo info, const Layout& layout) {
   std::vector<Placement> placements = layout.placements;
   info.declarations.erase(std::string(kFormatName));
   for (Placement& placement : placements) placement.feature.declarations.erase(std::string(kFormatName));
-  return make_side_file(info, placements);
+  Json side = make_side_file(info, placements);
+  if (layout.task_copy) side[kTaskCopyKey] = true;
+  return side;
 }
 
 }  // namespace robospool::rlds

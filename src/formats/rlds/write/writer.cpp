@@ -1,8 +1,10 @@
 #include "formats/rlds/write/writer.h"
 
+#include <algorithm>
 #include <cctype>
 
 #include "formats/rlds/metadata.h"
+#include "formats/rlds/version_folder.h"
 #include "formats/rlds/write/append.h"
 #include "formats/rlds/write/shard_writer.h"
 #include "model/published_name.h"
@@ -10,7 +12,24 @@
 namespace robospool::rlds {
 namespace {
 
+/// tfds.builder turns any other name into this form, and would then look in another folder.
+void require_tfds_name(const std::string& name) {
+  const bool has_capital = std::ranges::any_of(name, [](char letter) { return letter >= 'A' && letter <= 'Z'; });
+  if (name.empty() || (name == word_of(name) && std::isalpha(name[0]) != 0 && !has_capital)) return;
+  throw Error(ErrorKind::Usage, "TFDS cannot find a dataset named '{}'", name)
+      .advise("Give --name up to 100 small letters, digits and underscores, with a letter first.");
+}
+
+void tell_of_other_instruction(const Layout& layout, Findings& findings) {
+  const auto task = layout.schema.task_position();
+  if (!task || layout.placements[*task].stored_name == kInstructionKey) return;
+  if (std::ranges::count(layout.placements, kInstructionKey, &Placement::stored_name) == 0) return;
+  findings.warn("instruction-differs", {.feature = layout.schema.task},
+                "it is the task, but trainers read the feature language_instruction; --rename or --drop that one");
+}
+
 std::string dataset_name(const WriteSpec& spec) {
+  if (std::string given = spec.format.text(kNameFlag); !given.empty()) return given;
   std::string name = word_of(text_member(member(declaration_of(spec.info), "info"), "name"));
   if (name.empty()) {
     name = word_of(spec.info.name.empty() ? spec.folder_name : spec.info.name);
@@ -19,8 +38,9 @@ std::string dataset_name(const WriteSpec& spec) {
   return !name.empty() && std::isalpha(name[0]) != 0 ? name : "dataset_" + name;
 }
 
-std::string dataset_version(const DatasetInfo& info) {
-  const std::string version = text_member(member(declaration_of(info), "info"), "version");
+std::string dataset_version(const WriteSpec& spec) {
+  if (!spec.format.text(kNameFlag).empty() && is_valid_version(spec.folder_name)) return spec.folder_name;
+  const std::string version = text_member(member(declaration_of(spec.info), "info"), "version");
   return is_valid_version(version) ? version : "1.0.0";
 }
 
@@ -34,7 +54,9 @@ void add_credits(const Credits& credits, Json& info) {
 class RldsWriter : public Writer {
  public:
   explicit RldsWriter(const WriteSpec& spec)
-      : spec_(spec), layout_(lay_out(spec.info)), name_(dataset_name(spec)), splits_(split_names(spec)) {}
+      : spec_(spec), layout_(lay_out(spec.info)), name_(dataset_name(spec)), splits_(split_names(spec)) {
+    tell_of_other_instruction(layout_, *spec.findings);
+  }
 
   std::unique_ptr<PartWriter> begin_part(const Part& /*part*/, const LocalPath& folder) const override {
     return make_shard_writer(layout_, *spec_.findings, folder);
@@ -51,19 +73,25 @@ class RldsWriter : public Writer {
     write_file(staging / kSideFileName, dump_json(side_file(), 2));
     write_companions(spec_.info, kFormatName, staging, staging);
     write_file(staging / kInfoFile, dump_json(info, 2));
+    const std::string folder = version_folder_for(spec_.folder_name, name_, dataset_version(spec_));
+    if (is_named() && !folder.empty()) stage_version_folder(staging, folder, layout_.leaves);
     return staged;
   }
 
  private:
+  bool is_named() const { return !spec_.format.text(kNameFlag).empty(); }
+
   Json side_file() const {
     Json side = side_file_of(spec_.info, layout_);
-    if (published_name(spec_.info).empty()) side[kMadeUpNameKey] = name_;
+    if (is_named()) side["name"] = name_;
+    if (is_named() ? published_name(spec_.info) != name_ : published_name(spec_.info).empty())
+      side[kMadeUpNameKey] = name_;
     return side;
   }
 
   /// The fields of dataset_info.json that do not depend on the shards.
   Json lasting_info() const {
-    Json info = {{"name", name_}, {"version", dataset_version(spec_.info)}, {"fileFormat", kTfrecord}};
+    Json info = {{"name", name_}, {"version", dataset_version(spec_)}, {"fileFormat", kTfrecord}};
     if (!spec_.info.description.empty()) info["description"] = spec_.info.description;
     for (const auto& [field, value] : as_object(member(declaration_of(spec_.info), "info"), "info").items()) {
       if (!info.contains(field)) info[field] = value;
@@ -117,6 +145,7 @@ SupportedCodings supported_codings(const Feature& camera) {
 }
 
 std::unique_ptr<Writer> make_writer(const WriteSpec& spec) {
+  require_tfds_name(spec.format.text(kNameFlag));
   if (spec.existing) return make_appender(spec);
   return std::make_unique<RldsWriter>(spec);
 }
