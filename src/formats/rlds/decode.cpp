@@ -4,10 +4,9 @@
 #include <cstring>
 #include <utility>
 
-#include <protozero/varint.hpp>
-
 #include "base/limits.h"
 #include "base/text.h"
+#include "formats/rlds/wire.h"
 #include "formats/rlds/zlib.h"
 #include "model/columns.h"
 #include "model/value_json.h"
@@ -211,9 +210,8 @@ ArrayPtr decode_exact(const Leaf& leaf, const List& list, int64_t rows) {
 
 Bytes pixels_from_varints(const Leaf& leaf, std::string_view packed) {
   Bytes pixels = allocate_bytes(value_count(leaf.shape));
-  const char* at = packed.data();
   for (uint8_t& pixel : std::span(pixels->mutable_data(), pixels->size())) {
-    const uint64_t value = protozero::decode_varint(&at, packed.data() + packed.size());
+    const uint64_t value = take_varint(packed);
     if (value > UINT8_MAX) throw out_of_range(static_cast<int64_t>(value), DType::UInt8);
     pixel = static_cast<uint8_t>(value);
   }
@@ -261,7 +259,7 @@ ArrayPtr decode_column(const Leaf& leaf, const LeafLists& lists, int64_t rows) {
 }
 
 Bytes decode_frame(const Leaf& leaf, const Bytes& stored) {
-  if (leaf.storage == Storage::Values) return parsing([&] { return pixels_from_varints(leaf, view_of(stored)); });
+  if (leaf.storage == Storage::Values) return pixels_from_varints(leaf, view_of(stored));
   const std::vector<std::string_view> strings = strings_of({ListKind::Strings, view_of(stored)});
   if (strings.size() != 1) throw not_an_example();
   if (leaf.storage == Storage::Picture) return slice_of(stored, strings[0]);

@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
-#include <protozero/buffer_string.hpp>
-#include <protozero/pbf_reader.hpp>
-
 #include "base/limits.h"
 #include "base/text.h"
+#include "formats/rlds/wire.h"
 
 namespace robospool::rlds {
 namespace {
-
-using Wire = protozero::pbf_wire_type;
 
 constexpr int64_t kMostFieldHeaderBytes = 6;
 
@@ -20,27 +16,26 @@ std::string_view describe(ListKind kind) {
   return kind == ListKind::Strings ? "byte strings" : kind == ListKind::Floats ? "floats" : "integers";
 }
 
-/// Calls `take` with a reader that stands at each occurrence of the list's one field.
+/// Calls `take` with each occurrence of the list's one field. That is delimited, or else one number of type `unpacked`.
 template <typename Take>
-void for_each_field(const List& list, ListKind kind, const Take& take) {
+void for_each_field(const List& list, ListKind kind, WireType unpacked, const Take& take) {
   require_kind(list.kind, list.body.empty(), kind);
-  parsing([&] {
-    for (protozero::pbf_reader reader(list.body.data(), list.body.size()); reader.next(1);) take(reader);
-  });
+  for (std::string_view rest = list.body; !rest.empty();) {
+    const WireField field = first_field(rest, std::ssize(rest));
+    if (field.number == 1) {
+      if (field.type != WireType::Delimited && field.type != unpacked) throw not_an_example();
+      take(rest.substr(field.offset, field.size));
+    }
+    rest.remove_prefix(field.offset + field.size);
+  }
 }
 
-std::string_view delimited(protozero::pbf_reader& reader) {
-  if (reader.wire_type() != Wire::length_delimited) throw not_an_example();
-  const protozero::data_view view = reader.get_view();
-  return {view.data(), view.size()};
-}
-
-int64_t field_bytes(int64_t size) { return 1 + protozero::length_of_varint(size) + size; }
+int64_t field_bytes(int64_t size) { return 1 + varint_bytes(size) + size; }
 
 void open_field(RecordWriter& out, uint32_t number, int64_t size) {
-  char header[1 + protozero::max_varint_length];
-  header[0] = static_cast<char>(number << 3 | static_cast<uint32_t>(Wire::length_delimited));
-  out.append({header, 1 + static_cast<size_t>(protozero::add_varint_to_buffer(header + 1, size))});
+  std::string header(1, static_cast<char>(number << 3 | static_cast<uint32_t>(WireType::Delimited)));
+  append_varint(header, size);
+  out.append(header);
 }
 
 }  // namespace
@@ -56,15 +51,13 @@ void require_kind(ListKind kind, bool is_empty, ListKind expected) {
 
 std::vector<std::string_view> strings_of(const List& list) {
   std::vector<std::string_view> values;
-  for_each_field(list, ListKind::Strings, [&](auto& reader) { values.push_back(delimited(reader)); });
+  for_each_field(list, ListKind::Strings, WireType::Delimited, [&](std::string_view one) { values.push_back(one); });
   return values;
 }
 
 std::vector<float> floats_of(const List& list) {
   std::vector<float> values;
-  for_each_field(list, ListKind::Floats, [&](auto& reader) {
-    if (reader.wire_type() == Wire::fixed32) return values.push_back(reader.get_float());
-    const std::string_view packed = delimited(reader);
+  for_each_field(list, ListKind::Floats, WireType::Fixed32, [&](std::string_view packed) {
     if (packed.size() % sizeof(float) != 0) throw not_an_example();
     const size_t before = values.size();
     values.resize(before + packed.size() / sizeof(float));
@@ -75,12 +68,8 @@ std::vector<float> floats_of(const List& list) {
 
 std::vector<int64_t> integers_of(const List& list) {
   std::vector<int64_t> values;
-  for_each_field(list, ListKind::Integers, [&](auto& reader) {
-    if (reader.wire_type() == Wire::varint) return values.push_back(reader.get_int64());
-    const std::string_view packed = delimited(reader);
-    for (const char *at = packed.data(), *end = at + packed.size(); at != end;) {
-      values.push_back(static_cast<int64_t>(protozero::decode_varint(&at, end)));
-    }
+  for_each_field(list, ListKind::Integers, WireType::Varint, [&](std::string_view packed) {
+    while (!packed.empty()) values.push_back(static_cast<int64_t>(take_varint(packed)));
   });
   return values;
 }
@@ -88,7 +77,7 @@ std::vector<int64_t> integers_of(const List& list) {
 std::string pack_integers(std::span<const int64_t> values) {
   std::string packed;
   packed.reserve(values.size());
-  for (const int64_t value : values) protozero::add_varint_to_buffer(&packed, static_cast<uint64_t>(value));
+  for (const int64_t value : values) append_varint(packed, static_cast<uint64_t>(value));
   return packed;
 }
 

@@ -6,8 +6,6 @@
 #include <string_view>
 #include <vector>
 
-#include <protozero/exception.hpp>
-
 #include "base/bytes.h"
 #include "formats/rlds/tfrecord.h"
 
@@ -31,18 +29,6 @@ std::vector<float> floats_of(const List& list);
 std::vector<int64_t> integers_of(const List& list);
 
 std::string pack_integers(std::span<const int64_t> values);
-
-Error not_an_example();
-
-/// Runs `work`, turning what protozero throws into an Error.
-template <typename Work>
-decltype(auto) parsing(const Work& work) {
-  try {
-    return work();
-  } catch (const protozero::exception&) {
-    throw not_an_example();
-  }
-}
 
 /// Gathers an Example without copying its values, and writes it in one pass.
 class ExampleBuilder {

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 
-#include <protozero/varint.hpp>
-
 #include "base/hash.h"
 #include "base/limits.h"
+#include "formats/rlds/wire.h"
 
 namespace robospool::rlds {
 namespace {
@@ -23,26 +22,19 @@ int64_t elements_per_step(const Leaf& leaf) {
   return is_fixed(leaf.shape) ? value_count(leaf.shape) : 0;
 }
 
-/// The length-delimited fields of one message. protozero's own reader needs the message in memory.
+/// The length-delimited fields of one message.
 class Fields {
  public:
   Fields(Payload& payload, int64_t offset, int64_t size) : payload_(payload), next_(offset), end_(offset + size) {}
 
   bool next() {
     while (next_ < end_) {
-      const std::string_view head = payload_.peek(next_, std::min<int64_t>(end_ - next_, kMostHeadBytes));
-      const char* at = head.data();
-      const char* const head_end = at + head.size();
-      const uint64_t tag = protozero::decode_varint(&at, head_end);
-      const uint64_t wire = tag & 7;
-      uint64_t length = wire == kFixed64 ? 8 : wire == kFixed32 ? 4 : protozero::decode_varint(&at, head_end);
-      if (wire == kVarint) length = 0;
-      offset_ = next_ + (at - head.data());
-      const bool is_known = wire <= kDelimited || wire == kFixed32;
-      if (!is_known || length > static_cast<uint64_t>(end_ - offset_)) throw not_an_example();
-      number_ = tag >> 3;
-      next_ = offset_ + static_cast<int64_t>(length);
-      if (wire == kDelimited) return true;
+      const int64_t room = end_ - next_;
+      const WireField field = first_field(payload_.peek(next_, std::min(room, kMostHeadBytes)), room);
+      number_ = field.number;
+      offset_ = next_ + field.offset;
+      next_ = offset_ + field.size;
+      if (field.type == WireType::Delimited) return true;
     }
     return false;
   }
@@ -55,8 +47,7 @@ class Fields {
   std::string_view body() const { return payload_.peek(offset(), size()); }
 
  private:
-  enum : uint64_t { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
-  static constexpr int64_t kMostHeadBytes = 2 * protozero::max_varint_length;
+  static constexpr int64_t kMostHeadBytes = 2 * kMostVarintBytes;
 
   Payload& payload_;
   int64_t next_;
@@ -214,33 +205,29 @@ std::string_view Payload::peek(int64_t offset, int64_t length) {
 
 std::map<std::string, Region> unknown_lists(Payload& payload, const KeyTable& keys) {
   std::map<std::string, Region> lists;
-  parsing([&] {
-    for_each_entry(payload, [&](const std::string& key, const Region& region) {
-      if (region.size > 0 && !keys.accounts_for(key)) lists[key] = region;
-    });
+  for_each_entry(payload, [&](const std::string& key, const Region& region) {
+    if (region.size > 0 && !keys.accounts_for(key)) lists[key] = region;
   });
   return lists;
 }
 
 RecordMap RecordMap::scan(Payload& payload, const KeyTable& keys, const ReadRequest& request) {
-  return parsing([&] {
-    std::vector<Region> regions(keys.numbers().size());
-    for_each_entry(payload, [&](const std::string& key, const Region& region) {
-      if (const auto slot = keys.numbers().find(key); slot != keys.numbers().end()) regions[slot->second] = region;
-    });
-    std::vector<uint32_t> bounds;
-    for (size_t i = 0; i < keys.leaves().size(); ++i) {
-      const Leaf& leaf = keys.leaves()[i];
-      if (leaf.is_camera() && request.wants(i)) bound_frames(payload, leaf, regions[keys.slots(i).values], bounds);
-    }
-    const Header header{static_cast<uint32_t>(count_steps(payload, keys, regions)),
-                        static_cast<uint32_t>(regions.size())};
-    std::string bytes;
-    append<Header>(bytes, {&header, 1});
-    append<Region>(bytes, regions);
-    append<uint32_t>(bytes, bounds);
-    return RecordMap(bytes_of(std::move(bytes)));
+  std::vector<Region> regions(keys.numbers().size());
+  for_each_entry(payload, [&](const std::string& key, const Region& region) {
+    if (const auto slot = keys.numbers().find(key); slot != keys.numbers().end()) regions[slot->second] = region;
   });
+  std::vector<uint32_t> bounds;
+  for (size_t i = 0; i < keys.leaves().size(); ++i) {
+    const Leaf& leaf = keys.leaves()[i];
+    if (leaf.is_camera() && request.wants(i)) bound_frames(payload, leaf, regions[keys.slots(i).values], bounds);
+  }
+  const Header header{static_cast<uint32_t>(count_steps(payload, keys, regions)),
+                      static_cast<uint32_t>(regions.size())};
+  std::string bytes;
+  append<Header>(bytes, {&header, 1});
+  append<Region>(bytes, regions);
+  append<uint32_t>(bytes, bounds);
+  return RecordMap(bytes_of(std::move(bytes)));
 }
 
 std::span<const uint32_t> RecordMap::bounds(size_t slot) const {
