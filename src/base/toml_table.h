@@ -38,7 +38,7 @@ class TomlTable {
     for (const auto& [key, value] : *table_) {
       if (std::ranges::count(keys, key.str()) > 0) continue;
       throw mistake(value, fmt::format("the key '{}' is unknown", key.str()))
-          .advise(fmt::format("The keys here are: {}.", fmt::join(keys, ", ")));
+          .advise(fmt::format("The keys here are: {}.", fmt::join(keys.begin(), keys.end(), ", ")));
     }
   }
 

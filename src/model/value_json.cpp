@@ -108,13 +108,13 @@ ArrayPtr plain_from_json(const Values& rows, const TypePtr& type) {
   return dtype == DType::UInt64 ? ok(integer_column(numbers)->View(type)) : conform(integer_column(numbers), type);
 }
 
-ArrayPtr from_json(const Values& rows, const TypePtr& type) {
+ArrayPtr array_from_values(const Values& rows, const TypePtr& type) {
   const auto count = static_cast<int64_t>(rows.size());
   if (type->id() == arrow::Type::NA) return ok(arrow::MakeArrayOfNull(type, count));
   if (const auto* extension = dynamic_cast<const arrow::ExtensionType*>(type.get())) {
-    return arrow::ExtensionType::WrapArray(type, from_json(rows, extension->storage_type()));
+    return arrow::ExtensionType::WrapArray(type, array_from_values(rows, extension->storage_type()));
   }
-  if (const TypePtr ticks = ticks_type(*type)) return ok(from_json(rows, ticks)->View(type));
+  if (const TypePtr ticks = ticks_type(*type)) return ok(array_from_values(rows, ticks)->View(type));
   if (is_list_type(*type)) {
     Values values;
     std::vector<int64_t> lengths;
@@ -122,14 +122,14 @@ ArrayPtr from_json(const Values& rows, const TypePtr& type) {
       for (const Json& value : as_array(*row, "a value")) values.push_back(&value);
       lengths.push_back(static_cast<int64_t>(row->size()));
     }
-    return make_lists(type, from_json(values, type->field(0)->type()), lengths, validity_from_json(rows));
+    return make_lists(type, array_from_values(values, type->field(0)->type()), lengths, validity_from_json(rows));
   }
   if (type->id() == arrow::Type::STRUCT) {
     arrow::ArrayVector children;
     for (const auto& field : type->fields()) {
       Values values;
       for (const Json* row : rows) values.push_back(&member(as_object(*row, "a value"), field->name()));
-      children.push_back(from_json(values, field->type()));
+      children.push_back(array_from_values(values, field->type()));
     }
     return std::make_shared<arrow::StructArray>(type, count, children, validity_from_json(rows));
   }
@@ -182,7 +182,7 @@ Json column_to_json(const ArrayPtr& column) {
 ArrayPtr column_from_json(const Json& rows, const TypePtr& type) {
   Values values;
   for (const Json& row : as_array(rows, "a column")) values.push_back(&row);
-  return from_json(values, type);
+  return array_from_values(values, type);
 }
 
 std::string escape_text(std::string_view bytes) {

@@ -4,6 +4,7 @@
 
 #include <arrow/array/array_nested.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/arrow_status.h"
 #include "base/error.h"

@@ -4,15 +4,14 @@
 #include <utility>
 
 #include <sys/resource.h>
-#include <unistd.h>
 
 namespace robospool {
 namespace {
 
 constexpr int kExtraNiceness = 5;
 
-/// On Linux each thread has a priority of its own.
-void give_way() { setpriority(PRIO_PROCESS, gettid(), getpriority(PRIO_PROCESS, gettid()) + kExtraNiceness); }
+/// On Linux each thread has a priority of its own, and 0 names the calling one.
+void give_way() { setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + kExtraNiceness); }
 
 }  // namespace
 
