@@ -9,6 +9,7 @@ import dis
 import functools
 import hashlib
 import importlib
+import inspect
 import logging
 import os
 import site
@@ -103,7 +104,7 @@ class _Walk:
             return []
         if isinstance(value, CodeType):
             names = value.co_names, value.co_varnames, value.co_freevars
-            return [value.co_code, value.co_consts, value.co_exceptiontable, *names]
+            return [value.co_code, value.co_consts, getattr(value, "co_exceptiontable", b""), *names]
         if isinstance(value, FunctionType):
             return self._parts_of_function(value)
         if isinstance(value, MethodType):
@@ -125,7 +126,7 @@ class _Walk:
 
     def _parts_of_function(self, function: FunctionType) -> list[Any]:
         version = _version_of(function.__globals__.get("__name__"))
-        if version is not None and "<locals>" not in function.__code__.co_qualname:
+        if version is not None and not function.__code__.co_flags & inspect.CO_NESTED:
             return [function.__module__, function.__qualname__, version]
         closed_over = [cell.cell_contents for cell in function.__closure__ or ()]
         parts: list[Any] = [

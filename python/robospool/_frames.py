@@ -17,7 +17,7 @@ def from_columns(columns: Mapping[str, Any]) -> "pandas.DataFrame":
     try:
         import pandas
     except ImportError as error:
-        raise ImportError("to_pandas() needs pandas: pip install 'robospool[pandas]'") from error
+        raise ImportError("to_pandas() needs pandas: pip install pandas") from error
 
     def series(values: Any) -> Any:
         if isinstance(values, np.ndarray) and values.ndim == 1:

@@ -39,7 +39,8 @@ def _call(function: Callable[[Episode], _Result], episode: Episode, method: str)
         return function(episode)
     except Exception as error:
         source = "" if episode.source_index == episode.index else f" (source_index {episode.source_index})"
-        error.add_note(f"in the function given to {method}(), at episode {episode.index}{source}")
+        note = f"in the function given to {method}(), at episode {episode.index}{source}"
+        vars(error).setdefault("__notes__", []).append(note)  # add_note() came with Python 3.11.
         raise
 
 

@@ -7,14 +7,14 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download, list_repo_files  # type: ignore[import-not-found, unused-ignore]
+from huggingface_hub import hf_hub_download, list_repo_files
 from lerobot.configs import parser
 from lerobot.configs.train import TRAIN_CONFIG_NAME, TrainPipelineConfig
 from lerobot.datasets import EpisodeAwareSampler, factory
 from lerobot.scripts import lerobot_train
 from lerobot.utils.constants import PRETRAINED_MODEL_DIR
 from lerobot.utils.hub import find_latest_hub_checkpoint
-from safetensors.torch import load_file  # type: ignore[import-not-found, unused-ignore]
+from safetensors.torch import load_file
 
 from robospool._errors import UsageError, warn
 from robospool._lerobot_location import locate

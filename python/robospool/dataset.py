@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, Unpack, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from robospool._digest import digest_of
 from robospool._errors import DataWarning, UsageError
 from robospool._keywords import FILES, FOLDERS, OpenOptions, ReadOptions
 from robospool._options import PathLike, lists_keywords, to_json, to_path
+from robospool._typing import Unpack
 from robospool.episode import Episode, counted
 
 if TYPE_CHECKING:

@@ -2,12 +2,13 @@
 
 import os
 from dataclasses import dataclass
-from typing import Any, Unpack
+from typing import Any
 
 from robospool import _core
 from robospool._errors import UsageError
 from robospool._keywords import CheckOptions, RepairOptions
 from robospool._options import PathLike, from_report, lists_keywords, to_json
+from robospool._typing import Unpack
 from robospool.dataset import Dataset
 
 

@@ -4,7 +4,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from robospool._keywords import (
     StatsOptions,
 )
 from robospool._options import PathLike, Size, from_report, lists_keywords, to_json, to_rules
+from robospool._typing import Unpack
 from robospool.dataset import Dataset, Source, open_for, sources_of
 
 

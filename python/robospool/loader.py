@@ -4,7 +4,7 @@ import json
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias, Unpack
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,7 @@ from robospool._processes import Rank, Worker
 from robospool._scaling import Method, Stats
 from robospool._starts import Starts, start_rules
 from robospool._transforms import Transforms
+from robospool._typing import Unpack
 from robospool.dataset import Dataset
 
 Batch: TypeAlias = dict[str, NDArray[Any]]

@@ -9,7 +9,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from robospool import _core, jobs
 from robospool._errors import DataWarning, Error, StorageError, UsageError
 from robospool._keywords import ConvertOptions, OpenOptions
 from robospool._options import PathLike, lists_keywords
+from robospool._typing import Unpack
 from robospool.dataset import Source
 from robospool.episode import Episode
 from robospool.jobs import Conversion, Written
@@ -25,7 +26,7 @@ from robospool.jobs import Conversion, Written
 try:
     import ray
 except ImportError as error:
-    message = "Ray is not installed: pip install 'robospool[ray]'"
+    message = "Ray is not installed: pip install 'ray[data]'"
     if __name__ == "__main__":
         sys.exit(f"error: {message}")
     raise ImportError(message) from error
@@ -67,7 +68,10 @@ def _write_share(job: Conversion, shard: tuple[int, int], threads: int, folder: 
             f"a node of the cluster does not see {job.destination}\n  Write to a file system that all share."
         )
     # The source's warnings were given when the plan was made.
-    with contextlib.chdir(folder if os.path.isdir(folder) else "."), warnings.catch_warnings():
+    with contextlib.ExitStack() as stack, warnings.catch_warnings():
+        if os.path.isdir(folder):
+            stack.callback(os.chdir, os.getcwd())
+            os.chdir(folder)
         warnings.simplefilter("ignore", DataWarning)
         try:
             return job.run(overwrite=False, threads=threads, shard=shard)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from types import TracebackType
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from robospool import _core
 from robospool._errors import UsageError, warn
 from robospool._options import PathLike, Size, to_json, to_rules
+from robospool._typing import Self
 from robospool.dataset import Feature, features_of
 from robospool.episode import Episode
 from robospool.jobs import Written

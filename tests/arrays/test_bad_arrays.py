@@ -80,6 +80,7 @@ def test_an_unknown_hdf5_filter_is_named(tmp_path):
     assert "(32008)" in refusal(source)
 
 
+@pytest.mark.skipif(not files.HAS_ZARR_3, reason="zarr 3 needs Python 3.11")
 def test_zarr_3_is_named(tmp_path):
     zarr.open_group(tmp_path / "a.zarr", mode="w", zarr_format=3)
     assert "zarr_format=2" in refusal(tmp_path / "a.zarr")

@@ -3,9 +3,9 @@
 import h5py
 import numpy as np
 import pytest
-import zarr
 
 import robospool
+from support.array_files import open_zarr
 from support.command import convert, inspect, run
 
 pytestmark = pytest.mark.filterwarnings("ignore::robospool.DataWarning")
@@ -65,7 +65,7 @@ def test_only_cameras_are_coded_with_loss(tmp_path, container):
     if container == "hdf5":
         source = take(tmp_path / "a.hdf5", **arrays)
     else:
-        group = zarr.open_group(source := tmp_path / "a.zarr", mode="w", zarr_format=2)
+        group = open_zarr(source := tmp_path / "a.zarr", "w")
         group["meta/episode_ends"] = np.array([4])
         for name, values in arrays.items():
             group[f"data/{name}"] = values

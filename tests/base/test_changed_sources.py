@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import robospool
+from support.array_files import add_zarr_array, open_zarr
 from support.command import inspect, run
 
 CAMERA = "observation.images.top"
@@ -101,11 +102,10 @@ def test_a_loader_never_mixes(tmp_path, format):
 
 @pytest.mark.parametrize("change", [*CHANGES, lambda old, new: (old / "data/action/1.0").unlink()])
 def test_a_zarr_chunk_is_neither_swapped_nor_taken_for_zeros(tmp_path, change):
-    zarr = pytest.importorskip("zarr")
     for name, value in [("live", 50), ("other/live", 100)]:
-        store = zarr.open_group(tmp_path / name, zarr_format=2)
-        store.create_array("data/action", data=np.full((8, 2), value, np.float32), chunks=(4, 2))
-        store.create_array("meta/episode_ends", data=np.int64([4, 8]))
+        store = open_zarr(tmp_path / name, "w")
+        add_zarr_array(store, "data/action", np.full((8, 2), value, np.float32), chunks=(4, 2))
+        add_zarr_array(store, "meta/episode_ends", np.int64([4, 8]))
     dataset = robospool.open(tmp_path / "live")
     let_the_file_clock_tick()
     change(tmp_path / "live", tmp_path / "other/live")

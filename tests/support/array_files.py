@@ -127,9 +127,19 @@ def read_d4rl(path):
     return cut({names.get(name, name.replace("/", ".")): rows for name, rows in stored.items()}, ends)
 
 
+# Python 3.10 has zarr 2, which knows no other format.
+HAS_ZARR_3 = not zarr.__version__.startswith("2.")
+FORMAT_2 = {"zarr_format": 2} if HAS_ZARR_3 else {}
+
+
 def open_zarr(path, mode):
-    store = zarr.storage.ZipStore(path, mode=mode) if path.suffix == ".zip" else zarr.storage.LocalStore(path)
-    return zarr.open_group(store, mode=mode, zarr_format=2)
+    store = zarr.storage.ZipStore(path, mode=mode) if path.suffix == ".zip" else str(path)
+    return zarr.open_group(store, mode=mode, **FORMAT_2)
+
+
+def add_zarr_array(group, name, values, **options):
+    array = zarr.create(values.shape, dtype=values.dtype, store=group.store, path=name, **options, **FORMAT_2)
+    array[...] = values
 
 
 def write_replay_buffer(path, codec=None, picture_type=np.uint8, **more):
@@ -142,8 +152,7 @@ def write_replay_buffer(path, codec=None, picture_type=np.uint8, **more):
         "meta/episode_ends": np.cumsum(LENGTHS),
         **more,
     }.items():
-        options = {"chunks": (6, *values.shape[1:]), "compressors": codec or numcodecs.Blosc("lz4")}
-        root.create_array(name, shape=values.shape, dtype=values.dtype, **options)[...] = values
+        add_zarr_array(root, name, values, chunks=(6, *values.shape[1:]), compressor=codec or numcodecs.Blosc("lz4"))
     root.store.close()
     return path
 

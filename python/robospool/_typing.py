@@ -1,0 +1,10 @@
+"""What `typing` lacks in Python 3.10."""
+
+import sys
+
+if sys.version_info >= (3, 11):
+    from typing import Self, Unpack
+else:
+    from typing_extensions import Self, Unpack
+
+__all__ = ["Self", "Unpack"]
