@@ -57,7 +57,7 @@ AVCodecContext* open_encoder(const std::string& name, const Jpegs& jpegs) {
   codec->gop_size = 2;
   codec->thread_count = 1;
   const char* settings = name == "libx264" ? "preset=veryfast;crf=21;tune=fastdecode,psnr;x264-params=bframes=0"
-                                           : "preset=12;crf=30;svtav1-params=lp=1";
+                                           : "preset=9;crf=30;svtav1-params=lp=1";
   require(av_set_options_string(codec->priv_data, settings, "=", ";") > 0, "set the encoder up");
   require(avcodec_open2(codec, codec->codec, nullptr) == 0, "open the encoder");
   return codec;

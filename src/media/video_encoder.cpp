@@ -22,12 +22,13 @@ struct EncoderKind {
 
 /// One thread, no key frames but the regular ones, and headers that do not depend on the pictures.
 /// Without cpu-independent, x264's bytes differ between machines, and with AVX-512 between runs.
+/// From preset 10 up, SVT-AV1 now and then leaves out a small thing that appears before a still background.
 constexpr EncoderKind kEncoders[] = {
     {Coding::H264, AV_CODEC_ID_H264, "libx264", "veryfast", 21, 51, "x264-params",
      "stitchable=1:scenecut=0:cpu-independent=1"},
     {Coding::Hevc, AV_CODEC_ID_HEVC, "libx265", "veryfast", 21, 51, "x265-params",
      "log-level=none:pools=none:frame-threads=1:open-gop=0:scenecut=0:info=0"},
-    {Coding::Av1, AV_CODEC_ID_AV1, "libsvtav1", "12", 30, 63, "svtav1-params", "lp=1"},
+    {Coding::Av1, AV_CODEC_ID_AV1, "libsvtav1", "9", 30, 63, "svtav1-params", "lp=1"},
     {Coding::Vp9, AV_CODEC_ID_VP9, "libvpx-vp9", "5", 24, 63},
     {Coding::Mpeg4, AV_CODEC_ID_MPEG4, "mpeg4", "", 3, 31},
 };

@@ -38,7 +38,7 @@ OptionTable options_of(CodingOptions& coding) {
       {"--codec", "[GLOB=]CODEC", &coding.codecs, "h264, av1, hevc, jpeg, png, tiff or raw (may repeat)"},
       {"--crf", "N", &coding.crf, "Video quality; lower is better (default: 21, or 30 for AV1)"},
       {"--gop", "N", &coding.gop, "Frames from one key frame to the next (default: 2)"},
-      {"--preset", "NAME", &coding.preset, "The video encoder's effort (default: veryfast, or 12 for AV1)"},
+      {"--preset", "NAME", &coding.preset, "The video encoder's effort (default: veryfast, or 9 for AV1)"},
       {"--jpeg-quality", "N", &coding.jpeg_quality, "From 1 to 100 (default: 95)"},
       {"--lossless", "", &coding.lossless, "Copy pictures where the target can hold their bytes, else use PNG"},
   };
