@@ -16,7 +16,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare)
 # GCC 12 reports overlaps and overruns inside std::string and std::vector that cannot happen.
-add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized;-Wno-stringop-overflow>")
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-restrict;-Wno-maybe-uninitialized;-Wno-stringop-overflow>")
 
 # The build tree has the layout of the installed Python package, so that it can be imported as it is.
 set(PACKAGE_DIR ${CMAKE_BINARY_DIR}/robospool)
@@ -27,9 +27,9 @@ else()
   set(ENGINE_DESTINATION lib/robospool)
 endif()
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
-include(cmake/Arrow.cmake)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 include(cmake/Dependencies.cmake)
+include(cmake/Arrow.cmake)
 include(cmake/Unity.cmake)
 
 file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS src/*.cpp)
@@ -52,10 +52,19 @@ include(cmake/Recipes.cmake)
 install(TARGETS robospool LIBRARY DESTINATION ${ENGINE_DESTINATION})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-add_executable(robospool_cli ${cli_sources})
-target_link_libraries(robospool_cli PRIVATE robospool CLI11::CLI11)
-compile_by_folder(robospool_cli)
-target_compile_options(robospool_cli PRIVATE -O0) # It only parses and prints, and CLI11 is slow to optimise.
+list(FILTER cli_sources EXCLUDE REGEX /main.cpp$)
+add_library(robospool_command SHARED ${cli_sources})
+target_link_libraries(robospool_command PRIVATE robospool CLI11::CLI11)
+compile_by_folder(robospool_command)
+target_compile_options(robospool_command PRIVATE -O0) # It only parses and prints, and CLI11 is slow to optimise.
+# The version tells it from that of another Python's robospool under the same prefix.
+set_target_properties(robospool_command PROPERTIES OUTPUT_NAME robospool_command-${PROJECT_VERSION}
+  LIBRARY_OUTPUT_DIRECTORY ${PACKAGE_DIR}/lib INSTALL_RPATH $ORIGIN)
+install(TARGETS robospool_command LIBRARY DESTINATION ${ENGINE_DESTINATION})
+
+add_executable(robospool_cli src/cli/main.cpp)
+target_include_directories(robospool_cli PRIVATE src)
+target_link_libraries(robospool_cli PRIVATE robospool_command)
 set_target_properties(robospool_cli PROPERTIES OUTPUT_NAME robospool RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 include(cmake/PythonPackage.cmake)

@@ -1,4 +1,4 @@
-# Every target does its own set-up: system packages, a virtual environment in .venv, and the build in build/.
+# Every target does its own set-up: the libraries, a virtual environment in .venv, and the build in build/.
 
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
@@ -8,34 +8,59 @@ export PATH := $(CURDIR)/build/bin:$(PATH)
 configuration = -G Ninja -DROBOSPOOL_TESTS=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/python \
   -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
 
-.PHONY: build demo test interop sanitize fuzz lint format bench wheel clean
+# "system", or "conda" for conda-forge's in .conda/. The first build's choice stays until `make clean`.
+ifndef LIBRARIES
+  LIBRARIES := $(shell test ! -d .conda && tools/system-packages.sh --possible && echo system || echo conda)
+endif
+ifeq ($(LIBRARIES),conda)
+  install_libraries = tools/conda-env.sh .conda --file environment.yml
+  venv_python = .conda/bin/python
+  export PATH := $(CURDIR)/.conda/bin:$(PATH)
+  configuration += -DCMAKE_PREFIX_PATH=$(CURDIR)/.conda -DCMAKE_C_COMPILER=gcc -DCMAKE_CXX_COMPILER=g++
+else
+  install_libraries = tools/system-packages.sh
+  install_test_programs = tools/system-packages.sh chromium curl ffmpeg
+  venv_python = $(PYTHON)
+endif
 
-.venv/.ready: pyproject.toml tools/system-packages.sh
-	tools/system-packages.sh
-	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+.PHONY: build demo reference test interop sanitize fuzz lint format bench wheel test-wheel clean
+
+.venv/.build: pyproject.toml tools/system-packages.sh environment.yml
+	$(install_libraries)
+	test -x .venv/bin/python || $(venv_python) -m venv .venv
 	.venv/bin/python -m pip install --quiet 'pip>=25.1'
+	.venv/bin/python -m pip install --quiet --group build
+	touch $@
+
+.venv/.ready: .venv/.build
 	.venv/bin/python -m pip install --quiet --group dev
 	touch $@
 
-build/build.ninja: | .venv/.ready
+build/build.ninja: | .venv/.build
 	cmake -S . -B build $(configuration)
 
 build: build/build.ninja .venv/.ready
 	cmake --build build -j $(JOBS) $(if $(TARGET),--target $(TARGET))
 
-demo: build/build.ninja .venv/.ready
+demo: build/build.ninja .venv/.build
 	cmake --build build -j $(JOBS) --target robospool_cli
 	build/bin/robospool sample --like droid --episodes 12 -o demo/droid-rlds --overwrite
 	build/bin/robospool convert demo/droid-rlds -o demo/droid-lerobot --to lerobot --overwrite
 	build/bin/robospool inspect demo/droid-lerobot
 	build/bin/robospool diff demo/droid-rlds demo/droid-lerobot
 
-test: build
-	tools/system-packages.sh chromium curl
+# The formats' own libraries write the datasets that many tests read.
+reference: .venv/.ready
+	tools/judges.sh lerobot lerobot_v21 tfds datasets
+	.venv/bin/python tests/reference/make.py
+
+test: build reference
+	$(install_test_programs)
 	build/bin/robospool_tests --gtest_brief=1
-	.venv/bin/python -m pytest -q --ignore tests/interop
+	.venv/bin/python -m pytest -q --ignore tests/interop --ignore tests/wheel
 
 interop: build
+	$(install_test_programs)
 	tools/judges.sh
 	cmake --build build -j $(JOBS) --target robospool_python_for_judges
 	.venv/bin/python -m pytest -q tests/interop
@@ -56,7 +81,7 @@ build-%/build.ninja: | .venv/.ready
 	  -DCMAKE_CXX_FLAGS="$(checks_$*) -fno-sanitize-recover=all -gline-tables-only -Wno-deprecated-declarations"
 
 # TESTS is a GoogleTest filter.
-sanitize: build-$(SANITIZER)/build.ninja
+sanitize: build-$(SANITIZER)/build.ninja reference
 	cmake --build $(<D) -j $(JOBS) --target robospool_tests
 	$(<D)/bin/robospool_tests --gtest_brief=1 --gtest_filter='$(or $(TESTS),*)'
 
@@ -76,14 +101,18 @@ format: .venv/.ready
 	.venv/bin/ruff format --quiet .
 
 bench: build
-	tools/system-packages.sh chromium
+	$(install_test_programs)
 	tools/judges.sh
 	tools/judges.sh doctor forge lancedb
 	cmake --build build -j $(JOBS) --target robospool_python_for_judges robospool_floor
 	.venv/bin/python bench/run.py $(BENCH)
 
-wheel: .venv/.ready
-	.venv/bin/python -m pip wheel --no-deps -w dist .
+wheel:
+	tools/wheel/build.sh
+
+test-wheel: reference
+	tools/judges.sh stores tensorflow_215
+	tools/wheel/test.sh
 
 clean:
-	rm -rf build build-* demo dist
+	rm -rf build build-* demo dist .conda .venv

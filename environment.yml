@@ -1,7 +1,5 @@
-# What robospool needs to build and run, from conda-forge. It takes no root, and its SVT-AV1 is newer than Debian's.
-#
-#   micromamba create -f environment.yml
-#   micromamba run -n robospool pip install .
+# What robospool needs to build, from conda-forge. It takes no root.
+# `make` installs it in .conda/ where the system's libraries will not do. docs/installing.md has the other ways.
 name: robospool
 channels:
   - conda-forge
@@ -10,8 +8,11 @@ dependencies:
   - python=3.12
   - pip
   - numpy
-  - c-compiler
-  - cxx-compiler
+  - gcc=14
+  - gxx=14
+  - conda-gcc-specs
+  - binutils
+  - ccache
   - cmake>=3.25
   - ninja
   - pkg-config
@@ -29,7 +30,6 @@ dependencies:
   - zstd
   - liblzf
   - libzip
-  - protozero
   - libcurl
   - cpp-httplib
   - fmt
@@ -37,6 +37,8 @@ dependencies:
   - yaml-cpp
   - tomlplusplus
   - cli11
+  - gtest
+  - gmock
   # pkg-config follows libtiff's own requirements.
   - zlib
   - liblzma-devel

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
-COMMAND = ROOT / "build/bin/robospool"
+BUILD = Path(os.environ.get("ROBOSPOOL_BUILD", ROOT / "build"))
+COMMAND = BUILD / "bin/robospool"
 FLOOR = ROOT / "build/bin/robospool_floor"
 CORES = len(os.sched_getaffinity(0))
 DROID_CAMERAS = 3
@@ -94,7 +95,7 @@ class Bench:
     def script(self, environment: str, name: str, *arguments: object) -> Run:
         """Runs bench/peers/NAME in one of the environments of tools/judges.sh, or with "robospool" in our own."""
         python = ROOT / ".venv/bin/python" if environment == "robospool" else JUDGES / environment / "bin/python"
-        env = self._caches() | ({"PYTHONPATH": str(ROOT / "build")} if environment == "robospool" else {})
+        env = self._caches() | ({"PYTHONPATH": str(BUILD)} if environment == "robospool" else {})
         return measure(python, PEERS / name, *arguments, env=env)
 
     def floor(self, *work: object) -> float:

@@ -6,7 +6,7 @@ The server is the tests' mock Hub, which costs the client's cores least. All kin
 import sys
 from pathlib import Path
 
-from harness import COMMAND, CORES, PEERS, ROOT, Bench, bytes_below, measure, print_table, print_target
+from harness import BUILD, COMMAND, CORES, PEERS, ROOT, Bench, bytes_below, measure, print_table, print_target
 
 sys.path.append(str(ROOT / "tests"))
 from support.servers import LOOPBACK_ONLY, Hub  # noqa: E402
@@ -17,7 +17,7 @@ DELAY = 0.03
 def compare(bench: Bench, hub: Hub, name: str, dataset: Path, target: str) -> list[tuple[object, ...]]:
     def settings() -> dict[str, str]:
         """With no index yet."""
-        own = {"HF_ENDPOINT": hub.url, "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1", "PYTHONPATH": str(ROOT / "build")}
+        own = {"HF_ENDPOINT": hub.url, "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1", "PYTHONPATH": str(BUILD)}
         return LOOPBACK_ONLY | own | {"ROBOSPOOL_CACHE": str(bench.scratch("indexes"))}
 
     def convert(source: object) -> float:

@@ -34,8 +34,8 @@ foreach(library parquet arrow arrow_s3 arrow_gcs)
   if(NOT EXISTS ${private_copy})
     file(MAKE_DIRECTORY ${PACKAGE_DIR}/lib)
     execute_process(
-      COMMAND ${PATCHELF} --set-soname ${private_name} --output ${private_copy}.new
-              ${pyarrow_dir}/lib${library}${so_suffix} COMMAND_ERROR_IS_FATAL ANY)
+      COMMAND ${CMAKE_STRIP} -o ${private_copy}.new ${pyarrow_dir}/lib${library}${so_suffix} COMMAND_ERROR_IS_FATAL ANY)
+    execute_process(COMMAND ${PATCHELF} --set-soname ${private_name} ${private_copy}.new COMMAND_ERROR_IS_FATAL ANY)
     execute_process(
       COMMAND ${PATCHELF} --replace-needed ${wheel_arrow} librobospool_arrow${so_suffix} ${private_copy}.new
       COMMAND_ERROR_IS_FATAL ANY)

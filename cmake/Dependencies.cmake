@@ -1,4 +1,13 @@
-# Everything but Arrow comes from the system. tools/system-packages.sh installs it on Debian and Ubuntu.
+# Everything but Arrow comes from the system, or from the conda environment whose compiler is in use.
+
+find_package(PkgConfig)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(ffmpeg IMPORTED_TARGET libavcodec>=59.37 libavformat libavutil libswscale)
+endif()
+if(NOT ffmpeg_FOUND OR Python_VERSION VERSION_LESS 3.11)
+  message(FATAL_ERROR "This build needs Python 3.11 and the headers of FFmpeg 5.1, or later ones. Without them or root, "
+                      "run in a clone: make wheel && pip install dist/*.whl")
+endif()
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -9,10 +18,7 @@ endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(PNG REQUIRED)
-find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(ffmpeg REQUIRED IMPORTED_TARGET libavcodec>=59.37 libavformat libavutil libswscale)
 pkg_check_modules(stills REQUIRED IMPORTED_TARGET libturbojpeg libtiff-4)
 pkg_check_modules(bytes REQUIRED IMPORTED_TARGET libdeflate libisal libxxhash)
 pkg_check_modules(markup REQUIRED IMPORTED_TARGET yaml-cpp)

@@ -1,11 +1,14 @@
 import os
 import signal
+import sys
 
 import pytest
 
 from reference.make import FAMILIES, reference_folder
-from support.command import CORPUS
+from support.command import BUILD, CORPUS
 from support.offline import OFFLINE
+
+sys.path.insert(0, str(BUILD))
 
 os.environ.update(OFFLINE)
 # A shell starts its background jobs with Ctrl-C ignored, and some tests press it.

@@ -1,10 +1,11 @@
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 
-from support.command import COMMAND, ROOT, run
+from support.command import BUILD, COMMAND, ROOT, inspect, run, sample
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -40,3 +41,20 @@ def test_the_first_conversion_runs(tmp_path):
     environment = {**os.environ, "PATH": f"{COMMAND.parent}:{os.environ['PATH']}"}
     script = blocks(ROOT / "docs/converting.md")[0]
     assert "The same data" in subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, env=environment, text=True)
+
+
+def test_the_readmes_examples_run(tmp_path):
+    shell, python = (next(block for block in blocks(PAGES[0]) if word in block) for word in ("inspect", "import"))
+    tiny = ("--episodes", 4, "--steps", 6, "--picture-size", "32x48")
+    sample(tmp_path / "droid", "droid", *tiny)
+    for name in ("tuesday", "master", "my-recording", "crashed-recording"):
+        sample(tmp_path / name, "ur5e", *tiny)
+    (tmp_path / "review.csv").write_text("episode,drop\n1,true\n")
+
+    environment = {**os.environ, "PATH": f"{COMMAND.parent}:{os.environ['PATH']}", "PYTHONPATH": str(BUILD)}
+    # The viewer would wait for Ctrl-C.
+    script = shell.replace("robospool view my-recording", "robospool view --help")
+    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, check=True)
+    subprocess.run([sys.executable, "-c", python], cwd=tmp_path, env=environment, check=True)
+    assert [inspect(tmp_path / name)["episodes"] for name in ("master", "recovered")] == [7, 4]
+    assert 0 < inspect(tmp_path / "droid-lerobot")["episodes"] <= 4

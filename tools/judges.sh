@@ -8,14 +8,7 @@ home=${ROBOSPOOL_JUDGES:-${XDG_CACHE_HOME:-$HOME/.cache}/robospool/judges}
 
 pip_install() { "$prefix/bin/python" -m pip install --quiet "$@"; }
 
-conda_install() {
-  local conda
-  conda=$(command -v micromamba || command -v mamba || command -v conda) || {
-    echo "The $name environment needs micromamba, mamba or conda on the PATH." >&2
-    exit 1
-  }
-  "$conda" create --yes --quiet --prefix "$prefix" --override-channels -c conda-forge "$@"
-}
+conda_install() { "$(dirname "$0")/conda-env.sh" "$prefix" "$@"; }
 
 # PyPI's PyTorch brings gigabytes of CUDA; conda-forge has CPU builds.
 install_lerobot() {
@@ -38,6 +31,12 @@ install_tfds() {
 install_datasets() {
   python3 -m venv "$prefix"
   pip_install datasets==5.2.0 pillow
+}
+
+# What OpenVLA and Octo run on. It is for `make test-wheel` only.
+install_tensorflow_215() {
+  conda_install python=3.10 pip
+  pip_install tensorflow-cpu==2.15.1 'numpy==1.24.*' h5py 'opencv-python-headless<4.12' av 'pyarrow<22' 'datasets<5'
 }
 
 # The next three are for `make bench` only.

@@ -41,7 +41,7 @@ using Values = std::map<std::string, Value>;
 
 /// Where there are episodes to add to, what is left empty here is theirs, and what is given must agree with them.
 struct WriterOptions {
-  /// "lerobot" (the default), "lerobot-v2.1", "rlds", "hf" or "hf-parquet".
+  /// "lerobot" (the default), "lerobot-v2.1", "groot", "rlds", "hf" or "hf-parquet".
   std::string format = {};
   std::optional<double> fps = {};
   std::vector<Feature> features = {};

@@ -31,8 +31,8 @@ const AVCodec& find_decoder(AVCodecID id) {
   // FFmpeg's own AV1 decoder works only with hardware.
   const AVCodec* codec = id == AV_CODEC_ID_AV1 ? avcodec_find_decoder_by_name("libdav1d") : avcodec_find_decoder(id);
   if (codec != nullptr) return *codec;
-  throw Error(ErrorKind::Unsupported, "this system's FFmpeg has no decoder for {}", avcodec_get_name(id))
-      .advise("Install a fuller build of FFmpeg (AV1 needs libdav1d).");
+  throw Error(ErrorKind::Unsupported, "the FFmpeg in use has no decoder for {}", avcodec_get_name(id))
+      .advise("Code the video as H.264, or build robospool with a fuller FFmpeg (AV1 needs libdav1d).");
 }
 
 }  // namespace

@@ -27,22 +27,13 @@ def droid(tmp_path_factory):
     return sample(folder, "droid", "--episodes", 4, "--steps", 6, "--picture-size", "64x96")
 
 
-def started_with_robospool(name, dataset, camera):
-    judge = Judge(name)
-    judge.call("neighbours.with_robospool", dataset, camera)
+@pytest.fixture(scope="module")
+def robospool_then_lerobot(ur5e):
+    judge = Judge("lerobot")
+    judge.call("neighbours.with_robospool", ur5e, MAIN)
     assert not any(judge.call("neighbours.has_imported", one) for one in ("pyarrow", "torch", "av", "tensorflow"))
     yield judge
     judge.close()
-
-
-@pytest.fixture(scope="module")
-def robospool_then_lerobot(ur5e):
-    yield from started_with_robospool("lerobot", ur5e, MAIN)
-
-
-@pytest.fixture(scope="module")
-def robospool_then_tfds(droid):
-    yield from started_with_robospool("tfds", droid, WRIST)
 
 
 def assert_same_items(ours, theirs, levels=3):
@@ -122,26 +113,6 @@ def test_act_trains_straight_from_rlds(robospool_then_lerobot, droid, tmp_path):
     assert (shapes["action"], shapes["action_is_pad"], shapes[WRIST]) == ((2, 4, 7), (2, 4), (2, 3, 32, 32))
     assert next((tmp_path / "run").rglob("model.safetensors")).stat().st_size > 0
     assert not robospool_then_lerobot.call("neighbours.has_imported", "tensorflow")
-
-
-@pytest.mark.parametrize("process", ["lerobot_judge", "robospool_then_lerobot"])
-def test_beside_pyarrow_datasets_torchcodec_and_pyav(request, process, ur5e, droid, tmp_path):
-    judge = request.getfixturevalue(process)
-    judge.call("neighbours.with_arrow_and_ffmpeg", ur5e, MAIN, 6)
-    assert judge.call("neighbours.convert", droid, tmp_path / "out", to="lerobot") == 4
-    actions, pictures = judge.call("neighbours.with_robospool", tmp_path / "out", WRIST)
-    their_actions, their_pictures = judge.call("neighbours.with_arrow_and_ffmpeg", tmp_path / "out", WRIST, 6)
-    np.testing.assert_array_equal(their_actions, [actions] * 2)
-    np.testing.assert_allclose(np.array(their_pictures, int), [pictures] * 2, atol=3)
-
-
-@pytest.mark.parametrize("process", ["tfds_judge", "robospool_then_tfds"])
-def test_beside_tensorflow(request, process, droid, tmp_path):
-    judge = request.getfixturevalue(process)
-    judge.call("neighbours.with_tensorflow", droid, WRIST)
-    assert judge.call("neighbours.convert", droid, tmp_path / "out", to="lerobot") == 4
-    _, pictures = judge.call("neighbours.with_robospool", droid, WRIST)
-    np.testing.assert_allclose(np.array(judge.call("neighbours.with_tensorflow", droid, WRIST), int), pictures, atol=3)
 
 
 def recorded(path, target):

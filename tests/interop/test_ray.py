@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import robospool
-from support.command import ROOT, convert, run
+from support.command import BUILD, ROOT, convert, run
 from support.files import digests
 from support.judge import JUDGES, Judge
 from support.remote import datasets, hub, loopback_only  # noqa: F401
@@ -28,7 +28,7 @@ def cluster(hub, monkeypatch):
             "HOME": home,
             "RAY_TMPDIR": home,
             "PATH": f"{JUDGES}/ray/bin:{os.environ['PATH']}",
-            "PYTHONPATH": ROOT / "build",
+            "PYTHONPATH": BUILD,
             "RAY_USAGE_STATS_ENABLED": 0,
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": 0,  # Else it finds its own address by the route to a public one.
             "RAY_health_check_initial_delay_ms": 0,
@@ -77,6 +77,6 @@ def test_a_cluster_that_loses_a_node_writes_the_same_files(cluster, hub, dataset
 
 
 def test_without_ray_the_command_says_what_to_install(datasets, tmp_path):
-    environment = {**os.environ, "PATH": str(ROOT / ".venv/bin"), "PYTHONPATH": str(ROOT / "build")}
+    environment = {**os.environ, "PATH": str(ROOT / ".venv/bin"), "PYTHONPATH": str(BUILD)}
     done = run("convert", datasets / "rlds", "-o", tmp_path / "out", "--ray", "127.0.0.1:9", status=3, env=environment)
-    assert "pip install 'robospool[ray]'" in done.stderr
+    assert "pip install 'ray[data]'" in done.stderr

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from robospool import Loader
-from support.command import ROOT
+from support.command import BUILD
 from support.loading import MODES, assert_same, epoch_of, small_buffers, steps_in
 
 
@@ -75,7 +75,7 @@ threading.Thread(target=lambda: any(begun.set() for batch in loader), daemon=Tru
 begun.wait()
 """
     for path in made.values():
-        subprocess.run([sys.executable, "-c", script, path], cwd=ROOT / "build", check=True, timeout=60)
+        subprocess.run([sys.executable, "-c", script, path], cwd=BUILD, check=True, timeout=60)
 
 
 def test_a_loader_can_be_sent_to_a_new_process(droid):

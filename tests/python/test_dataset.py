@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import robospool
-from support.command import ROOT, sample
+from support.command import BUILD, ROOT, sample
 
 CAMERA = "observation.images.main"
 
@@ -171,7 +171,7 @@ def test_threads_and_forks_share_a_dataset(ur5e):
 
 def test_openssl_works_after_the_engine_is_loaded():
     script = "import robospool, hashlib, ssl; ssl.create_default_context(); print(hashlib.sha1().hexdigest()[:8])"
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT / "build") == b"da39a3ee\n"
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=BUILD) == b"da39a3ee\n"
 
 
 def test_numpy_is_the_only_dependency(ur5e):
@@ -181,5 +181,5 @@ before = set(sys.modules)
 import robospool
 dict(robospool.open({str(ur5e)!r})[0])
 print(sorted({{name.split(".")[0] for name in set(sys.modules) - before}} - sys.stdlib_module_names))"""
-    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT / "build", capture_output=True, text=True)
+    done = subprocess.run([sys.executable, "-c", script], cwd=BUILD, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("['numpy', 'robospool']\n", "")

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from robospool._digest import digest_of
-from support.command import ROOT
+from support.command import BUILD
 
 HELPERS = """
 import enum
@@ -63,7 +63,7 @@ def digest_in(folder, change=lambda text: text, seed="0"):
     folder.mkdir(exist_ok=True)
     for name, text in FILES.items():
         (folder / name).write_text(change(text))
-    environment = os.environ | {"PYTHONPATH": str(ROOT / "build"), "PYTHONHASHSEED": seed}
+    environment = os.environ | {"PYTHONPATH": str(BUILD), "PYTHONHASHSEED": seed}
     return subprocess.check_output([sys.executable, "-B", folder / "main.py"], env=environment)
 
 

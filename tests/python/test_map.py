@@ -14,7 +14,7 @@ import pytest
 
 import robospool
 from robospool import Loader, UsageError
-from support.command import ROOT
+from support.command import BUILD
 from support.five_episodes import CAMERA, make_five, numbers_in
 
 
@@ -235,7 +235,5 @@ next(batches)
 )
 def test_a_loader_may_be_abandoned_in_the_middle_of_a_call(ds, ending):
     command = [sys.executable, "-c", ABANDONED + ending, ds.paths[0]]
-    done = subprocess.run(
-        command, capture_output=True, timeout=60, env=os.environ | {"PYTHONPATH": str(ROOT / "build")}
-    )
+    done = subprocess.run(command, capture_output=True, timeout=60, env=os.environ | {"PYTHONPATH": str(BUILD)})
     assert (done.returncode, done.stderr) == (0, b"")

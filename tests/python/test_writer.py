@@ -11,7 +11,7 @@ from PIL import Image
 
 import robospool
 from support import takes
-from support.command import ROOT, run, sample
+from support.command import BUILD, run, sample
 from support.faults import SHIM, fault_points
 from support.files import digests
 from support.takes import CAMERA, FEATURES, assert_holds, picture, record, step_of
@@ -30,8 +30,8 @@ def encoded(pixels, kind):
 
 
 def record_in_a_process(path, first, last, **settings):
-    environment = {**os.environ, "PYTHONPATH": str(ROOT / "build"), "PYTHONDONTWRITEBYTECODE": "1", **settings}
-    command = [sys.executable, "-P", takes.__file__, path, str(first), str(last)]
+    environment = {**os.environ, "PYTHONPATH": str(BUILD), "PYTHONDONTWRITEBYTECODE": "1", **settings}
+    command = [sys.executable, takes.__file__, path, str(first), str(last)]
     return subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
 
 

@@ -6,7 +6,9 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-COMMAND = ROOT / "build/bin/robospool"
+# `pip install --target` lays a wheel out as the build does, so the tests can run against either.
+BUILD = Path(os.environ.get("ROBOSPOOL_BUILD", ROOT / "build"))
+COMMAND = BUILD / "bin/robospool"
 CORPUS = Path(os.environ.get("ROBOSPOOL_CORPUS", ROOT.parent / "shared/corpus"))
 
 

@@ -4,9 +4,9 @@ import os
 import random
 import subprocess
 
-from support.command import COMMAND, ROOT
+from support.command import BUILD, COMMAND
 
-SHIM = ROOT / "build/tests/libfaults.so"
+SHIM = BUILD / "tests/libfaults.so"
 POINTS = int(os.environ.get("ROBOSPOOL_FAULT_POINTS", 4))
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 JUDGES = Path(os.environ.get("ROBOSPOOL_JUDGES", Path.home() / ".cache/robospool/judges"))
 FUNCTIONS = Path(__file__).resolve().parents[1] / "interop/judges"
-PACKAGE_HOME = Path(__file__).resolve().parents[2] / "build"
+BUILD = Path(os.environ.get("ROBOSPOOL_BUILD", Path(__file__).resolve().parents[2] / "build"))
 
 
 class Refused(Exception):
@@ -25,7 +25,7 @@ class Judge:
 
     def __init__(self, name):
         self.python = JUDGES / name / "bin/python"
-        self.process = subprocess.Popen([self.python, "-P", __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen([self.python, __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def call(self, function, *arguments, **options):
         pickle.dump((function, arguments, options), self.process.stdin)
@@ -43,7 +43,7 @@ def serve():
     # Libraries print, so the answers take a descriptor of their own.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    sys.path[:0] = [str(FUNCTIONS), str(PACKAGE_HOME)]
+    sys.path[:1] = [str(FUNCTIONS), str(BUILD)]
     while sys.stdin.buffer.peek(1):
         function, arguments, options = pickle.load(sys.stdin.buffer)
         module, name = function.rsplit(".", 1)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from support.command import ROOT, convert, sample
+from support.command import BUILD, ROOT, convert, sample
 from support.files import digests
 from support.servers import FOREIGN_SETTINGS, LOOPBACK_ONLY, Hub
 
@@ -19,8 +19,8 @@ def converted(source, folder):
 
 
 def assert_survives_forks(url, folder):
-    command = [sys.executable, "-P", ROOT / "tests/support/fork_reader.py", url, folder]
-    done = subprocess.run(command, env={**os.environ, "PYTHONPATH": ROOT / "build"}, capture_output=True, timeout=90)
+    command = [sys.executable, ROOT / "tests/support/fork_reader.py", url, folder]
+    done = subprocess.run(command, env={**os.environ, "PYTHONPATH": BUILD}, capture_output=True, timeout=90)
     assert (done.returncode, done.stderr.decode()) == (0, "")
 
 

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from support.coded_pictures import FPS, declare, episode_of
@@ -17,6 +19,8 @@ def coded(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def tab():
+    if not shutil.which("chromium"):
+        pytest.skip("Chromium is not installed")
     with chromium() as browser:
         yield browser.new_page(viewport={"width": 1100, "height": 700})
 

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/remote/per_process.h"
@@ -147,8 +148,15 @@ std::string origin_of(const std::string& url) {
 }
 
 std::string certificate_file() {
-  const char* built_in = curl_version_info(CURLVERSION_NOW)->cainfo;
-  return setting({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}, built_in == nullptr ? "" : built_in);
+  if (std::string named = setting({"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE"}); !named.empty())
+    return named;
+  if (const char* built_in = curl_version_info(CURLVERSION_NOW)->cainfo) return built_in;
+  // The wheel's libcurl runs on any distribution, so it knows of none. These are Debian's, Red Hat's two and SUSE's.
+  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+                           "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+    if (access(file, R_OK) == 0) return file;
+  }
+  return {};
 }
 
 }  // namespace robospool::remote

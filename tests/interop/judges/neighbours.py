@@ -1,11 +1,88 @@
-"""robospool and the libraries that it lives beside, each put to work in one process. Nothing is imported until then."""
+"""robospool and the libraries that it lives beside, each put to work in one process. Nothing is imported until then.
+
+Each `by_` function tells what it read of the sources, by its key in read_everything()'s answer, and the values.
+They are lists, since NumPy 1 and 2 pickle arrays differently.
+"""
 
 import sys
-from pathlib import Path
 
 
 def has_imported(module):
     return module in sys.modules
+
+
+def read_everything(sources, camera, output):
+    """It also encodes, in every codec."""
+    import robospool
+
+    for codec in ("h264", "hevc", "av1"):
+        robospool.convert(sources / "rlds", output / codec, to="lerobot", codec=codec)
+        assert robospool.diff(sources / "rlds", output / codec).same
+    lerobot = robospool.open(sources / "lerobot")[0]
+    return {
+        "actions": lerobot["action"].tolist(),
+        "video pictures": lerobot[camera].tolist(),
+        "jpeg pictures": robospool.open(sources / "rlds")[0][camera].tolist(),
+        "hdf5 actions": robospool.open(sources / "takes.hdf5")[0]["action"].tolist(),
+    }
+
+
+def table_in(sources):
+    return str(next((sources / "lerobot/data").rglob("*.parquet")))
+
+
+def video_in(sources, camera):
+    return str(next((sources / "lerobot/videos" / camera).rglob("*.mp4")))
+
+
+def by_pyarrow(sources, camera):
+    import pyarrow.parquet
+
+    return "actions", pyarrow.parquet.read_table(table_in(sources))["action"].to_pylist()
+
+
+def by_datasets(sources, camera):
+    import datasets
+
+    return "actions", list(datasets.Dataset.from_parquet(table_in(sources))["action"])
+
+
+def by_pyav(sources, camera):
+    import av
+
+    with av.open(video_in(sources, camera)) as container:
+        return "video pictures", [frame.to_ndarray(format="rgb24").tolist() for frame in container.decode(video=0)]
+
+
+def by_torchcodec(sources, camera):
+    from torchcodec.decoders import VideoDecoder
+
+    return "video pictures", VideoDecoder(video_in(sources, camera), dimension_order="NHWC")[:].tolist()
+
+
+def by_opencv(sources, camera):
+    import cv2
+
+    capture, pictures = cv2.VideoCapture(video_in(sources, camera)), []
+    while (picture := capture.read()[1]) is not None:
+        pictures.append(picture[..., ::-1].tolist())
+    return "video pictures", pictures
+
+
+def by_h5py(sources, camera):
+    import h5py
+
+    with h5py.File(sources / "takes.hdf5") as file:
+        return "hdf5 actions", file["data/demo_0/actions"][...].tolist()
+
+
+def by_tensorflow(sources, camera):
+    import tensorflow as tf
+
+    record = next(iter(tf.data.TFRecordDataset(str(min((sources / "rlds").glob("*.tfrecord*"))))))
+    features = tf.train.Example.FromString(record.numpy()).features.feature
+    files = features[f"steps/observation/{camera.rsplit('.', 1)[1]}"].bytes_list.value
+    return "jpeg pictures", [tf.io.decode_jpeg(file, dct_method="INTEGER_ACCURATE").numpy().tolist() for file in files]
 
 
 def with_robospool(dataset, camera):
@@ -14,41 +91,6 @@ def with_robospool(dataset, camera):
 
     episode = robospool.open(dataset)[0]
     return episode["action"], episode[camera]
-
-
-def convert(source, destination, **options):
-    import robospool
-
-    return robospool.convert(source, destination, **options).episodes
-
-
-def with_arrow_and_ffmpeg(dataset, camera, steps):
-    """The same of a LeRobot dataset: actions by pyarrow and by datasets, pictures by torchcodec and by PyAV."""
-    import av
-    import datasets
-    import pyarrow.parquet
-    from torchcodec.decoders import VideoDecoder
-
-    table = str(next(Path(dataset, "data").rglob("*.parquet")))
-    video = str(next(Path(dataset, "videos", camera).rglob("*.mp4")))
-    with av.open(video) as container:
-        by_pyav = [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
-    actions = [
-        pyarrow.parquet.read_table(table)["action"].to_pylist(),
-        list(datasets.Dataset.from_parquet(table)["action"]),
-    ]
-    pictures = [VideoDecoder(video, dimension_order="NHWC")[:].numpy(), by_pyav]
-    return [some[:steps] for some in actions], [some[:steps] for some in pictures]
-
-
-def with_tensorflow(dataset, camera):
-    """The same of an RLDS dataset."""
-    import tensorflow as tf
-
-    record = next(iter(tf.data.TFRecordDataset(str(min(Path(dataset).glob("*.tfrecord*"))))))
-    features = tf.train.Example.FromString(record.numpy()).features.feature
-    files = features[f"steps/observation/{camera.rsplit('.', 1)[1]}"].bytes_list.value
-    return [tf.io.decode_jpeg(file, dct_method="INTEGER_ACCURATE").numpy() for file in files]
 
 
 def train(*arguments):
