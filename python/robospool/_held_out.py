@@ -48,7 +48,7 @@ def _slices(dataset: Dataset) -> list[str]:
     if make in (Dataset._mapped, Dataset.select):
         return _slices(arguments[0])
     split = json.loads(arguments[1]).get("split", "")
-    own = [split] if re.fullmatch(r"[^+\[]+\[[^:]*[1-9][^:]*:[^+]*", split) else []
+    own = [split] if all(re.fullmatch(r"[^\[]+\[[^:]*[1-9][^:]*:.*", term) for term in split.split("+")) else []
     return own + [found for one in arguments[0] if isinstance(one, Dataset) for found in _slices(one)]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from robospool import _core, _processes
+from robospool._counterparts import Names, placed_pose, require_alike_masks
 from robospool._errors import UsageError
 from robospool._held_out import dataset_to_measure
 from robospool._options import to_json
@@ -56,6 +57,8 @@ class Transforms:
         self._datasets, self._options = datasets, options
         self._layouts: dict[str, _Layout] = {}
         self._relative = self._by_source("relative", relative)
+        for name, entry in (relative or {}).items():
+            self._meet_states(self._canonical(name), is_shared=isinstance(entry, Mapping) and len(datasets) > 1)
         self._normalizations = [
             {name: normalization_of(name, how) for name, how in own.items()}
             for own in self._by_source("normalize", normalize)
@@ -104,6 +107,23 @@ class Transforms:
                     result[source][self._canonical(name)] = how
         return result
 
+    def _meet_states(self, name: str, *, is_shared: bool) -> None:
+        """Finds each pose in the state, and refuses to pair elements by position against their names."""
+        masks = []
+        for source, (dataset, own) in enumerate(zip(self._datasets, self._relative, strict=True)):
+            how = own.get(name)
+            if not isinstance(how, dict) or not isinstance(how.get("to"), str):
+                continue
+            to = _numbers_named(dataset, how["to"])
+            names = Names(*(_core.match_elements([dataset._core], one)[0] for one in (name, to)))
+            masks.append((how.get("mask") or [], names))
+            if given := how.get("pose"):
+                places, is_list = self.layout(to).places[source] if is_shared else None, isinstance(given, list)
+                poses = [placed_pose(name, pose, names, places) for pose in (given if is_list else [given])]
+                own[name] = how | {"pose": poses if is_list else poses[0]}
+        if self._options.get("match_elements") != "position":
+            require_alike_masks(name, masks)
+
     def measure(self, source: int, starts: Starts | None) -> Stats:
         own, relative = self._normalizations[source], self._relative[source]
         if not own:
@@ -127,9 +147,15 @@ class Transforms:
 
     def _scaling(self, source: int, stats: Stats, name: str, how: Normalization) -> Scaling:
         entry, relative = entry_of(stats, name), self._relative[source].get(name)
+        declared = entry.get("relative")
         # Only robospool's own statistics count what is not finite, and say what they are of.
-        if "not_finite" in entry and entry.get("relative") != relative:
-            theirs, ours = (f"relative by {one}" if one else "as stored" for one in (entry.get("relative"), relative))
+        if relative and entry and not declared and "not_finite" not in entry:
+            raise UsageError(
+                f"this loader gives {name!r} relative to a state, and stats may be of the stored values\n"
+                f'  Leave stats out, or add "relative": True to its entry for {name!r} if that is of such windows.'
+            )
+        if entry and (declared or None) != relative and not (declared is True and relative):
+            theirs, ours = (f"relative by {one}" if one else "as stored" for one in (declared, relative))
             raise UsageError(
                 f"stats has {name!r} {theirs}, and this loader gives it {ours}\n"
                 "  Leave stats out, or pass those of a loader with the same `relative`."

@@ -128,6 +128,10 @@ class Loader:
         self.stats = [stats] if isinstance(stats, Mapping) else list(stats)
         if len(self.stats) != len(self._datasets):
             raise UsageError(f"stats must be a list with an entry for each of the {len(self._datasets)} datasets")
+        if not all(isinstance(one, Mapping) for one in self.stats):
+            raise UsageError(
+                "each entry of stats is one dataset's dict: join loaders' stats as one.stats + other.stats"
+            )
         self._transforms.go_by(self.stats)
         self._marks: list[str] | None = None
 
@@ -309,19 +313,19 @@ class Loader:
     def normalize(
         self, name: str, values: ArrayLike, dataset_index: ArrayLike | None = None, *, state: ArrayLike | None = None
     ) -> NDArray[np.float32]:
-        """Makes values from elsewhere, such as a robot's state, what this feature is in the batches.
+        """Makes values from elsewhere, such as a robot's state, what this feature is in the batches, but for padding.
 
         Args:
             values: Their elements are in the batches' order.
             dataset_index: In a mixture, one source's number or a batch's "dataset_index".
-            state: For a feature that is `relative`, each sample's present state in the dataset's own units.
+            state: For a feature that is `relative`, each sample's present state: not normalised, in the batches' order.
         """
         return self._transforms.apply(name, values, dataset_index, state, undoes=False)
 
     def denormalize(
         self, name: str, values: ArrayLike, dataset_index: ArrayLike | None = None, *, state: ArrayLike | None = None
     ) -> NDArray[np.float32]:
-        """The inverse of `normalize`, but for clipping: a policy's actions, say, as the dataset would hold them."""
+        """The inverse of `normalize`, but for clipping: the dataset's own units, in the batches' order."""
         return self._transforms.apply(name, values, dataset_index, state, undoes=True)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -57,6 +57,7 @@ def test_the_training_split_is_seen_as_the_validation_split_is(plain, split):
 def test_other_datasets_go_by_their_own(plain, split, tmp_path):
     assert measured_range(robospool.open(split, split="train[:2]")) == (0, 1)
     assert measured_range(robospool.open(split, split="train[1:]")) == (1, 5)
+    assert measured_range(robospool.open(split, split="train[:1]+train[5:]")) == (0, 5)
     assert measured_range(robospool.open(split, split="all")) == (0, 9)
     assert measured_range(robospool.open(plain, make_split=["left=:4", "right=4:"], split="right")) == (4, 9)
 
@@ -68,6 +69,7 @@ def test_where_the_training_data_is_not_known_statistics_must_be_given(plain, sp
         (val.filter(lambda episode: episode.index > 0), "filter"),
         (robospool.open(split, split="val", edits=[{"episode": 0, "start": 1}]), "edits"),
         (robospool.open(plain, split="train[80%:]"), r"train\[80%:\] may be held out"),
+        (robospool.open(plain, split="train[2:3]+train[7:8]"), "may be held out"),
         (robospool.open(plain, make_split="test=:", split="test"), "no training split"),
     ]:
         with pytest.raises(UsageError, match=f"(?s){cause}.*stats=train_loader.stats"):

@@ -1,6 +1,8 @@
 """Relative values, masks, clipping and padding, against NumPy."""
 
+import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -230,3 +232,60 @@ def test_what_would_be_silently_wrong_is_refused(arm):
     for state, message in [(None, "state="), (np.zeros((2, 5, 4)), "one row"), (np.zeros(3), "3 dimensions")]:
         with pytest.raises(UsageError, match=message):
             loader.denormalize("action", np.zeros((2, 5, 4)), state=state)
+
+
+POSE = ["x", "y", "z", "roll", "pitch", "yaw"]
+BY_POSE = {"to": STATE, "pose": {"rotation": "rpy"}}
+
+
+def posed(path, state_names, prefix=""):
+    """The same motion each time, with the state's elements in this order."""
+    episode = random_episodes(3, 7)[0]
+    order = [[*POSE, "gripper"].index(name) for name in state_names]
+    names = {"action": [*POSE, "gripper"], STATE: [prefix + name for name in state_names]}
+    return write(path, [episode | {STATE: episode[STATE][:, order]}], names)
+
+
+def test_a_pose_meets_the_states_by_name(tmp_path):
+    same, shifted = posed(tmp_path / "same", [*POSE, "gripper"]), posed(tmp_path / "shifted", ["gripper", *POSE])
+    expected = np.linalg.inv(matrices(same[0][STATE][:, :6], "rpy")) @ matrices(same[0]["action"][:, :6], "rpy")
+    for source in (shifted, [(same, 1), (shifted, 1)]):
+        loader = Loader(source, 16, relative={"action": BY_POSE})
+        rows = joined(loader)
+        assert_close(matrices(rows["action"][:, :6], "rpy"), expected[rows["frame_index"]])
+        restored = loader.denormalize("action", rows["action"], rows.get("dataset_index"), state=rows[STATE])
+        assert_close(matrices(restored[:, :6], "rpy"), matrices(same[0]["action"][rows["frame_index"], :6], "rpy"))
+
+    backwards = posed(tmp_path / "backwards", [*POSE[:3], *POSE[:2:-1]])
+    by_ypr = {"to": STATE, "pose": {"rotation": "rpy", "state_rotation": "ypr"}}
+    rows = joined(Loader(backwards, 16, relative={"action": by_ypr}))
+    assert_close(matrices(rows["action"][:, :6], "rpy"), expected[rows["frame_index"]])
+    for source in (backwards, posed(tmp_path / "apart", [*POSE[3:], *POSE[:3]])):
+        with pytest.raises(UsageError, match="another arrangement"):
+            Loader(source, relative={"action": BY_POSE})
+
+
+def test_states_in_different_orders_are_not_met_by_position(tmp_path):
+    orders = [[*POSE, "gripper"], ["gripper", *POSE]]
+    mixture = [(posed(tmp_path / f"{i}", order, "measured_"), 1) for i, order in enumerate(orders)]
+    with pytest.raises(UsageError, match="list its pose for each source"):
+        Loader(mixture, relative={"action": BY_POSE})
+    with pytest.raises(UsageError, match="'measured_x' in one source, and to 'measured_gripper' in another"):
+        Loader(mixture, relative={"action": {"to": STATE, "mask": [True] * 3}})
+    each = [BY_POSE, {"to": STATE, "pose": {"rotation": "rpy", "state_start": 1}}]
+    rows = joined(Loader(mixture, 16, relative={"action": each}))
+    alone = joined(Loader(mixture[0][0], 16, relative={"action": BY_POSE}, shuffle=False))
+    assert_close(rows["action"], alone["action"][rows["frame_index"]])
+
+
+def test_statistics_from_elsewhere_must_say_that_they_are_relative(arm):
+    options = {"relative": JOINTS, "normalize": {"action": "mean_std"}}
+    with pytest.raises(UsageError, match="may be of the stored values"):
+        Loader(arm, stats=json.loads(Path(arm.paths[0], "meta/stats.json").read_text()), **options)
+    stats = {"action": {"mean": [1] * 4, "std": [2] * 4, "relative": True}}
+    rows = joined(Loader(arm, 32, stats=stats, **options))
+    assert_close(rows["action"], (joined(Loader(arm, 32, relative=JOINTS))["action"] - 1) / 2)
+    with pytest.raises(UsageError, match="this loader gives it as stored"):
+        Loader(arm, stats=stats, normalize=options["normalize"])
+    with pytest.raises(UsageError, match="one.stats \\+ other.stats"):
+        Loader([(arm, 1), (arm, 1)], stats=[[stats], [stats]], **options)
