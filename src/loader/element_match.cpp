@@ -24,20 +24,33 @@ Names names_from_ranges(const Feature& feature) {
   return distinct.size() == names.size() && !distinct.contains("") ? names : Names();
 }
 
-std::vector<Names> names_by_source(const std::vector<const Feature*>& features) {
+/// "motor_0", "motor_1" and so on tell no more than the positions do.
+bool are_mere_numbers(const Names& names) {
+  if (names.empty() || !names[0].ends_with('0')) return false;
+  const std::string stem = names[0].substr(0, names[0].size() - 1);
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i] != stem + std::to_string(i)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::vector<Names> comparable_element_names(const std::vector<const Feature*>& features) {
   std::vector<Names> own;
   std::vector<Names> from_ranges;
   for (const Feature* feature : features) {
     own.push_back(distinct_element_names(*feature));
     from_ranges.push_back(names_from_ranges(*feature));
   }
-  return std::ranges::count(from_ranges, Names()) < std::ranges::count(own, Names()) ? from_ranges : own;
+  const auto without_ranges = std::ranges::count(from_ranges, Names());
+  const bool ranges_tell_more = without_ranges < std::ranges::count(own, Names()) ||
+                                (without_ranges == 0 && std::ranges::any_of(own, are_mere_numbers));
+  return ranges_tell_more ? from_ranges : own;
 }
 
-}  // namespace
-
 ElementMatch match_elements(const std::vector<const Feature*>& features) {
-  const std::vector<Names> named = names_by_source(features);
+  const std::vector<Names> named = comparable_element_names(features);
   ElementMatch match;
   std::map<std::string_view, int64_t> positions;
   bool moves_any = false;

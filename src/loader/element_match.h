@@ -16,8 +16,12 @@ struct ElementMatch {
   std::vector<std::vector<int64_t>> places;
 };
 
-/// `features` has the feature as each source has it. Where the elements have no names of their own, named ranges that
-/// cover them serve. Throws Usage where the names call for a change of order that cannot be made for every source.
+/// For each feature, its elements' names or none. Where they lack names of their own, or are merely numbered, named
+/// ranges that cover them serve.
+std::vector<std::vector<std::string>> comparable_element_names(const std::vector<const Feature*>& features);
+
+/// `features` has the feature as each source has it. Throws Usage where the names call for a change of order that
+/// cannot be made for every source.
 ElementMatch match_elements(const std::vector<const Feature*>& features);
 
 }  // namespace robospool

@@ -4,9 +4,9 @@
 #include <array>
 
 #include "base/options.h"
+#include "loader/element_match.h"
 #include "model/feature_roles.h"
 #include "model/rotation.h"
-#include "views/element_order.h"
 
 namespace robospool {
 namespace {
@@ -86,8 +86,9 @@ void RelativeRule::add_mask(const Json& mask, const Feature& feature, const Feat
   if (std::ssize(mask) > width_) {
     throw Error(ErrorKind::Usage, "the mask has {} entries for {} elements", mask.size(), width_);
   }
-  const std::vector<std::string> names = distinct_element_names(feature);
-  const std::vector<std::string> state_names = distinct_element_names(state);
+  const auto both = comparable_element_names({&feature, &state});
+  const std::vector<std::string>& names = both[0];
+  const std::vector<std::string>& state_names = both[1];
   std::vector<std::pair<int64_t, int64_t>> by_name;
   for (int64_t i = 0; i < std::ssize(mask); ++i) {
     if (!mask[i].get<bool>()) continue;

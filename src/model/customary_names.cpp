@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <string>
 
+#include <fmt/ranges.h>
+
 #include "model/feature_roles.h"
 #include "model/trainer_names.h"
 
@@ -71,7 +73,7 @@ bool names_gripper(const NameWords& name) { return name.has({"gripper", "grip", 
 /// Velocity, Delta or None.
 Role change_role(const NameWords& name) {
   if (names_choice(name)) return Role::None;
-  if (name.has({"vel", "velocity", "velocities", "qvel", "linvel", "angvel", "twist", "vx", "vy", "vz", "wz"})) {
+  if (name.has({"vel", "velocity", "velocities", "qvel", "linvel", "angvel", "twist", "vx", "vy", "vz"})) {
     return Role::Velocity;
   }
   const bool is_delta = name.has({"delta", "deltas", "displacement", "dx", "dy", "dz", "droll", "dpitch", "dyaw"});
@@ -182,12 +184,17 @@ std::vector<RoleRun> customary_roles(const Feature& feature) {
   if (role != Role::Action && role != Role::State && !is_change) return runs;
 
   // LeKiwi's action, for one, has "shoulder_pan.pos" beside "x.vel".
+  const std::vector<std::string> elements = element_names_of(feature);
+  const NameWords all(fmt::format("{}", fmt::join(elements, " ")));
+  // In lerobot's poses, "wx", "wy" and "wz" follow "x", "y" and "z", and are a rotation vector.
+  const bool w_is_speed = all.has({"vx", "vy", "vz"}) || !all.has({"wx"});
   int64_t element = 0;
-  for (const std::string& text : element_names_of(feature)) {
+  for (const std::string& text : elements) {
     const NameWords words(text);
-    const Role own = is_change              ? role_within_change(words, role, feature)
-                     : role == Role::Action ? action_role(words)
-                                            : change_role(words);
+    const Role own = is_change                                     ? role_within_change(words, role, feature)
+                     : w_is_speed && words.has({"wx", "wy", "wz"}) ? Role::Velocity
+                     : role == Role::Action                        ? action_role(words)
+                                                                   : change_role(words);
     if (own != role && own != Role::None) runs.push_back({own, element, element + 1});
     ++element;
   }
@@ -237,6 +244,18 @@ RobotPart robot_part_named(std::string_view element) {
     return words.has({"x", "y", "z", "dx", "dy", "dz", "vx", "vy", "vz"}) ? "eef_position" : "";
   };
   return {words.has({"left"}) ? "left_" : words.has({"right"}) ? "right_" : "", part()};
+}
+
+std::vector<RobotPart> robot_parts_named(const std::vector<std::string>& elements) {
+  std::vector<RobotPart> parts;
+  for (size_t i = 0; i < elements.size(); ++i) {
+    parts.push_back(robot_part_named(elements[i]));
+    if (i >= 2 && NameWords(elements[i - 2]).ends({"r"}) && NameWords(elements[i - 1]).ends({"p"}) &&
+        NameWords(elements[i]).ends({"y", "yaw"})) {
+      parts[i - 2].name = parts[i - 1].name = parts[i].name = "eef_rotation";
+    }
+  }
+  return parts;
 }
 
 }  // namespace robospool

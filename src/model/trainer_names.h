@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 /// What customary names tell a trainer. It is part of customary_names.cpp.
 namespace robospool {
@@ -19,5 +20,7 @@ struct RobotPart {
 };
 
 RobotPart robot_part_named(std::string_view element);
+/// Of a whole vector, in which "y" may be the yaw after "r" and "p".
+std::vector<RobotPart> robot_parts_named(const std::vector<std::string>& elements);
 
 }  // namespace robospool

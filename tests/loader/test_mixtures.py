@@ -136,12 +136,13 @@ def test_groups_tell_like_names_apart(tmp_path):
     assert (rows["action"] - rows["frame_index"][:, None] == [10, 20, 20, 10]).all()
 
 
-def test_named_ranges_serve_for_names(tmp_path):
+@pytest.mark.parametrize("names", [None, ["motor_0", "motor_1", "motor_2"]])
+def test_named_ranges_serve_for_names(tmp_path, names):
     mixture = []
     for order in ("abc", "cab"):
         arm(tmp_path / order, list(order))
         info = json.loads((tmp_path / order / "meta/info.json").read_text())
-        info["features"]["action"]["names"] = None
+        info["features"]["action"]["names"] = names
         (tmp_path / order / "meta/info.json").write_text(json.dumps(info))
         (tmp_path / order / "robospool.json").unlink(missing_ok=True)
         ranges = {"arm": (order.index("a"), 2), "gripper": (order.index("c"), 1)}
@@ -150,6 +151,20 @@ def test_named_ranges_serve_for_names(tmp_path):
         mixture.append((robospool.open(tmp_path / order), 1))
     (rows,) = Loader(mixture, 8, features=["action"])
     assert (rows["action"] - rows["frame_index"][:, None] == [10, 20, 30]).all()
+
+
+@pytest.mark.parametrize("names", [None, ["motor_0", "motor_1"]])
+def test_named_ranges_pair_a_relative_action_with_its_state(tmp_path, names):
+    features = dict.fromkeys(["action", "observation.state"], {"dtype": "float32", "shape": (2,), "names": names})
+    with robospool.Writer(tmp_path / "a", fps=10, features=features) as writer:
+        writer.add_episode({"action": np.float32([[11, 22]]), "observation.state": np.float32([[20, 10]])}, task="push")
+    (tmp_path / "a/robospool.json").unlink(missing_ok=True)
+    first, second = {"start": 0, "end": 1}, {"start": 1, "end": 2}
+    modality = {"action": {"left": first, "right": second}, "state": {"right": first, "left": second}}
+    (tmp_path / "a/meta/modality.json").write_text(json.dumps(modality))
+    relative = {"action": {"to": "observation.state", "mask": [True, True]}}
+    (rows,) = Loader(robospool.open(tmp_path / "a"), 1, relative=relative)
+    assert rows["action"].tolist() == [[1, 2]]
 
 
 def test_a_source_without_names_joins_only_those_that_agree(tmp_path):

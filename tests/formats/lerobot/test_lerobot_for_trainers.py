@@ -136,6 +136,12 @@ def groups(root, group):
             ],
         ),
         (["x", "y", "z", "roll", "pitch", "yaw"], [("eef_position", 0, 3, True), ("eef_rotation", 3, 6, True)]),
+        (["x", "y", "z", "r", "p", "y"], [("eef_position", 0, 3, True), ("eef_rotation", 3, 6, True)]),
+        (
+            ["ee.x", "ee.y", "ee.z", "ee.wx", "ee.wy", "ee.wz"],
+            [("eef_position", 0, 3, True), ("eef_rotation", 3, 6, True)],
+        ),
+        (["vx", "vy", "vz", "wx", "wy", "wz"], [("eef_position", 0, 3, False), ("eef_rotation", 3, 6, False)]),
         (["arm_elbow.pos", "x.vel", "theta.vel"], [("single_arm", 0, 1, True), ("base", 1, 3, False)]),
     ],
 )

@@ -77,8 +77,7 @@ Json rotation_type_of(Rotation rotation) {
 
 /// For each element, the name of its group. Empty where its own name tells nothing.
 std::vector<std::string> groups_of_elements(const Feature& feature) {
-  std::vector<RobotPart> parts;
-  for (const std::string& name : element_names_of(feature)) parts.push_back(robot_part_named(name));
+  const std::vector<RobotPart> parts = robot_parts_named(element_names_of(feature));
   const bool has_arm = std::ranges::any_of(parts, [](const RobotPart& part) { return !part.name.empty(); });
   std::vector<std::string> groups(value_count(feature.shape));
   for (size_t i = 0; i < parts.size(); ++i) {
