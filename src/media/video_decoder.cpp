@@ -85,6 +85,8 @@ void VideoDecoder::open(const Video& video) {
 void VideoDecoder::restart(const std::shared_ptr<const Video>& video, int64_t key) {
   if (video_ && video_->parameters().matches(video->parameters())) {
     avcodec_flush_buffers(codec_.get());
+    // From FFmpeg 7.1 on, flushing leaves HEVC's finished pictures waiting, and they would pass for this run's.
+    while (avcodec_receive_frame(codec_.get(), picture_.get()) == 0) av_frame_unref(picture_.get());
   } else {
     open(*video);
   }
