@@ -241,7 +241,8 @@ class Dataset(Sequence[Episode]):
 
 def _reopen(*arguments: Any) -> Dataset:
     # Its warnings were given when it was first opened.
-    with warnings.catch_warnings(action="ignore", category=DataWarning):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", DataWarning)
         return Dataset(*arguments)
 
 

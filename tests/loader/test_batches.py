@@ -53,7 +53,7 @@ def test_resizing_stretches_or_pads(dataset, size, inner):
 
     stretched = pictures(resize=size)
     expected = [Image.fromarray(one).resize(size[::-1], Image.Resampling.BILINEAR) for one in pictures()]
-    assert np.abs(stretched.astype(int) - np.array(expected)).mean() < 4
+    assert np.abs(stretched.astype(int) - np.stack(expected)).mean() < 4
     top, left = (size[0] - inner[0]) // 2, (size[1] - inner[1]) // 2
     framed = np.zeros_like(stretched)
     framed[:, top : top + inner[0], left : left + inner[1]] = pictures(resize=inner)

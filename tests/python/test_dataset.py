@@ -137,7 +137,8 @@ def test_findings_are_warnings_at_the_callers_line(ur5e, tmp_path):
     with pytest.warns(robospool.DataWarning, match="total_frames is 121") as heard:
         ds = robospool.open(irregular)
     assert (heard[0].filename, heard[0].message.code) == (__file__, "info-totals-mismatch")
-    with warnings.catch_warnings(action="error"):
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
         copy.copy(ds)
 
 

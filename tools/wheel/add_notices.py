@@ -23,6 +23,12 @@ MOST_BYTES = 60_000_000
 LICENCE = "Apache-2.0 AND GPL-3.0-or-later"
 # These leave no file of their own in the wheel.
 COMPILED_IN = {"cli11", "cpp-httplib", "libstdcxx-devel_linux-64", "nlohmann_json", "tomlplusplus", "yaml-cpp-static"}
+# Notices that a package keeps among its files, and licences that it states wrongly.
+MORE_NOTICES = {
+    "libjpeg-turbo": ["share/doc/libjpeg-turbo/README.ijg"],
+    "libstdcxx-devel_linux-64": ["share/licenses/gcc/RUNTIME.LIBRARY.EXCEPTION"],
+}
+TRUE_LICENCES = {"svt-av1": "BSD-3-Clause-Clear, with the Alliance for Open Media Patent License 1.0"}
 FROM_PYTHON = {
     "pyarrow": ("Apache-2.0", "https://github.com/apache/arrow/tree/apache-arrow-{}"),
     "nanobind": ("BSD-3-Clause", "https://github.com/wjakob/nanobind/tree/v{}"),
@@ -33,6 +39,12 @@ the GPL, so the wheel as a whole is distributed under its version 3 or later (ff
 
 Each library has a folder here with its notices. Where conda-forge built it, recipe/ in that folder holds the build's
 scripts and patches. The rest is built by tools/wheel/ of robospool's source, at this wheel's version.
+
+Some libraries hold others, and some grant patents, whose terms are with their sources. Arrow's libraries, which come from
+the pyarrow wheel, hold OpenSSL, libcurl, mimalloc, Abseil and the AWS and Google Cloud clients among others. nanobind
+holds robin-map, whose licence opens robin_map.h. Blosc holds bitshuffle.
+
+This software is based in part on the work of the Independent JPEG Group.
 """
 
 
@@ -54,7 +66,8 @@ def built_from_source(cache: Path) -> Iterator[Library]:
 
 def from_python() -> Iterator[Library]:
     for name, (licence, url) in FROM_PYTHON.items():
-        files = [Path(file.locate()) for file in metadata.files(name) or () if file.stem in ("LICENSE", "NOTICE")]
+        stems = ("LICENSE", "NOTICE", "robin_map")
+        files = [Path(file.locate()) for file in metadata.files(name) or () if file.stem in stems]
         yield Library(name, metadata.version(name), licence, url.format(metadata.version(name)), files)
 
 
@@ -78,8 +91,10 @@ def from_conda(cache: Path, copies: list[Path]) -> Iterator[Library]:
         if own or package["name"] in COMPILED_IN:
             unclaimed -= own
             info = Path(package["extracted_package_dir"], "info")
-            notices = [*info.glob("licenses/*"), info / "recipe"]
-            yield Library(package["name"], package["version"], package["license"], source_in(info / "recipe"), notices)
+            more = [cache / "libraries" / file for file in MORE_NOTICES.get(package["name"], ())]
+            notices = [*info.glob("licenses/*"), info / "recipe", *more]
+            licence = TRUE_LICENCES.get(package["name"], package["license"])
+            yield Library(package["name"], package["version"], licence, source_in(info / "recipe"), notices)
     if unclaimed:
         sys.exit(f"No package in packages.yml accounts for {', '.join(sorted(unclaimed))}.")
 

@@ -31,8 +31,8 @@ unpack() {
 
 install_packages() {
   conda_env "$prefix" --no-deps --file "$here/packages.yml"
-  rm "$prefix"/lib/gcc/$target/*/specs # It would write this folder into every library's search path.
-  conda_env "$cache/python3.11" python=3.11 pip make pkg-config
+  rm -f "$prefix"/lib/gcc/$target/*/specs # It would write this folder into every library's search path.
+  conda_env "$cache/python3.11" python=3.11 pip make pkg-config curl tar xz
   "$cache/python3.11/bin/python" -m pip install --quiet -r "$here/requirements.txt"
   for other in 3.10 3.12; do conda_env "$cache/python$other" --no-deps "python=$other"; done
 }

@@ -44,6 +44,8 @@ def every_kind():
 @pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("by_way_of", ["hf", "hf-parquet", "rlds", "lerobot"])
 def test_there_and_back_gives_the_original_columns(tmp_path, by_way_of, target):
+    if target == "hf-parquet" and int(pa.__version__.split(".")[0]) < 27:
+        pytest.skip("the pyarrow of Python 3.10 cannot read a null among lists of fixed size")
     rows = every_kind()
     source = hf.save_to_disk(tmp_path / "source", rows)
     there = convert(source, tmp_path / "there", "--to", by_way_of, "--lossless", "--fps", 10)
