@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
 import rattler
@@ -25,6 +26,8 @@ def main() -> None:
     arguments = parser.parse_intermixed_args()
     listed = yaml.safe_load(arguments.file.read_text())["dependencies"] if arguments.file else []
     asyncio.run(install(arguments.prefix, [*arguments.specs, *listed], not arguments.no_deps))
+    # rattler's threads may still call into the interpreter while it shuts down, and crash a run that has succeeded.
+    os._exit(0)
 
 
 if __name__ == "__main__":
