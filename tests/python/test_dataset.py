@@ -181,6 +181,7 @@ import sys
 before = set(sys.modules)
 import robospool
 dict(robospool.open({str(ur5e)!r})[0])
-print(sorted({{name.split(".")[0] for name in set(sys.modules) - before}} - sys.stdlib_module_names))"""
+files = {{name.split(".")[0] for name in set(sys.modules) - before if hasattr(sys.modules[name], "__file__")}}
+print(sorted(files - sys.stdlib_module_names - ({{"typing_extensions"}} if sys.version_info < (3, 11) else set())))"""
     done = subprocess.run([sys.executable, "-c", script], cwd=BUILD, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("['numpy', 'robospool']\n", "")

@@ -131,6 +131,6 @@ def test_named_elements_are_put_in_one_order(tmp_path):
 def test_a_missing_row_stays_missing_when_elements_move(tmp_path):
     action = pa.array([[2.0, 1.0], None, [4.0, 3.0]], pa.list_(pa.float32(), 2))
     sources = [joints(tmp_path / "1", "ab"), recording(tmp_path / "2", action, ["b", "a"])]
-    merged = convert(sources[0], tmp_path / "merged", sources[1], "--to", "hf-parquet")
-    (file,) = merged.rglob("train*.parquet")
-    assert pq.read_table(file)["action"].to_pylist()[3:] == [[1, 2], None, [3, 4]]
+    merged = convert(sources[0], tmp_path / "merged", sources[1], "--to", "hf")
+    (file,) = merged.rglob("data-*.arrow")
+    assert pa.ipc.open_stream(file).read_all()["action"].to_pylist()[3:] == [[1, 2], None, [3, 4]]

@@ -40,9 +40,9 @@ the GPL, so the wheel as a whole is distributed under its version 3 or later (ff
 Each library has a folder here with its notices. Where conda-forge built it, recipe/ in that folder holds the build's
 scripts and patches. The rest is built by tools/wheel/ of robospool's source, at this wheel's version.
 
-Some libraries hold others, and some grant patents, whose terms are with their sources. Arrow's libraries, which come from
-the pyarrow wheel, hold OpenSSL, libcurl, mimalloc, Abseil and the AWS and Google Cloud clients among others. nanobind
-holds robin-map, whose licence opens robin_map.h. Blosc holds bitshuffle.
+Some libraries hold others, and some grant patents, whose terms are with their sources. Arrow's libraries, which come
+from the pyarrow wheel, hold OpenSSL, libcurl, mimalloc, Abseil and the AWS and Google Cloud clients among others.
+nanobind holds robin-map, whose licence opens robin_map.h. Blosc holds bitshuffle.
 
 This software is based in part on the work of the Independent JPEG Group.
 """
