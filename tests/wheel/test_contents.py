@@ -11,7 +11,7 @@ from support.command import BUILD, COMMAND
 
 # What manylinux_2_28 leaves to the host.
 HOSTS = re.compile(r"(ld-linux-x86-64|lib(c|m|dl|rt|pthread|z|gcc_s|stdc\+\+))\.so")
-BINARIES = [COMMAND, *sorted(BUILD.glob("robospool*/**/*.so*"))]
+BINARIES = [COMMAND, *sorted(BUILD.glob("robospool/**/*.so*")), *sorted(BUILD.glob("robospool.libs/*"))]
 
 
 def dynamic_entries(file, kind):

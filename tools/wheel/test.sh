@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 source tools/wheel/environment.sh
 
-(($#)) || set -- 3.10 3.15
+(($#)) || set -- 3.10 3.14 # The tests need h5py, which has no wheel for 3.15 yet.
 home=${XDG_CACHE_HOME:-$HOME/.cache}/robospool
 trials=$home/wheel-trials
 root=$trials/debian-11
