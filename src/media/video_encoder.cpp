@@ -36,6 +36,8 @@ constexpr EncoderKind kEncoders[] = {
 constexpr double kAv1MaxFps = 240;
 /// x265 takes narrower pictures, but then writes past the end of a buffer.
 constexpr int kHevcLeastWidth = 49;
+/// Older SVT-AV1 refuses less. Newer ones size a buffer by the picture, and overrun it for a tiny one.
+constexpr int kAv1LeastSide = 64;
 
 const EncoderKind& kind_of(Coding coding) {
   const auto* kind = std::ranges::find(kEncoders, coding, &EncoderKind::coding);
@@ -77,7 +79,7 @@ Error refusal(const AVCodecContext& codec, int status) {
   Error error(ErrorKind::Unsupported, "{} cannot code {}x{} pictures with these settings: {}",
               kind_of(coding_of(codec.codec_id)).name, codec.height, codec.width, ffmpeg_message(status));
   if (codec.codec_id == AV_CODEC_ID_AV1) {
-    error.advise("SVT-AV1 may need even sides of 64 pixels or more. Use --codec h264, or --resize.");
+    error.advise("SVT-AV1 may need even sides. Use --codec h264, or --resize.");
   }
   return error;
 }
@@ -106,6 +108,10 @@ VideoEncoder::VideoEncoder(const EncoderSettings& settings, AVPixelFormat format
   if (kind.coding == Coding::Hevc && width < kHevcLeastWidth) {
     throw Error(ErrorKind::Unsupported, "{} cannot code pictures less than {} pixels wide", kind.name, kHevcLeastWidth)
         .advise("Use --codec h264, or --codec png for depth.");
+  }
+  if (kind.coding == Coding::Av1 && std::min(height, width) < kAv1LeastSide) {
+    throw Error(ErrorKind::Unsupported, "{} cannot code pictures with a side under {} pixels", kind.name, kAv1LeastSide)
+        .advise("Use --codec h264, or --resize.");
   }
   const AVCodec* encoder = avcodec_find_encoder_by_name(kind.name);
   if (encoder == nullptr) {
