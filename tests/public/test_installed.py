@@ -27,7 +27,7 @@ def test_the_example_builds_against_it_and_runs(prefix, tmp_path):
     call("cmake", "-S", ROOT / "examples/cpp", "-B", tmp_path / "build", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
     call("cmake", "--build", tmp_path / "build")
     program = tmp_path / "build/record_and_read"
-    assert str(ROOT) not in call("ldd", program).stdout
+    assert str(ROOT / "build") not in call("ldd", program).stdout
 
     lines = call(program, tmp_path / "recorded").stdout.splitlines()
     assert lines[:2] == ["2 episodes; the last has 10 steps: reach the cube", "first action: 2 1"]

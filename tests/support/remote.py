@@ -19,7 +19,8 @@ def converted(source, folder):
 
 
 def assert_survives_forks(url, folder):
-    command = [sys.executable, ROOT / "tests/support/fork_reader.py", url, folder]
+    # From 3.12 on, Python warns of a fork beside threads, which is the very thing to try.
+    command = [sys.executable, "-Wignore::DeprecationWarning", ROOT / "tests/support/fork_reader.py", url, folder]
     done = subprocess.run(command, env={**os.environ, "PYTHONPATH": BUILD}, capture_output=True, timeout=90)
     assert (done.returncode, done.stderr.decode()) == (0, "")
 
