@@ -31,6 +31,7 @@ _STATELESS = (logging.Logger, type(threading.Lock()), type(threading.RLock()))
 _IMPLICIT = {"__dict__", "__weakref__", "__module__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl"}
 _IMPLICIT |= {"__annotations__", "__dataclass_fields__", "__dataclass_params__", "__orig_bases__", "__parameters__"}
 _IMPLICIT |= {"__builtins__", "__cached__", "__file__", "__loader__", "__path__", "__spec__", "__warningregistry__"}
+_IMPLICIT |= {"__annotate__", "__annotate_func__", "__annotations_cache__", "__conditional_annotations__"}
 
 
 def digest_of(function: object) -> str:

@@ -182,6 +182,7 @@ before = set(sys.modules)
 import robospool
 dict(robospool.open({str(ur5e)!r})[0])
 files = {{name.split(".")[0] for name in set(sys.modules) - before if hasattr(sys.modules[name], "__file__")}}
-print(sorted(files - sys.stdlib_module_names - ({{"typing_extensions"}} if sys.version_info < (3, 11) else set())))"""
+standard = sys.stdlib_module_names | {{"_missing_stdlib_info"}}
+print(sorted(files - standard - ({{"typing_extensions"}} if sys.version_info < (3, 11) else set())))"""
     done = subprocess.run([sys.executable, "-c", script], cwd=BUILD, capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("['numpy', 'robospool']\n", "")
