@@ -9,7 +9,8 @@ from support.judge import Judge
 
 WRIST = "observation.images.wrist_image_left"
 NEIGHBOURS = {
-    "lerobot": ["pyarrow", "datasets", "opencv", "pyav", "torchcodec"],
+    # conda-forge's PyTorch cannot be imported after pyarrow, with or without robospool.
+    "lerobot": ["torchcodec", "pyarrow", "datasets", "opencv", "pyav"],
     "tfds": ["tensorflow", "h5py"],
 }
 if any(BUILD.glob("robospool/_core.cpython-310-*")):  # The wheel has it.

@@ -78,6 +78,8 @@ T granted(arrow::Result<T> result) {
 /// The clients are large libraries of their own, which only a URL is worth loading.
 void load_client_library(bool is_s3) {
   const std::string library = fmt::format(ROBOSPOOL_ARROW_PLUGIN, is_s3 ? "s3" : "gcs");
+  // Google's client takes no option for the certificates, and by itself does not look where Red Hat keeps them.
+  if (const std::string file = certificate_file(); !is_s3 && !file.empty()) setenv("SSL_CERT_FILE", file.c_str(), 0);
   arrow::Status status = arrow::fs::LoadFileSystemFactories(library.c_str());
   if (status.ok()) status = arrow::fs::Initialize({.tls_ca_file_path = setting({"AWS_CA_BUNDLE"}, certificate_file())});
   if (!status.ok()) throw Error(ErrorKind::Unsupported, "cannot load {}: {}", library, status.message());
