@@ -56,7 +56,9 @@ list(FILTER cli_sources EXCLUDE REGEX /main.cpp$)
 add_library(robospool_command SHARED ${cli_sources})
 target_link_libraries(robospool_command PRIVATE robospool CLI11::CLI11)
 compile_by_folder(robospool_command)
-target_compile_options(robospool_command PRIVATE -O0) # It only parses and prints, and CLI11 is slow to optimise.
+# CLI11 is slow to optimise, but with no optimising at all it adds 15 ms to every start.
+target_compile_options(robospool_command PRIVATE -Og -fvisibility-inlines-hidden)
+target_link_options(robospool_command PRIVATE LINKER:-Bsymbolic-functions)
 # The version tells it from that of another Python's robospool under the same prefix.
 set_target_properties(robospool_command PROPERTIES OUTPUT_NAME robospool_command-${PROJECT_VERSION}
   LIBRARY_OUTPUT_DIRECTORY ${PACKAGE_DIR}/lib INSTALL_RPATH $ORIGIN)

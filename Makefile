@@ -44,7 +44,7 @@ build: build/build.ninja .venv/.ready
 
 demo: build/build.ninja .venv/.build
 	cmake --build build -j $(JOBS) --target robospool_cli
-	build/bin/robospool sample --like droid --episodes 12 -o demo/droid-rlds --overwrite
+	build/bin/robospool sample --like droid --episodes 4 -o demo/droid-rlds --overwrite
 	build/bin/robospool convert demo/droid-rlds -o demo/droid-lerobot --to lerobot --overwrite
 	build/bin/robospool inspect demo/droid-lerobot
 	build/bin/robospool diff demo/droid-rlds demo/droid-lerobot
