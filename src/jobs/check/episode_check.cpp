@@ -34,7 +34,7 @@ void EpisodeCheck::add(int64_t number, const Episode& episode) {
     if (!column.values) continue;
     if (i == schema.task_position()) {
       for (const std::string_view task : texts_of(column.values)) hasher.add(task);
-    } else if (is_signal(schema.features[i])) {
+    } else if (signals_[i].is_signal) {
       hasher.add(view_of(numbers_as_bytes(column.values)));
       has_signals = true;
     }

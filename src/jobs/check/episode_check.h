@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/hash.h"
+#include "jobs/check/signals.h"
 #include "model/dataset.h"
 #include "model/finding.h"
 
@@ -33,6 +34,7 @@ class EpisodeCheck {
 
   const Dataset& dataset_;
   Findings& findings_;
+  const std::vector<SignalTraits> signals_ = signal_traits_of(dataset_.schema());
   std::vector<Summary> summaries_;
 };
 

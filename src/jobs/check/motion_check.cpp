@@ -7,8 +7,6 @@
 
 #include "base/text.h"
 #include "model/columns.h"
-#include "model/customary_names.h"
-#include "model/feature_roles.h"
 
 namespace robospool {
 namespace {
@@ -60,13 +58,14 @@ std::optional<int64_t> jump_in(const Motion::Track& track) {
 
 double steps_in(double seconds, const DatasetInfo& info) { return seconds * info.fps.value_or(kUsualFps); }
 
-Motion::Motion(const Schema& schema, const Episode& episode) : length_(episode.length) {
+Motion::Motion(const Schema& schema, const std::vector<SignalTraits>& signals, const Episode& episode)
+    : length_(episode.length) {
   for (size_t i = 0; i < schema.features.size() && length_ > 1; ++i) {
     const Feature& feature = schema.features[i];
-    if (!is_small_signal(feature) || !is_float(feature.dtype) || !episode.columns[i].values) continue;
+    if (!signals[i].is_small || !is_float(feature.dtype) || !episode.columns[i].values) continue;
     const std::vector<double> values = numbers_as_doubles(episode.columns[i].values);
     const size_t dimensions = values.size() / length_;
-    const std::vector<RoleRun> runs = roles_of(feature);
+    const std::vector<RoleRun>& runs = signals[i].runs;
     for (size_t dimension = 0; dimension < dimensions; ++dimension) {
       std::vector<double> own(length_);
       for (int64_t step = 0; step < length_; ++step) own[step] = values[step * dimensions + dimension];
@@ -116,8 +115,7 @@ void MotionCheck::add(int64_t number, const Motion& motion) {
                    format_count(rest.size()), counted(motion.length(), "step"));
   }
   for (const Motion::Track& track : motion.tracks()) {
-    const Feature& feature = info_.schema.features[track.feature];
-    if (!is_observation(feature) || is_named_as_gripper(feature.name)) continue;
+    if (!signals_[track.feature].is_smooth) continue;
     const std::optional<int64_t> step = jump_in(track);
     const std::lock_guard lock(mutex_);
     History& history =

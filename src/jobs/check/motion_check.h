@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "jobs/check/signals.h"
 #include "model/dataset.h"
 #include "model/finding.h"
 
@@ -34,7 +35,7 @@ class Motion {
     bool is_change;
   };
 
-  Motion(const Schema& schema, const Episode& episode);
+  Motion(const Schema& schema, const std::vector<SignalTraits>& signals, const Episode& episode);
 
   int64_t length() const { return length_; }
   const std::vector<Track>& tracks() const { return tracks_; }
@@ -74,6 +75,7 @@ class MotionCheck {
 
   const DatasetInfo& info_;
   Findings& findings_;
+  const std::vector<SignalTraits> signals_ = signal_traits_of(info_.schema);
   std::mutex mutex_;
   std::map<std::pair<size_t, size_t>, History> histories_;
 };

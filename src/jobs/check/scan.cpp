@@ -43,6 +43,7 @@ std::optional<Episode> read_around_damage(const Dataset& dataset, int64_t number
 
 ScanResult scan_episodes(const Dataset& dataset, Depth depth, const Resources& resources, Findings& findings) {
   const std::vector<Feature>& features = dataset.schema().features;
+  const std::vector<SignalTraits> signals = signal_traits_of(dataset.schema());
   ValueCheck values(dataset.info(), findings);
   MotionCheck motions(dataset.info(), findings);
   EpisodeCheck episodes(dataset, findings);
@@ -57,7 +58,7 @@ ScanResult scan_episodes(const Dataset& dataset, Depth depth, const Resources& r
     const Access access = depth == Depth::Columns ? Access::Sparse : Access::Whole;
     const std::optional<Episode> episode = read_around_damage(dataset, number, access, damage);
     if (episode) {
-      const Motion motion(dataset.schema(), *episode);
+      const Motion motion(dataset.schema(), signals, *episode);
       values.add(number, *episode);
       motions.add(number, motion);
       episodes.add(number, *episode);

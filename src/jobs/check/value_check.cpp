@@ -48,7 +48,8 @@ void ValueCheck::Spread::merge(const Spread& other) {
 ValueCheck::ValueCheck(const DatasetInfo& info, Findings& findings)
     : info_(info), findings_(findings), tallies_(info.schema.features.size()) {}
 
-ValueCheck::Tally ValueCheck::tally_numbers(const Feature& feature, int64_t number, const ArrayPtr& column) const {
+ValueCheck::Tally ValueCheck::tally_numbers(size_t position, int64_t number, const ArrayPtr& column) const {
+  const Feature& feature = info_.schema.features[position];
   const std::vector<double> values = numbers_as_doubles(column);
   const auto odd = std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });
   if (odd != values.end() && is_float(feature.dtype) && !feature.is_optional) {
@@ -63,10 +64,10 @@ ValueCheck::Tally ValueCheck::tally_numbers(const Feature& feature, int64_t numb
                    .place = place,
                    .choices = {"--not-finite interpolate", "--not-finite drop"}});
   }
-  if (!is_signal(feature)) return {};
+  if (!signals_[position].is_signal) return {};
 
   Tally tally{length_of(column), Hasher().add(number).add(view_of(numbers_as_bytes(column))).digest().low};
-  if (is_small_signal(feature)) tally.dimensions.resize(value_count(feature.shape));
+  if (signals_[position].is_small) tally.dimensions.resize(value_count(feature.shape));
   for (size_t dimension = 0; dimension < tally.dimensions.size(); ++dimension) {
     for (size_t i = dimension; i < values.size(); i += tally.dimensions.size()) {
       if (std::isfinite(values[i])) tally.dimensions[dimension].merge({values[i], values[i], 1, 1, values[i] == 0});
@@ -99,8 +100,8 @@ void ValueCheck::add(int64_t number, const Episode& episode) {
     Tally fresh;
     if (column.clip.video())
       fresh = {episode.length, Hasher().add(number).add(packet_sizes_of(column.clip)).digest().low};
-    if (column.values && (is_float(feature.dtype) || is_signal(feature))) {
-      fresh = tally_numbers(feature, number, column.values);
+    if (column.values && (is_float(feature.dtype) || signals_[i].is_signal)) {
+      fresh = tally_numbers(i, number, column.values);
     }
     const std::lock_guard lock(mutex_);
     Tally& total = tallies_[i];

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "jobs/check/signals.h"
 #include "model/dataset.h"
 #include "model/finding.h"
 
@@ -38,12 +39,13 @@ class ValueCheck {
     std::vector<Spread> dimensions;
   };
 
-  Tally tally_numbers(const Feature& feature, int64_t number, const ArrayPtr& column) const;
+  Tally tally_numbers(size_t position, int64_t number, const ArrayPtr& column) const;
   void check_instruction(int64_t number, const Episode& episode) const;
   void report_still_dimensions(const Feature& feature, const Tally& tally) const;
 
   const DatasetInfo& info_;
   Findings& findings_;
+  const std::vector<SignalTraits> signals_ = signal_traits_of(info_.schema);
   std::mutex mutex_;
   std::vector<Tally> tallies_;
 };
