@@ -297,8 +297,10 @@ def test_stats_stale(patient):
     ],
 )
 def test_no_false_alarm_on_a_sound_dataset_or_its_copy(locate, tmp_path, name, warnings):
-    for path in (locate(name), convert(locate(name), tmp_path / "copy")):
-        assert [finding["code"] for finding in findings(path, "--deep", status=0)] == warnings
+    # Our own files keep every digit that they are given.
+    of_copy = [code for code in warnings if code != "float64-narrowed"]
+    for path, expected in [(locate(name), warnings), (convert(locate(name), tmp_path / "copy"), of_copy)]:
+        assert [finding["code"] for finding in findings(path, "--deep", status=0)] == expected
 
 
 @pytest.mark.parametrize("name", ["lerobot/mixed_v30", "hf/hub_parquet", "hf/frames_like"])
