@@ -122,6 +122,9 @@ class Loader:
         self._launched, self._asked_in = _processes.rank_from_environment(), os.getpid()
         own_starts, own_weights = self._for_each("starts", starts), self._for_each("sample_weights", sample_weights)
         self._start_rules = list(map(start_rules, self._datasets, own_starts, own_weights))
+        for name in (name for given in (normalize, relative) if isinstance(given, Mapping) for name in given):
+            if isinstance(choose := self._options.get("choose"), dict) and name in choose:
+                raise UsageError(f"{name!r} is a key of choose, and cannot be normalised or relative")
         self._transforms = Transforms(self._datasets, self._options, normalize, relative)
         if stats is None:
             stats = [self._transforms.measure(source, own) for source, own in enumerate(own_starts)]
@@ -145,8 +148,8 @@ class Loader:
 
         self._opened: tuple[tuple[Rank, int], _core.Loader] | None = None
         self.skipped, self.skipped_episodes, self.errors = 0, 0, []
-        if left_out := self._engine().left_out():
-            warn(f"left out of the mixture, since not every source has them: {', '.join(left_out)}")
+        for warning in self._engine().warnings():
+            warn(warning)
         for error in self._engine().lost_episodes():
             self._note_damage(error, True)
 

@@ -9,8 +9,8 @@
 
 #include "base/file.h"
 #include "base/interrupt.h"
-#include "loader/permutation.h"
 #include "loader/relative.h"
+#include "loader/sample_draws.h"
 #include "model/columns.h"
 
 namespace robospool {
@@ -45,12 +45,12 @@ void keep_rows(BatchColumn& column, int64_t count, const std::vector<int64_t>& k
 
 /// The window's rows of `from`, each `from_bytes` long, to rows of the field's size, padded with zeros.
 void copy_window(const Field& field, const uint8_t* from, int64_t from_bytes, int64_t last_row, int64_t step,
-                 uint8_t* to) {
-  const int64_t window = std::ssize(field.offsets);
+                 std::span<const int64_t> offsets, uint8_t* to) {
+  const int64_t window = std::ssize(offsets);
   if (from_bytes != field.step_bytes) std::memset(to, 0, window * field.step_bytes);
   for (int64_t i = 0, count = 0; i < window; i += count) {
-    const int64_t row = std::clamp<int64_t>(step + field.offsets[i], 0, last_row);
-    const bool begins_run = field.is_consecutive && from_bytes == field.step_bytes && row == step + field.offsets[i];
+    const int64_t row = std::clamp<int64_t>(step + offsets[i], 0, last_row);
+    const bool begins_run = field.is_consecutive && from_bytes == field.step_bytes && row == step + offsets[i];
     count = begins_run ? std::min(window - i, last_row - row + 1) : 1;
     std::memcpy(to + i * field.step_bytes, from + row * from_bytes, count * from_bytes);
   }
@@ -58,14 +58,14 @@ void copy_window(const Field& field, const uint8_t* from, int64_t from_bytes, in
 
 /// The window's rows against the state at `step`, scaled, and each number in its place among zeros.
 void write_relative_window(const Field& field, const Field::Origin& origin, const FieldData& data, int64_t last_row,
-                           int64_t step, float* to) {
+                           int64_t step, std::span<const int64_t> offsets, float* to) {
   const int64_t count = origin.count;
-  const int64_t window = std::ssize(field.offsets);
+  const int64_t window = std::ssize(offsets);
   thread_local std::vector<double> scratch;
   scratch.resize(window * count);
   double* rows = scratch.data();
   for (int64_t i = 0; i < window; ++i) {
-    const int64_t row = std::clamp<int64_t>(step + field.offsets[i], 0, last_row);
+    const int64_t row = std::clamp<int64_t>(step + offsets[i], 0, last_row);
     std::copy_n(data.numbers->data_as<double>() + row * count, count, rows + i * count);
   }
   origin.relative->apply(data.states->data_as<double>() + step * origin.relative->state_width(), rows, window);
@@ -81,10 +81,11 @@ void write_relative_window(const Field& field, const Field::Origin& origin, cons
 
 /// A shuffled sample's rows all miss the CPU cache. Prefetching them together overlaps the waits.
 void prefetch_rows(const std::vector<Field>& fields, const EpisodeData& episode, size_t source, int64_t step) {
-  for (size_t i = 0; i < fields.size(); ++i) {
-    const FieldData& data = episode.fields[i];
+  for (const Field& field : fields) {
+    const Field::Origin& origin = field.origins[source].front();
+    const FieldData& data = episode.fields[origin.slot];
     if (!data.numbers || data.is_constant || data.states) continue;
-    __builtin_prefetch(data.numbers->data() + step * fields[i].origins[source].bytes);
+    __builtin_prefetch(data.numbers->data() + step * origin.bytes);
   }
 }
 
@@ -101,7 +102,8 @@ BatchBuilder::BatchBuilder(const Gatherer& gatherer, std::vector<Sample> samples
       if (sample.episode < 0 || sample.episode >= dataset.size()) {
         throw Error(ErrorKind::Usage, "there is no episode {} among {}", sample.episode, dataset.size());
       }
-      visits_.push_back({sample.source, sample.episode, sample.step, visits_.size(), batches_.size(), row});
+      visits_.push_back(
+          {sample.source, sample.episode, sample.step, visits_.size(), batches_.size(), row, sample.seed});
     }
     allocate_batch(size);
   }
@@ -175,57 +177,71 @@ void BatchBuilder::fill_values(int64_t task) {
     }
     if (!can_fill(task, visit, *episode)) continue;
     prefetch_rows(fields, *episode, visit.source, visit.step);
-    for (size_t field = 0; field < fields.size(); ++field)
-      fill_field(fields[field], episode->fields[field], episode->length, visit);
+    for (const Field& field : fields) fill_field(field, *episode, visit);
   }
 }
 
-void BatchBuilder::fill_field(const Field& field, const FieldData& data, int64_t length, const Visit& visit) {
-  const std::span<const int64_t> offsets = field.offsets;
+int64_t BatchBuilder::goal_of(const Visit& visit, const EpisodeData& episode) const {
+  return drawn_goal(*layout_.options().goal, visit.step, episode.length, visit.seed);
+}
+
+/// The field's values at these offsets from the sample's step.
+void BatchBuilder::fill_column(size_t column, const Field& field, const Field::Origin& origin,
+                               const EpisodeData& episode, const Visit& visit, std::span<const int64_t> offsets) {
+  const FieldData& data = episode.fields[origin.slot];
   const int64_t window = std::ssize(offsets);
-  const int64_t last_row = data.is_constant ? 0 : length - 1;
+  const int64_t last_row = data.is_constant ? 0 : episode.length - 1;
   const auto fill = [&](auto* values, const auto& value_at) {
     for (const int64_t offset : offsets) *values++ = value_at(std::clamp<int64_t>(visit.step + offset, 0, last_row));
   };
-  BatchColumn& column = batches_[visit.batch].columns[field.column];
+  BatchColumn& objects = batches_[visit.batch].columns[column];
   switch (field.kind) {
     case Kind::Numbers:
       if (data.states) {
-        write_relative_window(field, field.origins[visit.source], data, last_row, visit.step,
-                              cell<float>(visit, field.column, layout_.columns()[field.column].count));
+        write_relative_window(field, origin, data, last_row, visit.step, offsets,
+                              cell<float>(visit, column, layout_.columns()[column].count));
         break;
       }
-      copy_window(field, data.numbers->data(), field.origins[visit.source].bytes, last_row, visit.step,
-                  cell<uint8_t>(visit, field.column, window * field.step_bytes));
+      copy_window(field, data.numbers->data(), origin.bytes, last_row, visit.step, offsets,
+                  cell<uint8_t>(visit, column, window * field.step_bytes));
       if (data.is_mapped) require_unchanged(data.numbers);
       break;
     case Kind::Text:
     case Kind::Task:
-      fill(&column.texts[visit.row * window], [&](int64_t row) { return data.text_at(row); });
+      fill(&objects.texts[visit.row * window], [&](int64_t row) { return data.text_at(row); });
       break;
     case Kind::Other:
-      fill(&column.others[visit.row * window], [&](int64_t row) { return slice_rows(data.others, row, 1); });
+      fill(&objects.others[visit.row * window], [&](int64_t row) { return slice_rows(data.others, row, 1); });
       break;
     case Kind::EpisodeNumber:
-      std::fill_n(cell<int64_t>(visit, field.column, window), window, visit.episode);
+      std::fill_n(cell<int64_t>(visit, column, window), window, visit.episode);
       break;
     case Kind::StepNumber:
-      fill(cell<int64_t>(visit, field.column, window), std::identity());
+      fill(cell<int64_t>(visit, column, window), std::identity());
       break;
     case Kind::SourceNumber:
-      std::fill_n(cell<int64_t>(visit, field.column, window), window, visit.source);
+      std::fill_n(cell<int64_t>(visit, column, window), window, visit.source);
       break;
     case Kind::Picture:
       break;
   }
+}
+
+void BatchBuilder::fill_field(const Field& field, const EpisodeData& episode, const Visit& visit) {
+  const Field::Origin& origin = drawn_origin(field, visit.source, visit.seed);
+  fill_column(field.column, field, origin, episode, visit, field.offsets);
+  if (field.has_goal) {
+    const int64_t offset = goal_of(visit, episode) - visit.step;
+    fill_column(field.goal_column, field, origin, episode, visit, {&offset, 1});
+  }
+  if (field.is_chosen) *cell<int64_t>(visit, field.choice_column, 1) = origin.choice;
   if (field.is_window) {
-    std::ranges::transform(offsets, cell<bool>(visit, field.pad_column, window),
-                           [step = visit.step, length](int64_t offset) {
+    std::ranges::transform(field.offsets, cell<bool>(visit, field.pad_column, std::ssize(field.offsets)),
+                           [step = visit.step, length = episode.length](int64_t offset) {
                              return static_cast<uint64_t>(step + offset) >= static_cast<uint64_t>(length);
                            });
   }
   if (field.has_mask) {
-    const Field::Origin& origin = field.origins[visit.source];
     const int64_t size = layout_.columns()[field.mask_column].count;
     const int64_t present = field.kind == Kind::Picture ? int64_t{origin.feature.has_value()} : origin.count;
     bool* mask = cell<bool>(visit, field.mask_column, size);
@@ -237,26 +253,40 @@ void BatchBuilder::fill_field(const Field& field, const FieldData& data, int64_t
 
 void BatchBuilder::fill_pictures(int64_t task, PictureWriter& writer) {
   const auto [first, end, camera] = tasks_[task];
-  const std::span<const Visit> visits(&visits_[first], end - first);
   const Field& field = layout_.fields()[*camera];
   const int64_t sample_bytes = std::ssize(field.offsets) * field.step_bytes;
-  if (!field.origins[visits.front().source].feature) {
-    for (const Visit& visit : visits) std::memset(cell<uint8_t>(visit, field.column, sample_bytes), 0, sample_bytes);
-    return;
+  for (const Field::Origin& origin : field.origins[visits_[first].source]) {
+    if (origin.feature) {
+      fill_pictures_of(origin, task, writer);
+      continue;
+    }
+    for (const Visit& visit : std::span(&visits_[first], end - first)) {
+      std::memset(cell<uint8_t>(visit, field.column, sample_bytes), 0, sample_bytes);
+      if (field.has_goal) std::memset(cell<uint8_t>(visit, field.goal_column, field.step_bytes), 0, field.step_bytes);
+    }
   }
+}
 
-  EpisodeCache::Pointer episode = samples_[visits.front().sample].data;
-  if (!episode) episode = gatherer_.episodes().clips(visits.front().source, visits.front().episode);
+/// For those of the task's samples that have drawn this candidate. If none has, nothing of it is read.
+void BatchBuilder::fill_pictures_of(const Field::Origin& origin, int64_t task, PictureWriter& writer) {
+  const auto [first, end, camera] = tasks_[task];
+  const Field& field = layout_.fields()[*camera];
+  const std::optional<size_t> candidate = field.is_chosen ? std::optional(origin.slot) : std::nullopt;
+  EpisodeCache::Pointer episode = samples_[visits_[first].sample].data;
   std::vector<PictureSlot> slots;
-  for (const Visit& visit : visits) {
+  for (const Visit& visit : std::span(&visits_[first], end - first)) {
+    if (&drawn_origin(field, visit.source, visit.seed) != &origin) continue;
+    if (!episode) episode = gatherer_.episodes().clips(visit.source, visit.episode, candidate);
     if (!can_fill(task, visit, *episode)) continue;
-    auto* pixels = cell<uint8_t>(visit, field.column, sample_bytes);
-    const uint64_t crop_seed = mixed(samples_[visit.sample].crop_seed, *camera);
+    auto* pixels = cell<uint8_t>(visit, field.column, std::ssize(field.offsets) * field.step_bytes);
     for (const int64_t offset : field.offsets) {
       slots.push_back(
-          {std::clamp<int64_t>(visit.step + offset, 0, episode->length - 1), pixels, crop_seed, visit.sample});
+          {std::clamp<int64_t>(visit.step + offset, 0, episode->length - 1), pixels, visit.seed, visit.sample});
       pixels += field.step_bytes;
     }
+    if (!field.has_goal) continue;
+    pixels = cell<uint8_t>(visit, field.goal_column, field.step_bytes);
+    slots.push_back({goal_of(visit, *episode), pixels, visit.seed, visit.sample});
   }
   std::ranges::sort(slots, {}, &PictureSlot::frame);
   for (auto next = slots.begin(); next != slots.end();) {
@@ -265,7 +295,7 @@ void BatchBuilder::fill_pictures(int64_t task, PictureWriter& writer) {
                                              std::ranges::upper_bound(slots, next->frame, {}, &PictureSlot::frame));
     next += std::ssize(alike);
     try {
-      writer.write(field, episode->fields[*camera].clip, alike, /*more_follow=*/next != slots.end());
+      writer.write(field, origin, episode->fields[origin.slot].clip, alike, /*more_follow=*/next != slots.end());
     } catch (const Error& error) {
       if (!is_about_the_data(error)) throw;
       for (const PictureSlot& slot : alike) mark_damaged(task, slot.sample, error);

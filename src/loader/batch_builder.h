@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "loader/gatherer.h"
@@ -32,6 +33,7 @@ class BatchBuilder {
     size_t sample;
     size_t batch;
     int64_t row;
+    uint64_t seed;
 
     bool shares_episode(const Visit& other) const { return source == other.source && episode == other.episode; }
   };
@@ -45,8 +47,12 @@ class BatchBuilder {
   void allocate_batch(int64_t size);
   void plan_tasks();
   void fill_values(int64_t task);
-  void fill_field(const Field& field, const FieldData& data, int64_t length, const Visit& visit);
+  void fill_field(const Field& field, const EpisodeData& episode, const Visit& visit);
+  void fill_column(size_t column, const Field& field, const Field::Origin& origin, const EpisodeData& episode,
+                   const Visit& visit, std::span<const int64_t> offsets);
   void fill_pictures(int64_t task, PictureWriter& writer);
+  void fill_pictures_of(const Field::Origin& origin, int64_t task, PictureWriter& writer);
+  int64_t goal_of(const Visit& visit, const EpisodeData& episode) const;
   bool can_fill(int64_t task, const Visit& visit, const EpisodeData& episode);
   void mark_damaged(int64_t task, size_t sample, Error error);
 

@@ -1,14 +1,18 @@
-// Works out a batch's columns from the options and the sources' schemas: one field for each feature, in a dtype and
-// shape that hold every source's values, and then its window, padding flags and mask.
+// Works out a batch's columns from the options and the sources' schemas: one field for each feature or key of
+// `choose`, in a dtype and shape that hold every source's values, and then its window, padding flags, mask and goal.
 
 #include "loader/batch_layout.h"
 
 #include <algorithm>
 
+#include <fmt/ranges.h>
+
 #include "base/limits.h"
 #include "loader/element_match.h"
+#include "loader/sample_draws.h"
 #include "media/pixels.h"
 #include "media/video.h"
+#include "model/feature_roles.h"
 
 namespace robospool {
 namespace {
@@ -26,9 +30,16 @@ Kind kind_of(const Feature& feature) {
   return feature.is_scalar_text() ? Kind::Text : Kind::Other;
 }
 
-Error mismatch(const std::string& name, const std::string& one, const std::string& other) {
-  return Error(ErrorKind::Usage, "'{}' is {} in one source and {} in another", name, one, other)
+Error mismatch(const Field& field, const std::string& one, const std::string& other) {
+  if (field.is_chosen) {
+    return {ErrorKind::Usage, "one candidate for '{}' is {}, and another {}", field.name, one, other};
+  }
+  return Error(ErrorKind::Usage, "'{}' is {} in one source and {} in another", field.name, one, other)
       .advise("Leave it out with features=, or open a source with drop= or rename=.");
+}
+
+bool is_among(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
 }
 
 std::string describe(const Feature& feature) {
@@ -61,14 +72,6 @@ void check_scaling(const Feature& feature, const Scaling& scaling) {
     throw Error(ErrorKind::Usage, "'{}' has {} dimensions, but its statistics have {}", feature.name, dimensions,
                 scaling.centre.size());
   }
-}
-
-void check_size(const std::optional<PictureSize>& size, std::string_view option) {
-  if (!size) return;
-  if (size->height < 1 || size->width < 1) {
-    throw Error(ErrorKind::Usage, "{} cannot be {}x{}", option, size->height, size->width);
-  }
-  check_picture_size(size->height, size->width);
 }
 
 int64_t key_spacing_of(const Video& video) {
@@ -117,15 +120,27 @@ void check_window(const std::string& name, const std::vector<int64_t>& offsets) 
 BatchLayout::BatchLayout(std::vector<Source> sources, BatchOptions options, Access access)
     : sources_(std::move(sources)), options_(std::move(options)) {
   if (sources_.empty()) throw Error(ErrorKind::Usage, "there is no dataset to draw from");
-  check_size(options_.pictures.resize, "resize");
-  check_size(options_.pictures.crop, "crop");
-  for (const std::string& name : chosen_names()) add_feature(name, access);
-  fields_.push_back({.name = "task", .kind = Kind::Task, .dtype = DType::String});
-  if (options_.positions) {
-    fields_.push_back({.name = "episode_index", .kind = Kind::EpisodeNumber});
-    fields_.push_back({.name = "frame_index", .kind = Kind::StepNumber});
+  check_choices();
+  const std::vector<std::string> required = required_names();
+  std::vector<std::string> names = default_names();
+  names.insert(names.end(), required.begin(), required.end());
+  std::vector<std::string> left_out;
+  for (const std::string& name : names) {
+    if (is_made_here(name) || is_among(left_out, name) || std::ranges::count(fields_, name, &Field::name) > 0) continue;
+    if (!add_feature(name, is_among(required, name))) left_out.push_back(name);
   }
-  if (options_.is_mixture) fields_.push_back({.name = "dataset_index", .kind = Kind::SourceNumber});
+  if (!left_out.empty()) {
+    warnings_.push_back(
+        fmt::format("left out of the mixture, since not every source has them: {}", fmt::join(left_out, ", ")));
+  }
+  add_made_field("task", Kind::Task);
+  if (options_.positions) {
+    add_made_field("episode_index", Kind::EpisodeNumber);
+    add_made_field("frame_index", Kind::StepNumber);
+  }
+  if (options_.is_mixture) add_made_field("dataset_index", Kind::SourceNumber);
+  treat_pictures(access);
+  add_goals();
   add_windows();
   add_padding();
   add_columns();
@@ -136,124 +151,276 @@ bool BatchLayout::is_made_here(const std::string& name) const {
          (options_.is_mixture && name == "dataset_index");
 }
 
+const CandidateSet* BatchLayout::candidates_of(const std::string& key) const {
+  const auto found = std::ranges::find(options_.choose, key, &CandidateSet::key);
+  return found == options_.choose.end() ? nullptr : &*found;
+}
+
 /// Options accept stored names too.
-std::string BatchLayout::canonical(const std::string& name) const {
-  if (is_made_here(name)) return name;
+std::string BatchLayout::feature_name(const std::string& name) const {
   const auto has_it = [&](const Source& source) { return source.dataset->schema().find(name).has_value(); };
   const auto found = std::ranges::find_if(sources_, has_it);
   const Schema& schema = (found == sources_.end() ? sources_.front() : *found).dataset->schema();
   return schema.features[schema.require(name)].name;
 }
 
-std::vector<std::string> BatchLayout::chosen_names() const {
-  std::vector<std::string> names;
-  const auto add = [&](const std::string& name) {
-    if (!is_made_here(name) && std::ranges::find(names, name) == names.end()) names.push_back(name);
-  };
-  if (options_.features) {
-    for (const std::string& name : *options_.features) add(canonical(name));
-  } else {
+std::string BatchLayout::canonical(const std::string& name) const {
+  return is_made_here(name) || candidates_of(name) != nullptr ? name : feature_name(name);
+}
+
+/// A key may take the name of a feature only by having it as a candidate, so that none is hidden by accident.
+void BatchLayout::check_choices() const {
+  for (const CandidateSet& set : options_.choose) {
+    if (set.key == "task") continue;
+    const auto is_key = [&](const std::string& name) { return name != "task" && feature_name(name) == set.key; };
+    const auto has_key = [&](const Source& source) {
+      return std::ranges::count(source.dataset->schema().features, set.key, &Feature::name) > 0;
+    };
+    if (is_made_here(set.key) ||
+        (std::ranges::any_of(sources_, has_key) && std::ranges::none_of(set.candidates, is_key))) {
+      throw Error(ErrorKind::Usage, "'{}' cannot be a key of choose, since the name is taken", set.key)
+          .advise("Give the key another name, or list that feature among its candidates.");
+    }
     for (const Source& source : sources_) {
-      for (const Feature& feature : source.dataset->schema().features) {
-        if (feature.scope == Scope::Step) add(feature.name);
-      }
+      if (!source.scalings.contains(set.key) && !source.relative.contains(set.key)) continue;
+      throw Error(ErrorKind::Usage, "'{}' is a key of choose, and cannot be normalised or relative", set.key);
     }
   }
-  for (const auto& [name, offsets] : options_.windows) add(canonical(name));
-  for (const auto& [name, width] : options_.pad_to) add(canonical(name));
+}
+
+/// Those that an option names.
+std::vector<std::string> BatchLayout::required_names() const {
+  std::vector<std::string> names = options_.features.value_or(std::vector<std::string>());
+  for (const auto& [name, offsets] : options_.windows) names.push_back(name);
+  for (const auto& [name, width] : options_.pad_to) names.push_back(name);
   for (const Source& source : sources_) {
-    for (const auto& [name, scaling] : source.scalings) add(canonical(name));
-    for (const auto& [name, rule] : source.relative) add(canonical(name));
+    for (const auto& [name, scaling] : source.scalings) names.push_back(name);
+    for (const auto& [name, rule] : source.relative) names.push_back(name);
+  }
+  for (const CandidateSet& set : options_.choose) names.push_back(set.key);
+  if (options_.goal) names.insert(names.end(), options_.goal->features.begin(), options_.goal->features.end());
+  for (std::string& name : names) name = canonical(name);
+  return names;
+}
+
+std::vector<std::string> BatchLayout::default_names() const {
+  if (options_.features) return {};
+  std::vector<std::string> candidates;
+  for (const CandidateSet& set : options_.choose) {
+    for (const std::string& name : set.candidates) candidates.push_back(name == "task" ? name : feature_name(name));
+  }
+  std::vector<std::string> names;
+  for (const Source& source : sources_) {
+    for (const Feature& feature : source.dataset->schema().features) {
+      if (feature.scope == Scope::Step && !is_among(candidates, feature.name)) names.push_back(feature.name);
+    }
   }
   return names;
 }
 
-void BatchLayout::add_feature(const std::string& name, Access access) {
-  Field field{.name = name};
-  std::vector<const Feature*> features;
+const Feature& BatchLayout::feature_at(size_t source, const Field::Origin& origin) const {
+  return sources_[source].dataset->schema().features[*origin.feature];
+}
+
+Field BatchLayout::field_with_origins(const std::string& name) const {
+  const CandidateSet* set = candidates_of(name);
+  Field field{.name = name, .is_chosen = set != nullptr, .choice_key = draw_key(name)};
+  std::vector<std::string> candidates;
+  if (set == nullptr && !is_made_here(name)) candidates = {name};
+  for (const std::string& one : set == nullptr ? std::vector<std::string>() : set->candidates) {
+    candidates.push_back(one == "task" ? one : feature_name(one));
+  }
   for (const Source& source : sources_) {
     const Schema& schema = source.dataset->schema();
-    Field::Origin& origin = field.origins.emplace_back(Field::Origin{schema.find(name)});
-    if (!origin.feature) continue;
-    const Feature& feature = *features.emplace_back(&schema.features[*origin.feature]);
-    if (feature.is_dense_numbers()) origin.count = value_count(feature.shape);
-    if (const auto found = source.scalings.find(name); found != source.scalings.end()) {
-      check_scaling(feature, found->second);
-      origin.scaling = found->second;
+    std::vector<Field::Origin>& origins = field.origins.emplace_back();
+    for (int64_t choice = 0; choice < std::ssize(candidates); ++choice) {
+      const auto position = candidates[choice] == "task" ? schema.task_position() : schema.find(candidates[choice]);
+      if (!position) continue;
+      const Feature& feature = schema.features[*position];
+      Field::Origin& origin = origins.emplace_back(Field::Origin{position, choice});
+      if (feature.is_dense_numbers()) origin.count = value_count(feature.shape);
+      origin.is_exact = feature.camera && (feature.camera->is_exact || feature.camera->is_depth);
+      if (const auto found = source.scalings.find(name); found != source.scalings.end()) {
+        check_scaling(feature, found->second);
+        origin.scaling = found->second;
+      }
+      if (source.relative.contains(name)) origin.relative = source.relative.at(name);
+      field.is_transformed |= origin.scaling || origin.relative;
     }
-    if (const auto found = source.relative.find(name); found != source.relative.end()) origin.relative = found->second;
-    field.is_transformed |= origin.scaling || origin.relative;
+    if (origins.empty()) origins.emplace_back();
   }
+  return field;
+}
+
+/// Returns false if it is left out, since a source lacks it.
+bool BatchLayout::add_feature(const std::string& name, bool is_required) {
+  Field field = field_with_origins(name);
+  std::vector<const Feature*> features;
+  std::optional<size_t> lacking;
+  int64_t choices = 0;
+  for (size_t source = 0; source < sources_.size(); ++source) {
+    const std::vector<Field::Origin>& origins = field.origins[source];
+    if (!origins.front().feature) {
+      lacking = lacking.value_or(source);
+      continue;
+    }
+    const Feature& leader = feature_at(source, origins.front());
+    for (const Field::Origin& origin : origins) {
+      const Feature& feature = *features.emplace_back(&feature_at(source, origin));
+      if (!feature.camera && feature.shape != leader.shape) throw mismatch(field, describe(leader), describe(feature));
+    }
+    choices = std::max(choices, origins.back().choice + 1);
+  }
+  if (features.empty()) throw Error(ErrorKind::Usage, "no candidate for '{}' is in the data", name);
   const Feature& first = *features.front();
   field.kind = kind_of(first);
 
-  if (features.size() < sources_.size() && field.kind != Kind::Picture) {
-    const auto names_it = [&](const auto& entry) { return canonical(entry.first) == name; };
-    if (options_.features || field.is_transformed || std::ranges::any_of(options_.windows, names_it) ||
-        std::ranges::any_of(options_.pad_to, names_it)) {
-      const size_t lacking =
-          std::ranges::find(field.origins, std::optional<size_t>(), &Field::Origin::feature) - field.origins.begin();
-      throw Error(ErrorKind::Usage, "source {} of the mixture has no '{}'", lacking, name)
-          .at({.file = sources_[lacking].dataset->info().root.str()})
-          .advise("Open it with rename= or recipe= to give it one.");
-    }
-    left_out_.push_back(name);
-    return;
+  if (lacking && field.kind != Kind::Picture) {
+    if (!is_required) return false;
+    throw Error(ErrorKind::Usage, "source {} of the mixture has no {}'{}'", *lacking,
+                field.is_chosen ? "candidate for " : "", name)
+        .at({.file = sources_[*lacking].dataset->info().root.str()})
+        .advise("Open it with rename= or recipe= to give it one.");
   }
 
   field.dtype = field.kind == Kind::Other ? DType::Other : first.dtype;
   if (field.kind == Kind::Numbers) field.shape = first.shape;
   for (const Feature* feature : features) {
-    if (kind_of(*feature) != field.kind) throw mismatch(name, describe(first), describe(*feature));
+    if (kind_of(*feature) != field.kind) throw mismatch(field, describe(first), describe(*feature));
     if (field.kind != Kind::Numbers) continue;
     const auto dtype = field.is_transformed ? DType::Float32 : common_dtype(field.dtype, feature->dtype);
     const auto shape = common_shape(field.shape, feature->shape);
-    if (!dtype || !shape) throw mismatch(name, describe(first), describe(*feature));
+    if (!dtype || !shape) throw mismatch(field, describe(first), describe(*feature));
     field.dtype = *dtype;
     field.shape = *shape;
   }
-  if (field.kind == Kind::Numbers) place_elements(field, features);
-  if (field.kind == Kind::Picture) {
-    field.is_exact = std::ranges::any_of(
-        features, [](const Feature* one) { return one->camera->is_exact || one->camera->is_depth; });
-    shape_picture(field, access);
-    cameras_.push_back(fields_.size());
-  }
+  for (int64_t choice = 0; field.kind == Kind::Numbers && choice < choices; ++choice) place_elements(field, choice);
+  if (field.kind == Kind::Numbers && !field.is_chosen && !options_.matches_by_position) compare_commands(field);
+  if (field.kind == Kind::Picture) cameras_.push_back(fields_.size());
   field.has_mask = options_.is_mixture && (field.kind == Kind::Picture || field.shape.size() == 1);
   fields_.push_back(std::move(field));
+  return true;
 }
 
-void BatchLayout::place_elements(Field& field, const std::vector<const Feature*>& features) const {
-  if (features.size() == 1 || options_.matches_by_position) return;
+/// Of these only the task may have candidates. A source that has none of them gives its own.
+void BatchLayout::add_made_field(const std::string& name, Kind kind) {
+  Field& field = fields_.emplace_back(field_with_origins(name));
+  field.kind = kind;
+  field.dtype = kind == Kind::Task ? DType::String : DType::Int64;
+  for (size_t source = 0; source < sources_.size(); ++source) {
+    for (const Field::Origin& origin : field.origins[source]) {
+      if (!origin.feature || feature_at(source, origin).is_scalar_text()) continue;
+      throw Error(ErrorKind::Usage, "'{}' is {}, and a task is text", feature_at(source, origin).name,
+                  describe(feature_at(source, origin)));
+    }
+  }
+}
+
+/// Each candidate is matched across the sources that have it. Different candidates meet by position.
+void BatchLayout::place_elements(Field& field, int64_t choice) {
+  std::vector<const Feature*> features;
+  std::vector<Field::Origin*> origins;
+  for (size_t source = 0; source < sources_.size(); ++source) {
+    const auto found = std::ranges::find(field.origins[source], choice, &Field::Origin::choice);
+    if (found == field.origins[source].end()) continue;
+    features.push_back(&feature_at(source, *origins.emplace_back(&*found)));
+  }
+  if (features.size() <= 1 || options_.matches_by_position) return;
   ElementMatch match = match_elements(features);
-  for (size_t source = 0; source < features.size(); ++source)
-    field.origins[source].places = std::move(match.places[source]);
+  for (size_t i = 0; i < origins.size(); ++i) origins[i]->places = std::move(match.places[i]);
   if (std::ssize(match.names) > value_count(field.shape)) field.shape = {std::ssize(match.names)};
 }
 
-void BatchLayout::shape_picture(Field& field, Access access) {
-  const PictureOptions& options = options_.pictures;
-  std::optional<PictureShape> common;
-  for (size_t i = 0; i < sources_.size(); ++i) {
-    if (!field.origins[i].feature) continue;
-    auto [shape, key_spacing] = first_picture(*sources_[i].dataset, *field.origins[i].feature, access);
-    key_spacing_ = std::max(key_spacing_, key_spacing);
-    if (options.resize) shape = {options.resize->height, options.resize->width, shape.channels, shape.dtype};
-    if (common && *common != shape) {
-      Error error = mismatch(field.name, robospool::describe(*common), robospool::describe(shape));
-      if (common->channels != shape.channels || common->dtype != shape.dtype) throw error;
-      throw Error(ErrorKind::Usage, "{}", error.cause()).advise("Give them one size with resize=(height, width).");
+/// Models are trained across such sources on purpose, so it only warns. A source that is made relative gives neither.
+void BatchLayout::compare_commands(const Field& field) {
+  // By position in the batch, the first source that has a target there, and the first that has a change.
+  std::map<int64_t, size_t> targets;
+  std::map<int64_t, size_t> changes;
+  for (size_t source = 0; source < sources_.size() && sources_.size() > 1; ++source) {
+    const Field::Origin& origin = field.origins[source].front();
+    if (origin.relative) continue;
+    for (const RoleRun& run : roles_of(feature_at(source, origin))) {
+      if (run.role != Role::Target && run.role != Role::Delta && run.role != Role::Velocity) continue;
+      for (int64_t element = run.first; element < run.end; ++element) {
+        const int64_t place = origin.places.empty() ? element : origin.places[element];
+        (run.role == Role::Target ? targets : changes).try_emplace(place, source);
+        if (!targets.contains(place) || !changes.contains(place)) continue;
+        warnings_.push_back(fmt::format(
+            "element {} of '{}' is an absolute target in source {} of the mixture, and a delta or velocity in source "
+            "{}. Make them alike with recipe= or relative=, or pass match_elements=\"position\" if that is meant",
+            place, field.name, targets[place], changes[place]));
+        return;
+      }
     }
-    common = shape;
+  }
+}
+
+void BatchLayout::treat_pictures(Access access) {
+  std::vector<std::vector<std::string>> names;
+  for (const size_t camera : cameras_) {
+    const Field& field = fields_[camera];
+    std::vector<std::string>& spellings = names.emplace_back(1, field.name);
+    for (size_t source = 0; source < sources_.size() && !field.is_chosen; ++source) {
+      const Field::Origin& origin = field.origins[source].front();
+      if (!origin.feature || feature_at(source, origin).stored_name.empty()) continue;
+      spellings.push_back(feature_at(source, origin).stored_name);
+    }
+  }
+  std::vector<PictureTreatment> treatments = treatments_of(options_.pictures, names);
+  for (size_t i = 0; i < cameras_.size(); ++i) {
+    Field& field = fields_[cameras_[i]];
+    field.treatment = std::move(treatments[i]);
+    const bool is_shared = field.treatment.augment.is_shared;
+    field.augment_key = draw_key(is_shared ? field.treatment.augment_glob : field.name);
+    field.crop_key = is_shared ? field.augment_key : cameras_[i];
+    shape_picture(field, access);
+  }
+}
+
+void BatchLayout::shape_picture(Field& field, Access access) {
+  const PictureTreatment& treatment = field.treatment;
+  std::optional<PictureShape> common;
+  for (size_t source = 0; source < sources_.size(); ++source) {
+    for (const Field::Origin& origin : field.origins[source]) {
+      if (!origin.feature) continue;
+      auto [shape, key_spacing] = first_picture(*sources_[source].dataset, *origin.feature, access);
+      key_spacing_ = std::max(key_spacing_, key_spacing);
+      if (treatment.resize) shape = {treatment.resize->height, treatment.resize->width, shape.channels, shape.dtype};
+      if (common && *common != shape) {
+        Error error = mismatch(field, robospool::describe(*common), robospool::describe(shape));
+        if (common->channels != shape.channels || common->dtype != shape.dtype) throw error;
+        throw Error(ErrorKind::Usage, "{}", error.cause()).advise("Give them one size with resize=(height, width).");
+      }
+      common = shape;
+      // Colour pictures that are declared as tensors count as labels, which their user may not expect.
+      const Feature& feature = feature_at(source, origin);
+      const bool is_spared = origin.is_exact || !has_colour_samples(shape);
+      if (treatment.augment.jitters() && is_spared && shape.channels >= 3 && !feature.camera->is_depth) {
+        warnings_.push_back(fmt::format(
+            "augment leaves the colours of '{}' in {} as they are, since {}. An entry of its own in augment ends this "
+            "warning",
+            feature.name, sources_[source].dataset->info().root.str(),
+            has_colour_samples(shape) ? "it holds labels or is declared as a tensor; the role 'picture' says otherwise"
+                                      : "it is " + robospool::describe(shape)));
+      }
+    }
   }
   field.picture = *common;
-  const auto [height, width] = options.crop.value_or(PictureSize{common->height, common->width});
+  const auto [height, width] = treatment.crop.value_or(PictureSize{common->height, common->width});
   if (height > common->height || width > common->width) {
     throw Error(ErrorKind::Usage, "a crop of {}x{} does not fit '{}', which is {}x{}", height, width, field.name,
                 common->height, common->width);
   }
   field.shape =
-      options.channels_first ? Shape{common->channels, height, width} : Shape{height, width, common->channels};
+      treatment.channels_first ? Shape{common->channels, height, width} : Shape{height, width, common->channels};
+}
+
+void BatchLayout::add_goals() {
+  if (!options_.goal) return;
+  for (const std::string& name : options_.goal->features) {
+    std::ranges::find(fields_, canonical(name), &Field::name)->has_goal = true;
+  }
+  for (Field& field : fields_) field.has_goal |= field.kind == Kind::StepNumber;
 }
 
 void BatchLayout::add_windows() {
@@ -294,12 +461,18 @@ size_t BatchLayout::add_column(std::string name, DType dtype, Shape shape) {
 }
 
 void BatchLayout::add_columns() {
+  slots_.resize(sources_.size());
   for (Field& field : fields_) {
     field.step_bytes = value_count(field.shape) * byte_width(field.dtype);
-    for (Field::Origin& origin : field.origins) {
-      origin.bytes = origin.places.empty() ? origin.count * byte_width(field.dtype) : field.step_bytes;
+    int64_t most_candidates = 0;
+    for (size_t source = 0; source < sources_.size(); ++source) {
+      for (Field::Origin& origin : field.origins[source]) {
+        origin.bytes = origin.places.empty() ? origin.count * byte_width(field.dtype) : field.step_bytes;
+        origin.slot = slots_[source]++;
+      }
+      most_candidates = std::max(most_candidates, std::ssize(field.origins[source]));
     }
-    if (field.kind == Kind::Numbers) number_bytes_ += field.step_bytes;
+    if (field.kind == Kind::Numbers) number_bytes_ += most_candidates * field.step_bytes;
     Shape shape = field.shape;
     if (field.is_window) shape.insert(shape.begin(), std::ssize(field.offsets));
     field.column = add_column(field.name, field.dtype, std::move(shape));
@@ -309,6 +482,8 @@ void BatchLayout::add_columns() {
       field.mask_column =
           add_column(field.name + "_mask", DType::Bool, field.kind == Kind::Picture ? Shape() : field.shape);
     }
+    if (field.is_chosen) field.choice_column = add_column(field.name + "_choice", DType::Int64, {});
+    if (field.has_goal) field.goal_column = add_column("goal." + field.name, field.dtype, field.shape);
   }
 }
 

@@ -16,6 +16,10 @@ struct Field {
   struct Origin {
     /// Its position in the source's schema, if it is there.
     std::optional<size_t> feature;
+    /// Its position among the field's candidates, or -1 without a feature.
+    int64_t choice = -1;
+    /// Where an EpisodeData of this source holds it.
+    size_t slot = 0;
     /// The numbers that one step has there, which may be fewer than the field's.
     int64_t count = 0;
     /// Where each of them goes among the field's. Empty if they are its first, in order.
@@ -24,6 +28,8 @@ struct Field {
     int64_t bytes = 0;
     std::optional<Scaling> scaling;
     std::shared_ptr<const RelativeRule> relative;
+    /// Whether its pictures are labels or depth, which are never blended and have no colours to change.
+    bool is_exact = false;
   };
 
   std::string name;
@@ -34,22 +40,30 @@ struct Field {
   int64_t step_bytes = 0;
   /// A picture once it is resized, before it is cropped.
   PictureShape picture;
-  /// Whether its pictures are labels or depth in any source, and so are never blended.
-  bool is_exact = false;
+  PictureTreatment treatment;
   /// Whether any source scales it or makes it relative. It is then Float32.
   bool is_transformed = false;
-  /// By source.
-  std::vector<Origin> origins;
+  /// By source, the candidates that it has, or else one Origin without a feature. A plain feature is its own candidate.
+  std::vector<std::vector<Origin>> origins;
+  /// Whether it is a key of `choose`.
+  bool is_chosen = false;
+  /// They set its draws apart from those of other fields.
+  uint64_t choice_key = 0;
+  uint64_t crop_key = 0;
+  uint64_t augment_key = 0;
 
   std::vector<int64_t> offsets{0};
   bool is_window = false;
   /// Whether each offset is one more than the last.
   bool is_consecutive = true;
   bool has_mask = false;
-  /// Where its values, "_is_pad" and "_mask" stand among the batch's columns.
+  bool has_goal = false;
+  /// Where its values, "_is_pad", "_mask", "_choice" and "goal." stand among the batch's columns.
   size_t column = 0;
   size_t pad_column = 0;
   size_t mask_column = 0;
+  size_t choice_column = 0;
+  size_t goal_column = 0;
 };
 
 /// What BatchOptions come to for certain sources: the fields, and the columns that they fill. Immutable.
@@ -72,8 +86,10 @@ class BatchLayout {
   const std::vector<Column>& columns() const { return columns_; }
   /// The positions of the pictures among the fields.
   const std::vector<size_t>& cameras() const { return cameras_; }
-  /// Features that were not asked for by name, and that some source lacks.
-  const std::vector<std::string>& left_out() const { return left_out_; }
+  /// The Origins that a source has over all fields.
+  size_t slots(size_t source) const { return slots_[source]; }
+  /// What the user should know, such as the features that are left out since some source lacks them.
+  const std::vector<std::string>& warnings() const { return warnings_; }
 
   /// What one sample takes in a batch, roughly where there is text.
   int64_t sample_bytes() const { return sample_bytes_; }
@@ -83,12 +99,22 @@ class BatchLayout {
   int64_t key_spacing() const { return key_spacing_; }
 
  private:
+  const CandidateSet* candidates_of(const std::string& key) const;
+  std::string feature_name(const std::string& name) const;
   std::string canonical(const std::string& name) const;
   bool is_made_here(const std::string& name) const;
-  std::vector<std::string> chosen_names() const;
-  void add_feature(const std::string& name, Access access);
-  void place_elements(Field& field, const std::vector<const Feature*>& features) const;
+  void check_choices() const;
+  std::vector<std::string> required_names() const;
+  std::vector<std::string> default_names() const;
+  const Feature& feature_at(size_t source, const Field::Origin& origin) const;
+  Field field_with_origins(const std::string& name) const;
+  bool add_feature(const std::string& name, bool is_required);
+  void add_made_field(const std::string& name, Field::Kind kind);
+  void place_elements(Field& field, int64_t choice);
+  void compare_commands(const Field& field);
+  void treat_pictures(Access access);
   void shape_picture(Field& field, Access access);
+  void add_goals();
   void add_windows();
   void add_padding();
   size_t add_column(std::string name, DType dtype, Shape shape);
@@ -99,7 +125,8 @@ class BatchLayout {
   std::vector<Field> fields_;
   std::vector<Column> columns_;
   std::vector<size_t> cameras_;
-  std::vector<std::string> left_out_;
+  std::vector<size_t> slots_;
+  std::vector<std::string> warnings_;
   int64_t sample_bytes_ = 0;
   int64_t number_bytes_ = 0;
   int64_t key_spacing_ = 1;

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "loader/picture_options.h"
 #include "model/dataset.h"
 
 namespace robospool {
@@ -53,26 +54,32 @@ struct Source {
   StartRules starts;
 };
 
-/// What is done to every camera, in this order.
-struct PictureOptions {
-  std::optional<PictureSize> resize;
-  /// Whether resizing keeps the aspect, centring the picture on zeros.
-  bool pad = false;
-  std::optional<PictureSize> crop;
-  /// Otherwise the crop is placed by Sample::crop_seed, alike for all the frames of one camera's window.
-  bool crop_centre = false;
-  bool channels_first = false;
+/// An entry of the batch that holds one of several features, drawn for each sample from those that its source has.
+struct CandidateSet {
+  std::string key;
+  std::vector<std::string> candidates;
+};
+
+/// A later step of the sample's episode. The batch gains "goal.<name>" for each of `features`, and "goal.frame_index".
+struct GoalOptions {
+  std::vector<std::string> features;
+  /// It is drawn uniformly from this many steps ahead to the last step, which also stands for those beyond it.
+  int64_t min_offset = 0;
+  bool is_last = false;
 };
 
 /// What a batch holds. "task" is always there.
 struct BatchOptions {
-  /// Of either scope. The default is every step feature.
+  /// Of either scope. The default is every step feature that is not a candidate.
   std::optional<std::vector<std::string>> features;
   /// Offsets from the sample's step, by feature. The feature gains an axis, on which an episode's first and last steps
   /// stand for those beyond them, and "<name>_is_pad" marks where they do.
   std::map<std::string, std::vector<int64_t>> windows;
   /// By feature, the width to which zeros fill a vector. "<name>_mask" is false for them.
   std::map<std::string, int64_t> pad_to;
+  /// The other options take a key as they take a feature. "<key>_choice" is the position of the candidate drawn.
+  std::vector<CandidateSet> choose;
+  std::optional<GoalOptions> goal;
   PictureOptions pictures;
   /// Adds "episode_index" and "frame_index", the sample's own numbers, in place of any features of those names.
   bool positions = true;

@@ -121,18 +121,18 @@ int64_t keep_for_relative(FieldData& data, const RelativeRule& rule, const Schem
   return data.numbers->size() + data.states->size();
 }
 
-int64_t keep_feature(FieldData& data, const Field& field, size_t source, const Schema& schema, Episode& episode) {
-  const Field::Origin& origin = field.origins[source];
+int64_t keep_feature(FieldData& data, const Field& field, const Field::Origin& origin, const Schema& schema,
+                     const Episode& episode) {
   const Feature& feature = schema.features[*origin.feature];
-  Column& column = episode.columns[*origin.feature];
+  const Column& column = episode.columns[*origin.feature];
   data.is_constant = feature.scope == Scope::Episode;
   const int64_t rows = data.is_constant ? 1 : episode.length;
   const int64_t found = field.kind == Kind::Picture ? column.clip.size() : length_of(column.values);
   if (found != rows)
-    throw Error(ErrorKind::Corrupt, "it has {} values for {} steps", found, rows).at({.feature = field.name});
+    throw Error(ErrorKind::Corrupt, "it has {} values for {} steps", found, rows).at({.feature = feature.name});
   switch (field.kind) {
     case Kind::Picture:
-      data.clip = std::move(column.clip);
+      data.clip = column.clip;
       return data.clip.video() ? data.clip.video()->memory_size() : 0;
     case Kind::Numbers:
       if (origin.relative) return keep_for_relative(data, *origin.relative, schema, episode);
@@ -141,6 +141,7 @@ int64_t keep_feature(FieldData& data, const Field& field, size_t source, const S
       data.is_mapped = is_mapped(data.numbers);
       return data.numbers->size();
     case Kind::Text:
+    case Kind::Task:
       return keep_texts(data, column.values);
     default:
       data.others = column.values;
@@ -190,35 +191,37 @@ EpisodeCache::Pointer EpisodeCache::values(size_t source, int64_t episode) const
   return std::move(data);
 }
 
-EpisodeCache::Pointer EpisodeCache::clips(size_t source, int64_t episode) const {
-  return clips_.get({source, episode}, [&] { return read(source, episode, Part::Clips); });
+EpisodeCache::Pointer EpisodeCache::clips(size_t source, int64_t episode, std::optional<size_t> candidate) const {
+  return clips_.get({source, episode, candidate}, [&] { return read(source, episode, Part::Clips, candidate); });
 }
 
 EpisodeCache::Pointer EpisodeCache::whole(size_t source, int64_t episode) const {
   return read(source, episode, Part::Whole);
 }
 
-EpisodeCache::Pointer EpisodeCache::read(size_t source, int64_t number, Part part) const {
+EpisodeCache::Pointer EpisodeCache::read(size_t source, int64_t number, Part part,
+                                         std::optional<size_t> candidate) const {
   const Dataset& dataset = *layout_.sources()[source].dataset;
   const Schema& schema = dataset.schema();
-  const std::vector<Field>& fields = layout_.fields();
-  const auto feature_for = [&](const Field& field) -> std::optional<size_t> {
-    if (part != Part::Whole && (field.kind == Kind::Picture) != (part == Part::Clips)) return std::nullopt;
-    if (field.kind == Kind::Task) return schema.task_position();
-    return field.origins.empty() ? std::nullopt : field.origins[source].feature;
+  const auto is_in_part = [&](const Field& field, const Field::Origin& origin) {
+    if (part == Part::Whole) return true;
+    if (part == Part::Values) return field.kind != Kind::Picture;
+    return candidate ? origin.slot == *candidate : field.kind == Kind::Picture && !field.is_chosen;
   };
+  std::vector<std::pair<const Field*, const Field::Origin*>> kept;
   std::vector<size_t> wanted;
-  for (const Field& field : fields) {
-    const auto feature = feature_for(field);
-    if (feature) wanted.push_back(*feature);
-    if (feature && field.is_transformed && field.origins[source].relative) {
-      wanted.push_back(field.origins[source].relative->state_feature());
+  for (const Field& field : layout_.fields()) {
+    for (const Field::Origin& origin : field.origins[source]) {
+      if (!is_in_part(field, origin) || (!origin.feature && field.kind != Kind::Task)) continue;
+      kept.emplace_back(&field, &origin);
+      if (const auto feature = origin.feature ? origin.feature : schema.task_position()) wanted.push_back(*feature);
+      if (origin.relative) wanted.push_back(origin.relative->state_feature());
     }
   }
 
   check_interrupt();
   auto data = std::make_shared<EpisodeData>();
-  data->memory_size = std::ssize(fields) * kFieldBytes;
+  data->memory_size = static_cast<int64_t>(layout_.slots(source)) * kFieldBytes;
   try {
     Episode episode =
         dataset.read(number, request_for(schema, wanted, part == Part::Whole ? Access::Whole : Access::Sparse));
@@ -227,14 +230,12 @@ EpisodeCache::Pointer EpisodeCache::read(size_t source, int64_t number, Part par
       for (Column& column : episode.columns) column.clip = with_packets_held(column.clip);
     }
     data->length = episode.length;
-    data->fields.resize(fields.size());
-    for (size_t i = 0; i < fields.size(); ++i) {
-      if (fields[i].kind == Kind::Task) {
-        if (part != Part::Clips) data->memory_size += keep_texts(data->fields[i], tasks_of(schema, episode));
-      } else if (feature_for(fields[i])) {
-        const int64_t bytes = keep_feature(data->fields[i], fields[i], source, schema, episode);
-        data->memory_size += data->fields[i].is_mapped ? std::max(bytes, memory_ / kMostMappings) : bytes;
-      }
+    data->fields.resize(layout_.slots(source));
+    for (const auto& [field, origin] : kept) {
+      FieldData& one = data->fields[origin->slot];
+      const int64_t bytes = origin->feature ? keep_feature(one, *field, *origin, schema, episode)
+                                            : keep_texts(one, tasks_of(schema, episode));
+      data->memory_size += one.is_mapped ? std::max(bytes, memory_ / kMostMappings) : bytes;
     }
   } catch (Error& error) {
     error.at({.file = dataset.info().root.str(), .episode = number});

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -34,7 +35,7 @@ struct FieldData {
 
 struct EpisodeData {
   int64_t length = 0;
-  /// In the order of BatchLayout::fields().
+  /// By Field::Origin::slot.
   std::vector<FieldData> fields;
   /// Why it could not be read. It then has nothing else.
   std::optional<Error> damage;
@@ -53,8 +54,8 @@ class EpisodeCache {
 
   /// Every field but the pictures.
   Pointer values(size_t source, int64_t episode) const;
-  /// The pictures alone, none of them read yet.
-  Pointer clips(size_t source, int64_t episode) const;
+  /// Pictures alone, none of them read yet: those of the candidate in this slot, or else of all the plain cameras.
+  Pointer clips(size_t source, int64_t episode, std::optional<size_t> candidate) const;
   /// Both, read ahead and verified. It is not kept.
   Pointer whole(size_t source, int64_t episode) const;
 
@@ -64,13 +65,13 @@ class EpisodeCache {
 
   /// With the time that reading took, or zero if it was at hand.
   std::pair<Pointer, Seconds> timed_values(size_t source, int64_t episode) const;
-  Pointer read(size_t source, int64_t episode, Part part) const;
+  Pointer read(size_t source, int64_t episode, Part part, std::optional<size_t> candidate = {}) const;
 
   const BatchLayout& layout_;
   const int64_t memory_;
   const bool holds_all_values_;
   mutable LruCache<std::pair<size_t, int64_t>, EpisodeData> values_;
-  mutable LruCache<std::pair<size_t, int64_t>, EpisodeData> clips_;
+  mutable LruCache<std::tuple<size_t, int64_t, std::optional<size_t>>, EpisodeData> clips_;
 };
 
 }  // namespace robospool

@@ -25,7 +25,7 @@ std::shared_ptr<PictureWriter> Gatherer::borrow_writer() const {
     writer = std::move(idle_writers_.back());
     idle_writers_.pop_back();
   }
-  if (!writer) writer = std::make_unique<PictureWriter>(layout_.options().pictures);
+  if (!writer) writer = std::make_unique<PictureWriter>();
   return {writer.release(), [this](PictureWriter* used) {
             const std::lock_guard lock(mutex_);
             idle_writers_.emplace_back(used);

@@ -17,8 +17,8 @@ struct Sample {
   int64_t episode = 0;
   int64_t step = 0;
   size_t source = 0;
-  /// Random bits, which place its crops.
-  uint64_t crop_seed = 0;
+  /// Random bits, for all that sample_draws.h draws.
+  uint64_t seed = 0;
   /// The whole episode, if it has been read already.
   std::shared_ptr<const EpisodeData> data;
 };

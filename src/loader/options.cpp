@@ -9,34 +9,6 @@
 namespace robospool {
 namespace {
 
-/// One of two words, of which the second sets `variable`.
-Option either(const char* keyword, bool& variable, const char* off, const char* on, const char* help) {
-  const auto parse = [=, &variable](const std::string& text) {
-    if (text != off && text != on)
-      throw Error(ErrorKind::Usage, "{} is '{}' or '{}', not '{}'", keyword, off, on, text);
-    variable = text == on;
-  };
-  return {keyword,
-          "",
-          Option::Parsed{parse, [=, &variable] { return Json(variable ? on : off); }},
-          help,
-          {.choices = {off, on}}};
-}
-
-bool lists_integers(const Json& value) {
-  return value.is_array() && std::ranges::all_of(value, &Json::is_number_integer);
-}
-
-Option height_and_width(const char* keyword, std::optional<PictureSize>& size, const char* help) {
-  const auto assign = [=, &size](const Json& value) {
-    if (lists_integers(value) && value.size() == 2) size = {value[0], value[1]};
-    if (size && value == Json::array({size->height, size->width})) return;
-    throw wrong_value(keyword, value).advise("Give (height, width).");
-  };
-  const auto value = [&size] { return size ? Json::array({size->height, size->width}) : Json(); };
-  return {keyword, "", Option::Structured{assign, value}, help, {.python_type = "Sequence[int]"}};
-}
-
 Option::Structured feature_names(std::optional<std::vector<std::string>>& names) {
   const auto assign = [&names](const Json& value) { Option{"features", "", &names.emplace()}.assign(value); };
   return {assign, [&names] { return or_null(names); }};
@@ -62,6 +34,51 @@ Option::Structured padded_widths(std::map<std::string, int64_t>& widths) {
     value.get_to(widths);
   };
   return {assign, [&widths] { return widths.empty() ? Json() : Json(widths); }};
+}
+
+Option::Structured candidate_sets(std::vector<CandidateSet>& sets) {
+  const auto assign = [&sets](const Json& value) {
+    const auto lists_names = [](const Json& names) {
+      return names.is_array() && !names.empty() && std::ranges::all_of(names, &Json::is_string);
+    };
+    if (!value.is_object() || !std::ranges::all_of(value, lists_names)) {
+      throw wrong_value("choose", value).advise(R"(Give it like {"image": ["exterior_1", "exterior_2"]}.)");
+    }
+    sets.clear();
+    for (const auto& [key, names] : value.items()) sets.push_back({key, names.get<std::vector<std::string>>()});
+  };
+  const auto value = [&sets] {
+    Json all;
+    for (const auto& [key, candidates] : sets) all[key] = candidates;
+    return all;
+  };
+  return {assign, value};
+}
+
+OptionTable goal_keys(GoalOptions& goal) {
+  return {{"features", "", &goal.features},
+          {"min_offset", "", &goal.min_offset},
+          either("at", goal.is_last, "uniform", "last", "")};
+}
+
+Option::Structured goal_options(std::optional<GoalOptions>& goal) {
+  const auto assign = [&goal](const Json& value) {
+    const Json keys = value.is_array() || value.is_string() ? Json::object({{"features", value}}) : value;
+    if (keys.is_object()) assign_all(goal_keys(goal.emplace()), keys, "goal option");
+    if (member(keys, "features").is_null()) {
+      throw wrong_value("goal", value).advise(R"(Give it like ["image"], or {"features": ["image"], "at": "last"}.)");
+    }
+    if (goal->min_offset < 0) throw wrong_value("the goal's min_offset", goal->min_offset);
+    if (goal->min_offset > 0 && goal->is_last) {
+      throw Error(ErrorKind::Usage, "a goal at the last step has no min_offset");
+    }
+  };
+  const auto value = [&goal] {
+    Json keys;
+    for (const Option& key : goal ? goal_keys(*goal) : OptionTable()) keys[key.flag] = key.value();
+    return keys;
+  };
+  return {assign, value};
 }
 
 Option::Structured shuffle_kind(Shuffle& shuffle) {
@@ -98,9 +115,25 @@ Option::Parsed optional_size(std::optional<int64_t>& bytes) {
 
 }  // namespace
 
+Option either(const char* keyword, bool& variable, const char* off, const char* on, const char* help) {
+  const auto parse = [=, &variable](const std::string& text) {
+    if (text != off && text != on)
+      throw Error(ErrorKind::Usage, "{} is '{}' or '{}', not '{}'", keyword, off, on, text);
+    variable = text == on;
+  };
+  return {keyword,
+          "",
+          Option::Parsed{parse, [=, &variable] { return Json(variable ? on : off); }},
+          help,
+          {.choices = {off, on}}};
+}
+
+bool lists_integers(const Json& value) {
+  return value.is_array() && std::ranges::all_of(value, &Json::is_number_integer);
+}
+
 OptionTable options_of(BatchOptions& batch) {
-  PictureOptions& pictures = batch.pictures;
-  return {
+  const OptionTable own{
       {"features",
        "",
        feature_names(batch.features),
@@ -117,17 +150,23 @@ OptionTable options_of(BatchOptions& batch) {
        padded_widths(batch.pad_to),
        R"(By feature, the width to which zeros fill a vector: {"action": 32}. "<name>_mask" is false for them)",
        {.python_type = "Mapping[str, int]"}},
-      height_and_width("resize", pictures.resize, "(height, width) for every camera"),
-      either("resize_mode", pictures.pad, "stretch", "pad",
-             "Padding keeps the aspect, and centres the picture on zeros"),
-      height_and_width("crop", pictures.crop, "(height, width), cut out after resizing"),
-      either("crop_mode", pictures.crop_centre, "random", "center",
-             "A random place differs by sample, camera and epoch, and is the same across a window"),
-      either("layout", pictures.channels_first, "HWC", "CHW", "The order of a picture's axes"),
+      {"choose",
+       "",
+       candidate_sets(batch.choose),
+       R"(By a key of the batch, features of which one is drawn for each sample: {"image": ["left", "right"]}. Only )"
+       R"(that camera is decoded, and "<key>_choice" is its position in the list)",
+       {.python_type = "Mapping[str, Iterable[str]]"}},
+      {"goal",
+       "",
+       goal_options(batch.goal),
+       R"(Features to give at a step drawn from the rest of the episode too, as "goal.<name>". Or {"features": [...], )"
+       R"("min_offset": 1}, or with "at": "last")",
+       {.python_type = "Iterable[str] | Mapping[str, Any]"}},
       either("match_elements", batch.matches_by_position, "name", "position",
              "How a mixture lines up the elements of its sources' vectors"),
       either("on_error", batch.skip_damage, "raise", "skip", "Skipping leaves damaged samples out of their batches"),
   };
+  return own + options_of(batch.pictures);
 }
 
 OptionTable options_of(OrderOptions& order) {

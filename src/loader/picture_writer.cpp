@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "loader/sample_draws.h"
 #include "media/pixels.h"
 
 namespace robospool {
@@ -52,22 +53,34 @@ void split_channels(const Canvas& from, int channels, uint8_t* planes) {
   }
 }
 
-}  // namespace
+bool is_planar(const Field& field) { return field.treatment.channels_first && field.picture.channels > 1; }
 
-void PictureWriter::write(const Field& field, const Clip& clip, std::span<const PictureSlot> slots, bool more_follow) {
-  const PictureShape& shape = field.picture;
-  const bool is_direct = !options_.crop && (!options_.channels_first || shape.channels == 1);
-  if (!is_direct) scratch_.resize(std::max<size_t>(scratch_.size(), shape.byte_size()));
-  uint8_t* const pixels = is_direct ? slots.front().pixels : scratch_.data();
-  decode(field, clip, slots.front().frame, pixels, more_follow);
-  for (const PictureSlot& slot : slots.subspan(is_direct ? 1 : 0)) place(shape, pixels, slot);
+bool is_jittered(const Field& field, bool is_exact) {
+  return field.treatment.augment.jitters() && !is_exact && has_colour_samples(field.picture);
 }
 
-void PictureWriter::decode(const Field& field, const Clip& clip, int64_t frame, uint8_t* pixels, bool more_follow) {
+uint8_t* room_for(std::vector<uint8_t>& memory, const PictureShape& shape) {
+  memory.resize(std::max<size_t>(memory.size(), shape.byte_size()));
+  return memory.data();
+}
+
+}  // namespace
+
+void PictureWriter::write(const Field& field, const Field::Origin& origin, const Clip& clip,
+                          std::span<const PictureSlot> slots, bool more_follow) {
+  const bool is_direct = !field.treatment.crop && !is_planar(field) && !field.treatment.augment.zooms() &&
+                         !is_jittered(field, origin.is_exact);
+  uint8_t* const pixels = is_direct ? slots.front().pixels : room_for(decoded_, field.picture);
+  decode(field, origin.is_exact, clip, slots.front().frame, pixels, more_follow);
+  for (const PictureSlot& slot : slots.subspan(is_direct ? 1 : 0)) place(field, origin.is_exact, pixels, slot);
+}
+
+void PictureWriter::decode(const Field& field, bool is_exact, const Clip& clip, int64_t frame, uint8_t* pixels,
+                           bool more_follow) {
   const PictureShape& shape = field.picture;
   const PictureShape own = shape_of_frame(clip, frame);
   const bool has_other_samples = own.channels != shape.channels || own.dtype != shape.dtype;
-  if (has_other_samples || (!options_.resize && own != shape)) {
+  if (has_other_samples || (!field.treatment.resize && own != shape)) {
     throw Error(ErrorKind::Usage, "the picture is {}, but a batch holds {}", describe(own), describe(shape))
         .at(clip.place())
         .at({.step = frame, .feature = field.name})
@@ -75,26 +88,33 @@ void PictureWriter::decode(const Field& field, const Clip& clip, int64_t frame, 
                                   : "Give them one size with resize=(height, width).");
   }
   Canvas canvas = packed_canvas(pixels, shape);
-  if (options_.pad) {
+  if (field.treatment.pad) {
     std::memset(pixels, 0, shape.byte_size());
     canvas = area_of(canvas, fitted_area({own.height, own.width}, {shape.height, shape.width}), pixel_bytes(shape));
   }
-  canvas.nearest = field.is_exact;
+  canvas.nearest = is_exact;
   reader_.read(clip, frame, canvas, more_follow);
 }
 
-void PictureWriter::place(const PictureShape& shape, const uint8_t* pixels, const PictureSlot& slot) const {
-  const PictureSize size = options_.crop.value_or(PictureSize{shape.height, shape.width});
-  const auto offset = [&](int spare, uint32_t crop_seed) {
-    return options_.crop_centre ? spare / 2 : static_cast<int>(crop_seed % (spare + 1));
-  };
-  const Crop area{offset(shape.height - size.height, slot.crop_seed >> 32),
-                  offset(shape.width - size.width, slot.crop_seed), size};
-  const Canvas from = area_of(packed_canvas(pixels, shape), area, pixel_bytes(shape));
-  if (!options_.channels_first || shape.channels == 1) {
-    const Canvas to = packed_canvas(slot.pixels, {size.height, size.width, shape.channels, shape.dtype});
-    copy_pixels(from, to, pixel_bytes(shape));
-  } else if (shape.dtype == DType::UInt8) {
+void PictureWriter::place(const Field& field, bool is_exact, const uint8_t* pixels, const PictureSlot& slot) {
+  const Crop area = drawn_crop(field, slot.seed);
+  const PictureShape shape{area.size.height, area.size.width, field.picture.channels, field.picture.dtype};
+  Canvas from = area_of(packed_canvas(pixels, field.picture), area, pixel_bytes(shape));
+  const bool zooms = field.treatment.augment.zooms();
+  const bool jitters = is_jittered(field, is_exact);
+  if (zooms || jitters || !is_planar(field)) {
+    uint8_t* const interleaved = is_planar(field) ? room_for(augmented_, shape) : slot.pixels;
+    const Canvas to = packed_canvas(interleaved, shape);
+    if (zooms) {
+      zoom_pixels(from, drawn_region(field, slot.seed), to, shape, is_exact);
+    } else {
+      copy_pixels(from, to, pixel_bytes(shape));
+    }
+    if (jitters) change_colours(interleaved, shape, drawn_colours(field, slot.seed));
+    from = to;
+  }
+  if (!is_planar(field)) return;
+  if (shape.dtype == DType::UInt8) {
     split_channels<uint8_t>(from, shape.channels, slot.pixels);
   } else if (shape.dtype == DType::UInt16) {
     split_channels<uint16_t>(from, shape.channels, slot.pixels);

@@ -13,27 +13,26 @@ namespace robospool {
 struct PictureSlot {
   int64_t frame;
   uint8_t* pixels;
-  /// Random bits that place the crop.
-  uint64_t crop_seed;
+  /// The sample's.
+  uint64_t seed;
   size_t sample;
 };
 
-/// Decodes frames into batches: straight into place, unless they are cropped or turned channels first.
+/// Decodes frames into batches: straight into place, unless they are cropped, augmented or turned channels first.
 /// For one thread at a time.
 class PictureWriter {
  public:
-  explicit PictureWriter(const PictureOptions& options) : options_(options) {}
-
   /// The slots all want one frame, which is decoded once. See FrameReader::read() for `more_follow`.
-  void write(const Field& field, const Clip& clip, std::span<const PictureSlot> slots, bool more_follow);
+  void write(const Field& field, const Field::Origin& origin, const Clip& clip, std::span<const PictureSlot> slots,
+             bool more_follow);
 
  private:
-  void decode(const Field& field, const Clip& clip, int64_t frame, uint8_t* pixels, bool more_follow);
-  void place(const PictureShape& shape, const uint8_t* pixels, const PictureSlot& slot) const;
+  void decode(const Field& field, bool is_exact, const Clip& clip, int64_t frame, uint8_t* pixels, bool more_follow);
+  void place(const Field& field, bool is_exact, const uint8_t* pixels, const PictureSlot& slot);
 
-  const PictureOptions options_;
   FrameReader reader_;
-  std::vector<uint8_t> scratch_;
+  std::vector<uint8_t> decoded_;
+  std::vector<uint8_t> augmented_;
 };
 
 }  // namespace robospool

@@ -51,7 +51,7 @@ void Sampler::open_streams(Lane& lane) {
 }
 
 std::optional<Sample> Sampler::sample_at(Lane& lane, int64_t place, std::vector<Error>& lost) {
-  const uint64_t crop_seed = mixed(lane.key, place);
+  const uint64_t seed = mixed(lane.key, place);
   const Shuffle shuffle = schedule_.options().shuffle;
   if (shuffle == Shuffle::Block) {
     const auto [first, count] = lane.share.buffer_around(place);
@@ -72,7 +72,7 @@ std::optional<Sample> Sampler::sample_at(Lane& lane, int64_t place, std::vector<
       sample->step = starts->step(sample->episode, sample->step, draws_[source].offset);
     }
     sample->source = source;
-    sample->crop_seed = crop_seed;
+    sample->seed = seed;
   }
   return sample;
 }

@@ -26,7 +26,6 @@ LoaderOptions loader_options_of(const std::string& keywords, int64_t processes_h
   options.resources.memory /= processes_here;
   assign_all(options_of(options), parse_json(keywords));
   options.resources.validate();
-  options.batch.pictures.pad &= options.batch.pictures.resize.has_value();
   return options;
 }
 
@@ -189,7 +188,7 @@ class BoundLoader {
         })) {}
 
   std::optional<int64_t> batch_count() const { return loader_->schedule().batch_count(); }
-  std::vector<std::string> left_out() const { return loader_->gatherer().layout().left_out(); }
+  std::vector<std::string> warnings() const { return loader_->gatherer().layout().warnings(); }
 
   nb::list lost_episodes() const {
     const Schedule& schedule = loader_->schedule();
@@ -289,7 +288,7 @@ void add_loader(nb::module_& module) {
       .def(nb::init<const std::vector<OpenDataset>&, const std::vector<double>&, int64_t, const std::string&,
                     const std::string&, int64_t>())
       .def("batch_count", &BoundLoader::batch_count)
-      .def("left_out", &BoundLoader::left_out)
+      .def("warnings", &BoundLoader::warnings)
       .def("lost_episodes", &BoundLoader::lost_episodes)
       .def("begin", &BoundLoader::begin)
       .def("resume", &BoundLoader::resume);

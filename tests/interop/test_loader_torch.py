@@ -5,7 +5,7 @@ import pytest
 
 import robospool
 from support.command import sample
-from support.loading import epoch_of, joined, read_in_order, steps_in, steps_of
+from support.loading import assert_same, epoch_of, joined, read_in_order, steps_in, steps_of
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +82,12 @@ def test_each_worker_may_keep_its_own_state(lerobot_judge, droid):
 def test_the_rank_is_that_of_the_process_group(lerobot_judge, droid, tmp_path):
     ranks = lerobot_judge.call("torch_loader.in_a_process_group", str(droid), str(tmp_path / "store"))
     assert ranks == {rank: [expected(droid, epoch, rank=rank, world_size=2) for epoch in (0, 1)] for rank in (0, 1)}
+
+
+@pytest.mark.parametrize("context", ["fork", "spawn"])
+def test_workers_draw_the_same_candidates_goals_and_augmentation(lerobot_judge, droid, context):
+    dataset = robospool.open(droid)
+    options = {"choose": {"view": dataset.cameras}, "goal": ["view"], "resize": {"view": (8, 8), "*": (4, 4)}}
+    options |= {"augment": {"*": {"crop_area": [0.5, 1], "hue": 0.2}}}
+    batches = lerobot_judge.call("torch_loader.drawn_by_workers", str(droid), options, context)
+    assert_same(batches, list(robospool.Loader(dataset, 4, features=["action"], **options)))

@@ -77,7 +77,7 @@ TEST_P(LoaderThreads, APassMayStopAtAnyBatchAndGoOn) {
 }
 
 TEST_P(LoaderThreads, OneGathererServesManyCallers) {
-  const Gatherer gatherer({{open()}}, {.pictures = {.resize = PictureSize{160, 160}}}, 4 << 20);
+  const Gatherer gatherer({{open()}}, {.pictures = {.resize = {{"*", PictureSize{160, 160}}}}}, 4 << 20);
   const std::vector<Sample> samples{{4, 11}, {0, 0}, {2, 5}, {2, 6}};
   std::vector<std::string> contents(4);
   {

@@ -1,6 +1,7 @@
 """Several datasets in one loader."""
 
 import json
+import warnings
 from collections import Counter
 from itertools import islice
 
@@ -176,3 +177,17 @@ def test_a_source_without_names_joins_only_those_that_agree(tmp_path):
     (rows,) = Loader([named, other, unnamed], 12, match_elements="position")
     own = of_source(rows, 1)
     assert (own["action"][:, :2] - own["frame_index"][:, None] == [30, 20]).all()
+
+
+def test_targets_mixed_with_deltas_are_warned_of(made):
+    def sources(*roles):
+        return [(robospool.open(made["lerobot"], keep=["action", STATE], role=role), 1) for role in roles]
+
+    contrary = sources({"action": "target"}, {"action[0:2]": "target", "action[2:4]": "delta"})
+    with pytest.warns(DataWarning, match="element 2 of 'action' is an absolute target in source 0 .* in source 1"):
+        Loader(contrary)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        Loader(contrary, match_elements="position")
+        Loader(contrary, relative={"action": [{"to": STATE, "mask": [False, False, True, True]}, None]})
+        Loader(sources({"action": "delta"}, {"action": "velocity"}, None))

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 
+import numpy as np
 import torch
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
@@ -138,3 +139,8 @@ def in_a_process_group(path, store):
     results = torch.multiprocessing.get_context("fork").SimpleQueue()
     torch.multiprocessing.start_processes(_train, (_loader(path), store, results), 2, start_method="fork")
     return dict(results.get() for _ in range(2))
+
+
+def drawn_by_workers(path, options, context):
+    batches = DataLoader(_loader(path, **options), None, num_workers=2, multiprocessing_context=context, timeout=120)
+    return [{name: np.asarray(values) for name, values in batch.items()} for batch in batches]
