@@ -64,7 +64,7 @@ DatasetView map_view(const DatasetView& view, EpisodeFunction function, const st
   result.last_operation.apply = [dataset = result.dataset,
                                  names_recipe = view.last_operation.names_recipe](const ViewBinding& binding) {
     if (names_recipe || !binding.allows_unasked_recipe) return dataset;
-    return recipe::apply_unasked(dataset, binding.consumer, *binding.reading.findings);
+    return recipe::apply_unasked(dataset, {binding.consumer, binding.reading.findings});
   };
   return result;
 }

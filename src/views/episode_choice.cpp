@@ -68,15 +68,24 @@ class EpisodeFilter {
       tests.push_back(
           about(sources_, *source, [&] { return compile_where(expression, with_labels_of(sources_, source)); }));
     }
-    const std::vector<int64_t> episodes = episodes_in(groups_);
-    std::vector<char> fails(episodes.size());
-    Progress progress("Choosing episodes", std::ssize(episodes));
-    sweep(*sources_.front(), std::ssize(episodes), resources.threads, [&](int64_t i) {
-      const size_t source = source_of(episodes[i]);
-      fails[i] = tests[source](episodes[i] - firsts_[source]) ? 0 : 1;
-      progress.advance();
-    });
-    drop({fails.begin(), fails.end()});
+    keep_passing(tests, resources);
+  }
+
+  void follow_recipes(const std::vector<RecipeFilter>& filters, const ReadOptions& options) {
+    std::vector<EpisodeTest> tests(sources_.size());
+    const RecipeFilter* used = nullptr;
+    for (size_t i = 0; i < filters.size(); ++i) {
+      if (filters[i].expression.empty()) continue;
+      used = &filters[i];
+      tests[i] = within(used->place, [&] { return compile_where(used->expression, sources_[i], "`where`"); });
+    }
+    if (used == nullptr) return;
+    const int64_t before = std::ssize(episodes_in(groups_));
+    keep_passing(tests, options.resources);
+    if (const int64_t count = before - std::ssize(episodes_in(groups_))) {
+      options.findings->warn("recipe-drops-episodes", {}, "the recipe drops {} of {}, and keeps those where {}",
+                             format_count(count), counted(before, "episode"), used->expression);
+    }
   }
 
   /// Features are matched across sources by the names that `renames` will give them.
@@ -102,6 +111,19 @@ class EpisodeFilter {
 
  private:
   size_t source_of(int64_t episode) const { return std::ranges::upper_bound(firsts_, episode) - firsts_.begin() - 1; }
+
+  /// One test for each source. An empty one passes every episode.
+  void keep_passing(const std::vector<EpisodeTest>& tests, const Resources& resources) {
+    const std::vector<int64_t> episodes = episodes_in(groups_);
+    std::vector<char> fails(episodes.size());
+    Progress progress("Choosing episodes", std::ssize(episodes));
+    sweep(*sources_.front(), std::ssize(episodes), resources.threads, [&](int64_t i) {
+      const size_t source = source_of(episodes[i]);
+      fails[i] = !tests[source] || tests[source](episodes[i] - firsts_[source]) ? 0 : 1;
+      progress.advance();
+    });
+    drop({fails.begin(), fails.end()});
+  }
 
   /// One flag for each of episodes_in(groups_).
   void drop(const std::vector<bool>& flags) {
@@ -139,6 +161,7 @@ std::vector<EpisodeGroup> united_splits(const std::vector<DatasetPtr>& sources, 
 
 std::vector<EpisodeGroup> choose_pieces(const std::vector<DatasetPtr>& pieces, std::vector<EpisodeGroup> splits,
                                         const EpisodeNumbering& numbering, const ViewOptions& view,
+ const std::vector<RecipeFilter>& filters,
                                         const ReadOptions& reading) {
   if (!view.episodes.empty() || !view.drop_episodes.empty()) follow_lists(splits, view.episodes, view.drop_episodes);
   for (EpisodeGroup& group : splits) {
@@ -147,6 +170,7 @@ std::vector<EpisodeGroup> choose_pieces(const std::vector<DatasetPtr>& pieces, s
     }
   }
   EpisodeFilter filter(pieces, splits);
+  filter.follow_recipes(filters, reading);
   if (!view.where.empty()) filter.keep_where(view.where, reading.resources);
   if (view.dedup) filter.drop_duplicates(view.rename, reading);
   if (view.merge_splits && splits.size() > 1) return {{"train", episodes_in(splits)}};

@@ -11,6 +11,7 @@
 #include "views/features.h"
 #include "views/merged_schema.h"
 #include "views/tasks.h"
+#include "views/turned.h"
 #include "views/view.h"
 
 namespace robospool {
@@ -67,7 +68,9 @@ class MappedDataset final : public View {
       } else {
         features.push_back(std::move(feature));
       }
-      if (features[position].camera) features[position].camera->is_edited = true;
+      if (!features[position].camera) continue;
+      features[position].camera->is_edited = true;
+      if (replaced) features[position].declarations[std::string(kTurned)] = {features[position].name};
     }
   }
 

@@ -21,6 +21,7 @@
 #include "views/recipe/apply.h"
 #include "views/recipe/built_in.h"
 #include "views/recipe/reading.h"
+#include "views/recipe/variants.h"
 #include "views/splits.h"
 #include "views/steps.h"
 #include "views/steps/action_roles.h"
@@ -221,7 +222,7 @@ class OptionsOperation {
     numbering_.episodes = episodes_in(splits_);
     pieces_ = cut_into_pieces(datasets, reading);
     numbering_.origins = pieces_.origins;
-    splits_ = choose_pieces(pieces_.sources, std::move(splits_), numbering_, view_, reading);
+    splits_ = choose_pieces(pieces_.sources, std::move(splits_), numbering_, view_, recipe_filters(), reading);
     if (view_.make_split.empty()) return;
 
     const std::vector<int64_t> stored = source_numbers().second;
@@ -315,25 +316,46 @@ class OptionsOperation {
     return apply_edit_list(edit_list_, std::move(datasets), numbering_.episodes, split, reading.resources);
   }
 
+  std::vector<RecipeFilter> recipe_filters() const {
+    std::vector<RecipeFilter> filters(recipe_ ? pieces_.sources.size() : 0);
+    for (size_t i = 0; i < filters.size(); ++i) {
+      const DatasetInfo& info = pieces_.sources[i]->info();
+      if (recipe::has_been_through(info, recipe_.value())) continue;
+      const recipe::Recipe own = recipe::variant_for(*recipe_, info);
+      filters[i] = {own.where, recipe::place_in(own.origin, own.where_line)};
+    }
+    return filters;
+  }
+
+  bool turns_pictures() const { return !view_.pictures.flip.empty() || !view_.pictures.rotate.empty(); }
+
+  /// Whether the automatic recipe of a view applies here and not within it, where it would turn the pictures as well.
+  bool takes_over_recipe(const DatasetView& source) const {
+    return turns_pictures() && !source.last_operation.names_recipe &&
+           recipe::may_be_turned_unasked(source.dataset->info());
+  }
+
   /// The pieces, cut anew if a source is a view that the binding changes.
   Sources bound_pieces(ViewBinding binding) const {
     if (binding.consumer.empty() || std::ranges::all_of(sources_, is_stored)) return pieces_.sources;
     binding.allows_unasked_recipe &= view_.recipe.empty();
     Sources datasets;
     for (const DatasetView& source : sources_) {
-      datasets.push_back(is_stored(source) ? source.dataset : source.last_operation.apply(binding));
+      ViewBinding own = binding;
+      own.allows_unasked_recipe &= !takes_over_recipe(source);
+      datasets.push_back(is_stored(source) ? source.dataset : source.last_operation.apply(own));
     }
     return cut_into_pieces(std::move(datasets), binding.reading).sources;
   }
 
   void follow_recipe(Sources& sources, const ViewBinding& binding) const {
     if (view_.recipe == "none") return;
-    Findings& findings = *binding.reading.findings;
+    const recipe::Setting setting{binding.consumer, binding.reading.findings, turns_pictures()};
     for (size_t i = 0; i < sources.size(); ++i) {
       if (recipe_) {
-        sources[i] = recipe::apply(sources[i], *recipe_, binding.consumer, findings);
-      } else if (binding.allows_unasked_recipe && is_stored(sources_[i])) {
-        sources[i] = recipe::apply_unasked(sources[i], binding.consumer, findings);
+        sources[i] = recipe::apply(sources[i], *recipe_, setting);
+      } else if (binding.allows_unasked_recipe && (is_stored(sources_[i]) || takes_over_recipe(sources_[i]))) {
+        sources[i] = recipe::apply_unasked(sources[i], setting);
       }
     }
   }

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "views/features.h"
+#include "views/turned.h"
 #include "views/view.h"
 
 namespace robospool {
@@ -93,6 +94,9 @@ DatasetPtr edit_cameras(DatasetPtr source, const CameraEdits& edits) {
     feature.camera->is_edited = true;
     const std::string mark(kChannelsSwapped);
     if (edit.swaps_channels && feature.declarations.erase(mark) == 0) feature.declarations[mark] = {feature.name};
+    if (edit.flips_vertically || edit.flips_horizontally || edit.rotation != 0) {
+      feature.declarations[std::string(kTurned)] = {feature.name};
+    }
   }
   if (changes.empty()) return source;
   return std::make_shared<MappedCameras>(std::move(source), std::move(info), std::move(changes));

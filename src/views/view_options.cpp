@@ -35,7 +35,7 @@ OptionTable options_of(ViewOptions& view) {
       {"--where", "EXPR", &view.where, "Only episodes for which this holds: 'length > 50 and task ~ \"drawer\"'",
        never_empty},
       {"--dedup", "", &view.dedup, "Drop episodes whose content repeats an earlier one's"},
-      {"--recipe", "NAME|FILE.toml|none", &view.recipe, "Derive features; built in: droid, toto, bridge, rt1"},
+      {"--recipe", "NAME|FILE.toml|none", &view.recipe, "Derive features; built in: openx, droid-joint, libero and more"},
       {"--task-from", "FEATURE", &view.task_from, "The feature that holds the task"},
       {"--keep", "GLOB", &view.keep, "Only these features, and the task (may repeat)", never_empty},
       {"--drop", "GLOB", &view.drop, "Not these features (may repeat)"},

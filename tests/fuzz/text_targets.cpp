@@ -62,7 +62,8 @@ class Where : public Target {
  public:
   std::vector<std::string> seeds() const override {
     return {R"(length > 50 and task ~ "draw(er)?")", R"(not (file_path ~ '/success/' or length <= -1.5e3))",
-            R"(task not in ["a", "b\"c"] and length in [1, 4] or task != "")"};
+            R"(task not in ["a", "b\"c"] and length in [1, 4] or task != "")",
+            "all(norm(clip(action, -1, 1)[1:] * 2) < mean(snap(reward)) + 1) or euler(action[:4]) is missing"};
   }
 
   void run(std::string_view input) override { compile_where(input, dataset_)(0); }
@@ -83,6 +84,9 @@ from = ["action_dict.joint_velocity[0:2]", {from = "reward", scale = -1, offset 
 dtype = "int16"
 names = ["a", "b", "c", "d"]
 [[feature]]
+name = "change"
+from = "[next(action[:3], 2) - action[:3] / 2, turn(action[3:6], previous(action[3:6]), 'rpy'), hold(-reward) > 0]"
+[[feature]]
 name = "observation.images.wrist_image_left"
 rename = "observation.images.wrist"
 swap_channels = true
@@ -92,8 +96,8 @@ optional = true
   }
 
   void run(std::string_view input) override {
-    Findings findings;
-    const DatasetPtr dataset = recipe::apply(dataset_, recipe::parse(input, "recipe.toml"), "", findings);
+    const DatasetPtr dataset =
+        recipe::apply(dataset_, recipe::parse(input, "recipe.toml"), {.findings = std::make_shared<Findings>()});
     dataset->read(0, {});
   }
 

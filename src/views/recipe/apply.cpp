@@ -4,35 +4,51 @@
 
 #include <fmt/ranges.h>
 
+#include "base/hash.h"
 #include "base/text.h"
-#include "formats/registry.h"
-#include "model/published_name.h"
 #include "views/derived.h"
 #include "views/features.h"
 #include "views/recipe/built_in.h"
 #include "views/recipe/formula.h"
 #include "views/recipe/inherit.h"
+#include "views/recipe/variants.h"
+#include "views/steps.h"
 #include "views/tasks.h"
+#include "views/turned.h"
 
 namespace robospool::recipe {
 namespace {
 
-/// Whether the format's policies need features under certain names, which is what the built-in recipes provide.
-bool has_policies(std::string_view format) {
-  const auto found = std::ranges::find(all_formats(), format, &Format::name);
-  return found != all_formats().end() && !found->policy_features.empty();
+/// The tool that prepares Open X for Octo and OpenVLA. It puts red and blue right.
+constexpr std::string_view kPreparingTool = "rlds_dataset_mod";
+
+bool is_prepared_copy(const DatasetInfo& info) {
+  return std::ranges::any_of(info.declarations, [](const auto& declaration) {
+    const Json& builder = member(member(declaration.second, "info"), "moduleName");
+    return builder.is_string() && builder.get<std::string>().find(kPreparingTool) != std::string::npos;
+  });
 }
+
+bool turns(const PictureEdit& edit) { return edit.flips_vertically || edit.flips_horizontally || edit.rotation != 0; }
 
 /// Applies a recipe's entries, one after another.
 class Application {
  public:
   /// With a format in `only_for`, the edits are made for that format alone, and other formats undo them.
-  Application(DatasetPtr source, const Recipe& recipe, std::string_view only_for, Findings& findings)
-      : dataset_(std::move(source)), recipe_(recipe), only_for_(only_for), findings_(findings) {
+  Application(DatasetPtr source, const Recipe& recipe, std::string_view only_for, const Setting& setting)
+      : dataset_(std::move(source)), recipe_(recipe), only_for_(only_for), setting_(setting), findings_(*setting.findings) {
     for (const Entry& entry : recipe.entries) within(place_in(recipe.origin, entry.line), [&] { follow(entry); });
-    if (recipe.task_from.empty()) return;
-    dataset_ = within(place_in(recipe.origin, recipe.task_from_line),
-                      [&] { return with_task_from(dataset_, recipe.task_from); });
+    if (!recipe.task_from.empty()) {
+      dataset_ = within(place_in(recipe.origin, recipe.task_from_line),
+                        [&] { return with_task_from(dataset_, recipe.task_from); });
+    }
+    if (!recipe.keep.empty()) {
+      dataset_ = within(place_in(recipe.origin, recipe.keep_line), [&] { return keep_and_drop(dataset_, kept(), {}); });
+    }
+    if (!recipe.trim.empty()) {
+      dataset_ = within(place_in(recipe.origin, recipe.trim_line),
+                        [&] { return trim_steps(dataset_, recipe.trim, setting.findings); });
+    }
   }
 
   const DatasetPtr& dataset() const { return dataset_; }
@@ -43,10 +59,18 @@ class Application {
   const Schema& schema() const { return dataset_->schema(); }
   bool is_reversible() const { return !only_for_.empty(); }
 
+  /// A recipe for several datasets may name features that only some of them have.
+  std::vector<std::string> kept() const {
+    std::vector<std::string> globs = recipe_.keep;
+    if (!recipe_.is_variant) return globs;
+    std::erase_if(globs, [&](const std::string& glob) { return features_named(schema(), glob).empty(); });
+    return globs.empty() ? recipe_.keep : globs;
+  }
+
   void follow(const Entry& entry) {
     const bool is_glob = !schema().find(entry.name) && entry.name.find_first_of("*?") != std::string::npos;
     if (!is_glob) return follow_for_one(entry);
-    if (entry.from && entry.from->feature != entry.name) {
+    if (entry.from && entry.from->text != entry.name) {
       throw Error(ErrorKind::Usage, "`from` makes one feature, so its `name` cannot be the glob '{}'", entry.name);
     }
     std::vector<std::string> names;
@@ -61,15 +85,20 @@ class Application {
     for (const std::string& name : names) {
       Entry one = entry;
       one.name = name;
-      if (one.from) one.from->feature = name;
+      if (one.from) one.from->text = name;
       follow_for_one(one);
     }
   }
 
   void follow_for_one(const Entry& entry) {
-    const bool exists = schema().find(entry.name).has_value();
+    const std::optional<size_t> found = schema().find(entry.name);
+    const bool exists = found.has_value();
     if (entry.is_optional && !(entry.from ? has_inputs(*entry.from, schema()) : exists)) return;
-    if (entry.from && exists && is_reversible()) return;
+    if (entry.from && exists && is_reversible()) {
+      // What was derived for another format would be left behind, so it is derived anew.
+      const std::string& added_for = schema().features[*found].added_for;
+      if (added_for.empty() || added_for == only_for_) return;
+    }
     const size_t position = entry.from ? derive(entry) : schema().require(entry.name);
     if (!entry.element_names.empty()) name_elements(position, entry.element_names);
     for (const std::string& role : entry.roles) {
@@ -78,13 +107,36 @@ class Application {
     }
     if (!entry.pictures.empty()) {
       if (!schema().features[position].camera) throw Error(ErrorKind::Usage, "'{}' is not a camera", entry.name);
-      dataset_ = edit_pictures(dataset_, {position}, entry.pictures);
+      const PictureEdit edit = entry.is_once ? still_due(entry.pictures, schema().features[position]) : entry.pictures;
+      if (turns(edit)) changes_.push_back("turns " + entry.name);
+      dataset_ = edit_pictures(dataset_, {position}, edit);
     }
     if (!entry.rename.empty()) rename(position, entry.rename);
   }
 
+  /// The edit without what this camera has had already, or gets from the user.
+  PictureEdit still_due(PictureEdit edit, const Feature& camera) const {
+    const auto leave = [&](std::string_view what, std::string_view reason) {
+      findings_.warn("recipe-leaves-camera", {.feature = camera.name}, "the recipe does not {}, since {}", what, reason);
+    };
+    if (turns(edit) && (setting_.user_turns_pictures || camera.declaration(kTurned) != nullptr)) {
+      leave("turn it", setting_.user_turns_pictures ? "--flip or --rotate is given"
+                                                    : "it has been flipped, rotated or replaced by a function");
+      edit.flips_vertically = edit.flips_horizontally = false;
+      edit.rotation = 0;
+    }
+    const bool is_swapped = camera.declaration(kChannelsSwapped) != nullptr;
+    if (edit.swaps_channels && (is_swapped || is_prepared_copy(dataset_->info()))) {
+      leave("swap red and blue", is_swapped ? "that has been done"
+                                            : fmt::format("{} made this copy; if it left them, give --swap-channels", kPreparingTool));
+      edit.swaps_channels = false;
+    }
+    return edit;
+  }
+
   size_t derive(const Entry& entry) {
-    const Formula formula(*entry.from, schema(), recipe_.origin);
+    const Formula formula(*entry.from, dataset_->info(), recipe_.origin);
+    if (entry.dtype && formula.natural_dtype() == DType::String) throw Error(ErrorKind::Usage, "a text takes no `dtype`");
     const std::optional<size_t> replaced = schema().find(entry.name, Scope::Step);
     const std::string name = replaced ? schema().features[*replaced].name : dotted_name(entry.name);
     Feature feature{.name = name, .dtype = entry.dtype.value_or(formula.natural_dtype()), .shape = formula.shape()};
@@ -124,6 +176,7 @@ class Application {
   DatasetPtr dataset_;
   const Recipe& recipe_;
   const std::string only_for_;
+  const Setting& setting_;
   Findings& findings_;
   std::vector<std::string> changes_;
 };
@@ -143,41 +196,61 @@ DatasetPtr with_facts(DatasetPtr source, const Recipe& recipe, Findings& finding
   return with_info(std::move(source), std::move(info));
 }
 
-bool knows(const Recipe& recipe, const DatasetInfo& info) {
-  const auto matches_name = [&](const std::string& glob) { return matches_glob(glob, published_name(info)); };
-  const auto is_there = [&](const std::string& name) { return info.schema.find(name).has_value(); };
-  return (recipe.name_globs.empty() || std::ranges::any_of(recipe.name_globs, matches_name)) &&
-         std::ranges::all_of(recipe.telltale_features, is_there);
+void tell_notes(const Recipe& recipe, const DatasetInfo& info, Findings& findings) {
+  if (recipe.notes.empty()) return;
+  // Findings of one code are told once, and each source of a merge has notes of its own.
+  const std::string text = fmt::to_string(fmt::join(recipe.notes, " "));
+  findings.warn("recipe-note-" + digest_of(text).hex().substr(0, 8), {.file = info.root.str()}, "the recipe '{}' notes: {}",
+                recipe.origin, text);
+}
+
+bool is_automatic_for(const Recipe& recipe, std::string_view consumer) {
+  return recipe.is_built_in && std::ranges::count(recipe.automatic_for, consumer) > 0;
 }
 
 }  // namespace
 
-DatasetPtr apply(DatasetPtr source, const Recipe& recipe, std::string_view consumer, Findings& findings) {
-  const Application applied(std::move(source), recipe, recipe.is_built_in && has_policies(consumer) ? consumer : "",
-                            findings);
-  return with_facts(applied.dataset(), recipe, findings);
+DatasetPtr apply(DatasetPtr source, const Recipe& recipe, const Setting& setting) {
+  if (has_been_through(source->info(), recipe)) return source;
+  const Recipe own = variant_for(recipe, source->info());
+  const Application applied(source, own, is_automatic_for(own, setting.consumer) ? setting.consumer : "", setting);
+  tell_notes(own, source->info(), *setting.findings);
+  return with_record_of(with_facts(applied.dataset(), own, *setting.findings), recipe);
 }
 
-DatasetPtr apply_unasked(DatasetPtr source, std::string_view consumer, Findings& findings) {
-  if (!has_policies(consumer) || source->info().format == consumer) return source;
-  for (const Recipe& recipe : built_in_recipes()) {
-    if (!knows(recipe, source->info())) continue;
+DatasetPtr apply_unasked(DatasetPtr source, const Setting& setting) {
+  const DatasetInfo& info = source->info();
+  if (setting.consumer.empty() || info.format == setting.consumer || has_record(info)) return source;
+  Findings& findings = *setting.findings;
+  for (const Recipe& built_in : built_in_recipes()) {
+    const std::optional<Recipe> recipe = matching_variant(built_in, info);
+    if (!recipe || !is_automatic_for(*recipe, setting.consumer)) continue;
     try {
-      const Application applied(source, recipe, consumer, findings);
-      DatasetPtr result = with_facts(applied.dataset(), recipe, findings);
+      const Application applied(source, *recipe, setting.consumer, setting);
+      DatasetPtr result = with_facts(applied.dataset(), *recipe, findings);
       std::vector<std::string> changes = applied.changes();
-      if (result->info().fps != source->info().fps) changes.push_back(fmt::format("gives the rate, {:g}", *recipe.fps));
+      if (result->info().fps != info.fps) changes.push_back(fmt::format("gives the rate, {:g}", *recipe->fps));
       if (changes.empty()) changes.emplace_back("names the robot and the elements");
       findings.warn("recipe-applied", {}, "for {}'s policies, the built-in recipe '{}' {} (--recipe none turns it off)",
-                    consumer, recipe.origin, fmt::join(changes, ", "));
+                    setting.consumer, recipe->origin, fmt::join(changes, ", "));
       return result;
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Usage) throw;
       findings.warn("recipe-unfit", {}, "this looks like a dataset for the recipe '{}', which is not applied: {}",
-                    recipe.origin, error.cause());
+                    recipe->origin, split(error.cause(), '\n').front());
     }
   }
   return source;
+}
+
+bool may_be_turned_unasked(const DatasetInfo& info) {
+  const auto would_turn = [&](const Recipe& recipe) {
+    return !recipe.automatic_for.empty() && std::ranges::count(recipe.matches, info.format, &Match::format) > 0 &&
+           std::ranges::any_of(recipe.entries, turns, &Entry::pictures);
+  };
+  return std::ranges::any_of(built_in_recipes(), [&](const Recipe& recipe) {
+    return would_turn(recipe) || std::ranges::any_of(recipe.variants, would_turn);
+  });
 }
 
 }  // namespace robospool::recipe

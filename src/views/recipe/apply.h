@@ -1,6 +1,7 @@
 #pragma once
 
-#include <string_view>
+#include <memory>
+#include <string>
 
 #include "model/dataset.h"
 #include "model/finding.h"
@@ -8,11 +9,23 @@
 
 namespace robospool::recipe {
 
-/// `consumer` is the format that the dataset is bound for, if any. For LeRobot a built-in recipe is reversible: it
-/// overwrites nothing, what it derives is marked as added for that format, and what it renames is renamed only there.
-DatasetPtr apply(DatasetPtr source, const Recipe& recipe, std::string_view consumer, Findings& findings);
+/// What a recipe is applied for.
+struct Setting {
+  /// The format that the dataset is bound for, if any.
+  std::string consumer;
+  std::shared_ptr<Findings> findings;
+  /// Whether --flip or --rotate follows, which takes the place of a turn that a recipe makes `once`.
+  bool user_turns_pictures = false;
+};
 
-/// Applies the built-in recipe that knows this dataset, if it is on its way into LeRobot, and says so.
-DatasetPtr apply_unasked(DatasetPtr source, std::string_view consumer, Findings& findings);
+/// All of the recipe but its `where`. For a format for which a built-in recipe is automatic, it is reversible: it
+/// overwrites no numbers, what it derives is marked as added for that format, and what it renames is renamed only there.
+DatasetPtr apply(DatasetPtr source, const Recipe& recipe, const Setting& setting);
+
+/// Applies the built-in recipe that knows this dataset and is automatic for the consumer, if any, and says so.
+DatasetPtr apply_unasked(DatasetPtr source, const Setting& setting);
+
+/// Whether apply_unasked() turns the pictures of some datasets of this one's format.
+bool may_be_turned_unasked(const DatasetInfo& info);
 
 }  // namespace robospool::recipe

@@ -6,6 +6,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "model/columns.h"
+#include "views/expression/binder.h"
 #include "views/features.h"
 
 namespace robospool::recipe {
@@ -18,49 +19,53 @@ double factor_for(const std::vector<double>& factors, int64_t element) {
   return factors[factors.size() == 1 ? 0 : element];
 }
 
+/// A feature alone, or one slice of it, needs no backquotes whatever its name.
+expression::Source source_of(const std::string& text, const Schema& schema) {
+  const std::string_view name = name_and_slice(text, schema).name;
+  if (!schema.find(name)) return {"`from`", text};
+  return {"`from`", fmt::format("`{}`{}", replaced(name, "`", "\\`"), text.substr(name.size()))};
+}
+
 }  // namespace
 
-Formula::Formula(const Expression& expression, const Schema& schema, std::string_view origin)
+Formula::Formula(const Expression& expression, const DatasetInfo& info, std::string_view origin)
     : expression_(expression), width_(expression.constant ? 1 : 0) {
   within(place_in(origin, expression.line), [&] {
     for (const Expression& inner : expression.parts) {
-      const Formula& part = parts_.emplace_back(inner, schema, origin);
+      const Formula& part = parts_.emplace_back(inner, info, origin);
+      if (part.natural_dtype() == DType::String) throw Error(ErrorKind::Usage, "only numbers can be joined");
       std::ranges::copy(part.inputs_, std::back_inserter(inputs_));
       std::ranges::copy(part.input_dtypes_, std::back_inserter(input_dtypes_));
       has_arithmetic_ |= part.has_arithmetic_;
       width_ = limits::check(width_ + part.width_, limits::kValuesPerStep, "the number of values in a step");
     }
     shape_ = {width_};
-    if (!expression.feature.empty()) bind_feature(schema);
+    if (!expression.text.empty()) bind_text(info);
     has_arithmetic_ |= expression.constant.has_value();
     for (const auto* factors : {&expression.scale, &expression.offset, &expression.threshold}) {
       has_arithmetic_ |= !factors->empty();
+      if (!factors->empty() && natural_dtype() == DType::String) throw Error(ErrorKind::Usage, "only numbers can be scaled");
       if (factors->size() <= 1 || std::ssize(*factors) == width_) continue;
       throw Error(ErrorKind::Usage, "{} numbers are given for {}", factors->size(), counted(width_, "element"));
     }
   });
 }
 
-void Formula::bind_feature(const Schema& schema) {
-  const auto [name, slice] = name_and_slice(expression_.feature, schema);
-  const size_t position = schema.require(name);
-  const Feature& feature = schema.features[position];
-  if (!feature.is_dense_numbers()) {
-    throw Error(ErrorKind::Usage, "only numbers of a fixed shape can be computed with").at({.feature = feature.name});
-  }
-  inputs_ = {position};
-  input_dtypes_ = {feature.dtype};
-  shape_ = feature.shape;
-  width_ = value_count(shape_);
-  input_stride_ = feature.scope == Scope::Step ? width_ : 0;
-  if (!slice) return;
-  const auto [first, end] = resolve_slice(*slice, feature);
-  first_ = first;
-  width_ = end - first;
-  shape_ = {width_};
+void Formula::bind_text(const DatasetInfo& info) {
+  const expression::Source source = source_of(expression_.text, info.schema);
+  const expression::Node node = expression::parse(source);
+  expression::Binder binder(source, info, /*takes_short_names=*/false);
+  const expression::Term& term = term_.emplace(binder.bind(node));
+  if (!term.shape) throw binder.mistake_at(node, "only numbers of a fixed shape can be computed with");
+  inputs_ = binder.inputs();
+  for (const size_t input : inputs_) input_dtypes_.push_back(info.schema.features[input].dtype);
+  has_arithmetic_ = !term.is_rearrangement;
+  shape_ = *term.shape;
+  width_ = term.width();
 }
 
 DType Formula::natural_dtype() const {
+  if (term_ && term_->texts) return DType::String;
   const auto count_of = [&](DType dtype) { return std::ranges::count(input_dtypes_, dtype); };
   if (!has_arithmetic_ && count_of(input_dtypes_.front()) == std::ssize(input_dtypes_)) return input_dtypes_.front();
   return count_of(DType::Float64) > 0 ? DType::Float64 : DType::Float32;
@@ -72,7 +77,7 @@ std::vector<ElementOrigin> Formula::origins() const {
   origins.resize(width_);
   for (int64_t element = 0; element < width_; ++element) {
     ElementOrigin& origin = origins[element];
-    if (!expression_.feature.empty()) origin = {inputs_.front(), first_ + element};
+    if (term_) origin = term_->origin(element);
     origin.is_scaled |= !expression_.scale.empty() && factor_for(expression_.scale, element) != 1;
     origin.is_offset |= !expression_.offset.empty() && factor_for(expression_.offset, element) != 0;
     origin.is_binarised |= !expression_.threshold.empty();
@@ -86,13 +91,12 @@ void Formula::fill(const Episode& episode, double* rows, int64_t stride) const {
     part.fill(episode, next, stride);
     next += part.width_;
   }
-  const bool reads = !expression_.feature.empty();
-  const std::vector<double> input =
-      reads ? numbers_as_doubles(episode.columns[inputs_[0]].values) : std::vector<double>();
+  expression::Subject subject(episode);
+  const expression::Numbers input = term_ ? term_->numbers(subject) : expression::Numbers();
   for (int64_t step = 0; step < episode.length; ++step) {
     for (int64_t element = 0; element < width_; ++element) {
       double& value = rows[step * stride + element];
-      if (reads) value = input[step * input_stride_ + first_ + element];
+      if (term_) value = static_cast<double>(input[(term_->has_steps ? step * width_ : 0) + element]);
       if (expression_.constant) value = *expression_.constant;
       if (!expression_.scale.empty()) value *= factor_for(expression_.scale, element);
       if (!expression_.offset.empty()) value += factor_for(expression_.offset, element);
@@ -102,7 +106,16 @@ void Formula::fill(const Episode& episode, double* rows, int64_t stride) const {
   }
 }
 
+ArrayPtr Formula::compute_text(const Episode& episode) const {
+  expression::Subject subject(episode);
+  const expression::Texts texts = term_.value().texts(subject);
+  std::vector<std::string_view> rows(episode.length);
+  for (size_t step = 0; step < rows.size(); ++step) rows[step] = texts[term_->has_steps ? step : 0].value();
+  return text_column(rows);
+}
+
 ArrayPtr Formula::compute(const Episode& episode, DType dtype) const {
+  if (dtype == DType::String) return compute_text(episode);
   std::vector<double> values(limits::check_product(episode.length, width_, limits::kInflatedBytes / sizeof(double),
                                                    "the number of values in a derived feature"));
   if (!values.empty()) fill(episode, values.data(), width_);
@@ -123,7 +136,18 @@ ArrayPtr Formula::compute(const Episode& episode, DType dtype) const {
 }
 
 bool has_inputs(const Expression& expression, const Schema& schema) {
-  if (!expression.feature.empty()) return schema.find(name_and_slice(expression.feature, schema).name).has_value();
+  if (!expression.text.empty()) {
+    const expression::Source source = source_of(expression.text, schema);
+    try {
+      const expression::Node node = expression::parse(source);
+      // A lone word such as `length` is meant as a feature here.
+      return node.kind != expression::Node::Kind::Word && expression::has_features_of(node, schema);
+    } catch (const Error&) {
+      // An absent feature's name need not be an expression.
+      if (expression.text.find('(') != std::string::npos) throw;
+      return false;
+    }
+  }
   return std::ranges::all_of(expression.parts, [&](const Expression& part) { return has_inputs(part, schema); });
 }
 

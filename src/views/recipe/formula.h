@@ -5,33 +5,23 @@
 #include <string_view>
 #include <vector>
 
-#include "model/episode.h"
-#include "model/schema.h"
+#include "views/expression/term.h"
 #include "views/recipe/recipe.h"
 
 namespace robospool::recipe {
 
-/// Where one element of a formula's result comes from, and what is done to it.
-struct ElementOrigin {
-  /// The feature's position. Empty for a constant.
-  std::optional<size_t> feature;
-  int64_t element = 0;
-  bool is_scaled = false;
-  bool is_offset = false;
-  bool is_binarised = false;
-
-  bool is_unchanged() const { return !is_scaled && !is_offset && !is_binarised; }
-};
+using expression::ElementOrigin;
 
 /// An Expression bound to a schema. It computes in float64.
 class Formula {
  public:
   /// Throws Usage, with the line in `origin`, where the expression does not fit the schema.
-  Formula(const Expression& expression, const Schema& schema, std::string_view origin);
+  Formula(const Expression& expression, const DatasetInfo& info, std::string_view origin);
 
   /// A whole feature keeps its shape. Anything else is a vector.
   const Shape& shape() const { return shape_; }
   /// The inputs' own, if they have one and are only rearranged. Else float64 if any is, else float32.
+  /// String where the expression spells a text.
   DType natural_dtype() const;
   /// The features that it reads.
   const std::vector<size_t>& inputs() const { return inputs_; }
@@ -41,7 +31,8 @@ class Formula {
   ArrayPtr compute(const Episode& episode, DType dtype) const;
 
  private:
-  void bind_feature(const Schema& schema);
+  void bind_text(const DatasetInfo& info);
+  ArrayPtr compute_text(const Episode& episode) const;
   /// Writes this formula's elements into rows that are `stride` values apart.
   void fill(const Episode& episode, double* rows, int64_t stride) const;
 
@@ -52,9 +43,8 @@ class Formula {
   bool has_arithmetic_ = false;
   Shape shape_;
   int64_t width_ = 0;
-  /// For a feature: where the slice starts in a row, and how far apart rows are. That is 0 for an episode's feature.
-  int64_t first_ = 0;
-  int64_t input_stride_ = 0;
+  /// That of Expression::text, if there is one.
+  std::optional<expression::Term> term_;
 };
 
 /// Whether the schema has every feature that the expression names.

@@ -58,7 +58,7 @@ void inherit_roles(Feature& derived, Origins origins, const Schema& schema) {
     const ElementOrigin& origin = origins[i];
     const Role suggested = run_with(suggestions, i).role;
     if (!origin.feature) {
-      if (suggested == Role::Action) declare_role(derived, {Role::Target, i, i + 1});
+      if (origin.is_constant() && suggested == Role::Action) declare_role(derived, {Role::Target, i, i + 1});
       continue;
     }
     if (!known.contains(*origin.feature)) known[*origin.feature] = roles_of(schema.features[*origin.feature]);

@@ -11,11 +11,11 @@
 /// A recipe as its file states it, before it meets a dataset. docs/recipes.md has the syntax.
 namespace robospool::recipe {
 
-/// Numbers for each step: a feature's, a constant, or those of several parts end to end. Scale, offset and threshold
+/// Numbers for each step: an expression's, a constant, or those of several parts end to end. Scale, offset and threshold
 /// then apply in that order.
 struct Expression {
-  /// A feature's name, with any slice: "action[0:3]".
-  std::string feature;
+  /// In the language of views/expression, such as "1 - action[6]".
+  std::string text;
   std::optional<double> constant;
   std::vector<Expression> parts;
   /// One for all elements, or one for each.
@@ -39,7 +39,17 @@ struct Entry {
   std::string rename;
   /// It is passed over where the features that it needs are absent.
   bool is_optional = false;
+  /// A camera is not turned, nor are its channels swapped, if that has been done before.
+  bool is_once = false;
   int line = 0;
+};
+
+/// What a dataset is known by. All that is given must hold.
+struct Match {
+  /// One of them matches its published name.
+  std::vector<std::string> name_globs;
+  std::vector<std::string> features;
+  std::string format;
 };
 
 struct Recipe {
@@ -50,10 +60,25 @@ struct Recipe {
   std::string robot_type;
   std::string task_from;
   int task_from_line = 0;
-  /// What a built-in recipe knows its dataset by: a name that one glob matches, if there are any, and all the features.
-  std::vector<std::string> name_globs;
-  std::vector<std::string> telltale_features;
+  /// Any of them will do.
+  std::vector<Match> matches;
+  /// The formats on the way to which a built-in recipe applies by itself.
+  std::vector<std::string> automatic_for;
+  std::string where;
+  int where_line = 0;
   std::vector<Entry> entries;
+  std::vector<std::string> keep;
+  int keep_line = 0;
+  std::string trim;
+  int trim_line = 0;
+  /// What the user is told when it applies.
+  std::vector<std::string> notes;
+  /// Why it cannot serve the dataset that it matches.
+  std::string refusal;
+  /// Its [[dataset]] tables, of which one applies before the rest of the recipe.
+  std::vector<Recipe> variants;
+  /// Whether it is one of those, joined with the rest.
+  bool is_variant = false;
 };
 
 /// Throws Usage, with the line, for bad TOML, an unknown key or a value of the wrong kind.

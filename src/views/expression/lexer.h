@@ -6,7 +6,17 @@
 
 #include "base/error.h"
 
-namespace robospool::where {
+namespace robospool::expression {
+
+/// An expression as it was written.
+struct Source {
+  /// What holds it, such as "--where".
+  std::string label;
+  std::string text;
+
+  /// A Usage error that shows the expression, with a mark below `offset`.
+  Error mistake(size_t offset, std::string_view cause) const;
+};
 
 struct Token {
   enum class Kind {
@@ -25,9 +35,6 @@ struct Token {
 };
 
 /// The last is Kind::End.
-std::vector<Token> tokenise(std::string_view expression);
+std::vector<Token> tokenise(const Source& source);
 
-/// A Usage error that shows the expression, with a mark below `offset`.
-Error mistake(std::string_view expression, size_t offset, std::string_view cause);
-
-}  // namespace robospool::where
+}  // namespace robospool::expression
