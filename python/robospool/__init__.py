@@ -20,6 +20,7 @@ from robospool.episode import Episode
 from robospool.faults import Finding, Repaired, Report, check, repair
 from robospool.jobs import Diff, Written, convert, diff, export_stats, finish, inspect, show_progress, stats
 from robospool.loader import Loader
+from robospool.mixtures import mixture
 from robospool.writer import Writer
 
 __version__ = _core.version
@@ -48,6 +49,7 @@ __all__ = [
     "export_stats",
     "finish",
     "inspect",
+    "mixture",
     "open",
     "repair",
     "show_progress",

@@ -161,8 +161,7 @@ std::vector<EpisodeGroup> united_splits(const std::vector<DatasetPtr>& sources, 
 
 std::vector<EpisodeGroup> choose_pieces(const std::vector<DatasetPtr>& pieces, std::vector<EpisodeGroup> splits,
                                         const EpisodeNumbering& numbering, const ViewOptions& view,
- const std::vector<RecipeFilter>& filters,
-                                        const ReadOptions& reading) {
+                                        const std::vector<RecipeFilter>& filters, const ReadOptions& reading) {
   if (!view.episodes.empty() || !view.drop_episodes.empty()) follow_lists(splits, view.episodes, view.drop_episodes);
   for (EpisodeGroup& group : splits) {
     for (const int64_t episode : std::exchange(group.episodes, {})) {

@@ -19,11 +19,11 @@ struct RecipeFilter {
   Place place;
 };
 
-/// Follows --episodes, --drop-episodes, the `filters` (one for each source, or none), --where, --dedup and --merge-splits. `splits` holds episodes, and the result
-/// the pieces of them that remain, as `pieces` has them. It reads what --where and --dedup need.
+/// Follows --episodes, --drop-episodes, the `filters` (one for each source, or none), --where, --dedup and
+/// --merge-splits. `splits` holds episodes, and the result the pieces of them that remain, as `pieces` has them. It
+/// reads what --where and --dedup need.
 std::vector<EpisodeGroup> choose_pieces(const std::vector<DatasetPtr>& pieces, std::vector<EpisodeGroup> splits,
                                         const EpisodeNumbering& numbering, const ViewOptions& view,
- const std::vector<RecipeFilter>& filters,
-                                        const ReadOptions& reading);
+                                        const std::vector<RecipeFilter>& filters, const ReadOptions& reading);
 
 }  // namespace robospool

@@ -140,10 +140,12 @@ std::vector<Term> Binder::bind_alike(std::span<const Node> nodes) {
 
 Term Binder::word(const Node& node) {
   if (std::ranges::count(kWords, node.text) == 0) return feature(node);
-  if (node.text != "length" && node.text != "seconds") return constant(node.text == "true" || node.text == "True" ? 1 : 0);
+  if (node.text != "length" && node.text != "seconds")
+    return constant(node.text == "true" || node.text == "True" ? 1 : 0);
   const std::optional<double> rate = node.text == "seconds" ? info_.fps : 1;
   if (!rate) throw mistake_at(node, "the dataset states no rate; declare it with --fps");
-  return {.numbers = [rate = *rate](Subject& subject) { return Numbers{static_cast<double>(subject.length()) / rate}; }};
+  return {
+      .numbers = [rate = *rate](Subject& subject) { return Numbers{static_cast<double>(subject.length()) / rate}; }};
 }
 
 size_t Binder::find_feature(const Node& name) const {
@@ -258,8 +260,8 @@ Term Binder::logic(const Node& node) {
 }
 
 bool has_features_of(const Node& node, const Schema& schema) {
-  const bool is_feature =
-      node.kind == Node::Kind::QuotedName || (node.kind == Node::Kind::Word && std::ranges::count(kWords, node.text) == 0);
+  const bool is_feature = node.kind == Node::Kind::QuotedName ||
+                          (node.kind == Node::Kind::Word && std::ranges::count(kWords, node.text) == 0);
   if (is_feature) return schema.find(node.text).has_value();
   return std::ranges::all_of(node.operands, [&](const Node& operand) { return has_features_of(operand, schema); });
 }
@@ -267,7 +269,8 @@ bool has_features_of(const Node& node, const Schema& schema) {
 std::function<bool(Number, Number)> relation_of(std::string_view sign, const Term& left, const Term& right) {
   const auto holds = relation_of(sign);
   const auto is_exact = [](const Term& side) { return side.dtype && !is_float(*side.dtype); };
-  if ((left.dtype != DType::Float32 && right.dtype != DType::Float32) || is_exact(left) || is_exact(right)) return holds;
+  if ((left.dtype != DType::Float32 && right.dtype != DType::Float32) || is_exact(left) || is_exact(right))
+    return holds;
   return [holds](Number ours, Number theirs) { return holds(static_cast<float>(ours), static_cast<float>(theirs)); };
 }
 

@@ -185,7 +185,8 @@ Term converted(const Node& call, Binder& binder) {
 
 Term turn(const Node& call, Binder& binder) {
   const Rotation form = form_named(call.operands[2], binder);
-  return rotated({rotation_in(call.operands[0], form, binder), rotation_in(call.operands[1], form, binder)}, form, form);
+  return rotated({rotation_in(call.operands[0], form, binder), rotation_in(call.operands[1], form, binder)}, form,
+                 form);
 }
 
 /// As the Open X trainers compute it: the quaternion is not normalised, and the gimbal locks within 1e-6.
@@ -209,7 +210,8 @@ std::string spelled(std::span<const Number> points) {
   for (const Number point : points) {
     if (point == 0) break;
     if (!(point > 0 && point <= 0x10FFFF) || point != std::floor(point) || (point >= 0xD800 && point < 0xE000)) {
-      throw Error(ErrorKind::Unsupported, "text() takes Unicode code points, and {} is none", static_cast<double>(point));
+      throw Error(ErrorKind::Unsupported, "text() takes Unicode code points, and {} is none",
+                  static_cast<double>(point));
     }
     const auto code = static_cast<uint32_t>(point);
     const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
@@ -221,7 +223,8 @@ std::string spelled(std::span<const Number> points) {
 
 Term text_of_points(const Node& call, Binder& binder) {
   const Term points = binder.bind_rows(call.operands[0]);
-  const auto texts = [numbers = points.numbers, width = points.width(), has_steps = points.has_steps](Subject& subject) {
+  const auto texts = [numbers = points.numbers, width = points.width(),
+                      has_steps = points.has_steps](Subject& subject) {
     const Numbers all = numbers(subject);
     Texts rows(has_steps ? subject.length() : 1);
     for (size_t row = 0; row < rows.size(); ++row) rows[row] = spelled(std::span(all).subspan(row * width, width));

@@ -36,7 +36,11 @@ class Application {
  public:
   /// With a format in `only_for`, the edits are made for that format alone, and other formats undo them.
   Application(DatasetPtr source, const Recipe& recipe, std::string_view only_for, const Setting& setting)
-      : dataset_(std::move(source)), recipe_(recipe), only_for_(only_for), setting_(setting), findings_(*setting.findings) {
+      : dataset_(std::move(source)),
+        recipe_(recipe),
+        only_for_(only_for),
+        setting_(setting),
+        findings_(*setting.findings) {
     for (const Entry& entry : recipe.entries) within(place_in(recipe.origin, entry.line), [&] { follow(entry); });
     if (!recipe.task_from.empty()) {
       dataset_ = within(place_in(recipe.origin, recipe.task_from_line),
@@ -117,7 +121,8 @@ class Application {
   /// The edit without what this camera has had already, or gets from the user.
   PictureEdit still_due(PictureEdit edit, const Feature& camera) const {
     const auto leave = [&](std::string_view what, std::string_view reason) {
-      findings_.warn("recipe-leaves-camera", {.feature = camera.name}, "the recipe does not {}, since {}", what, reason);
+      findings_.warn("recipe-leaves-camera", {.feature = camera.name}, "the recipe does not {}, since {}", what,
+                     reason);
     };
     if (turns(edit) && (setting_.user_turns_pictures || camera.declaration(kTurned) != nullptr)) {
       leave("turn it", setting_.user_turns_pictures ? "--flip or --rotate is given"
@@ -127,8 +132,9 @@ class Application {
     }
     const bool is_swapped = camera.declaration(kChannelsSwapped) != nullptr;
     if (edit.swaps_channels && (is_swapped || is_prepared_copy(dataset_->info()))) {
-      leave("swap red and blue", is_swapped ? "that has been done"
-                                            : fmt::format("{} made this copy; if it left them, give --swap-channels", kPreparingTool));
+      leave("swap red and blue",
+            is_swapped ? "that has been done"
+                       : fmt::format("{} made this copy; if it left them, give --swap-channels", kPreparingTool));
       edit.swaps_channels = false;
     }
     return edit;
@@ -136,7 +142,8 @@ class Application {
 
   size_t derive(const Entry& entry) {
     const Formula formula(*entry.from, dataset_->info(), recipe_.origin);
-    if (entry.dtype && formula.natural_dtype() == DType::String) throw Error(ErrorKind::Usage, "a text takes no `dtype`");
+    if (entry.dtype && formula.natural_dtype() == DType::String)
+      throw Error(ErrorKind::Usage, "a text takes no `dtype`");
     const std::optional<size_t> replaced = schema().find(entry.name, Scope::Step);
     const std::string name = replaced ? schema().features[*replaced].name : dotted_name(entry.name);
     Feature feature{.name = name, .dtype = entry.dtype.value_or(formula.natural_dtype()), .shape = formula.shape()};
@@ -200,8 +207,8 @@ void tell_notes(const Recipe& recipe, const DatasetInfo& info, Findings& finding
   if (recipe.notes.empty()) return;
   // Findings of one code are told once, and each source of a merge has notes of its own.
   const std::string text = fmt::to_string(fmt::join(recipe.notes, " "));
-  findings.warn("recipe-note-" + digest_of(text).hex().substr(0, 8), {.file = info.root.str()}, "the recipe '{}' notes: {}",
-                recipe.origin, text);
+  findings.warn("recipe-note-" + digest_of(text).hex().substr(0, 8), {.file = info.root.str()},
+                "the recipe '{}' notes: {}", recipe.origin, text);
 }
 
 bool is_automatic_for(const Recipe& recipe, std::string_view consumer) {

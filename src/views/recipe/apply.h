@@ -19,7 +19,8 @@ struct Setting {
 };
 
 /// All of the recipe but its `where`. For a format for which a built-in recipe is automatic, it is reversible: it
-/// overwrites no numbers, what it derives is marked as added for that format, and what it renames is renamed only there.
+/// overwrites no numbers, what it derives is marked as added for that format, and what it renames is renamed only
+/// there.
 DatasetPtr apply(DatasetPtr source, const Recipe& recipe, const Setting& setting);
 
 /// Applies the built-in recipe that knows this dataset and is automatic for the consumer, if any, and says so.

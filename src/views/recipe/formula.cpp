@@ -44,7 +44,8 @@ Formula::Formula(const Expression& expression, const DatasetInfo& info, std::str
     has_arithmetic_ |= expression.constant.has_value();
     for (const auto* factors : {&expression.scale, &expression.offset, &expression.threshold}) {
       has_arithmetic_ |= !factors->empty();
-      if (!factors->empty() && natural_dtype() == DType::String) throw Error(ErrorKind::Usage, "only numbers can be scaled");
+      if (!factors->empty() && natural_dtype() == DType::String)
+        throw Error(ErrorKind::Usage, "only numbers can be scaled");
       if (factors->size() <= 1 || std::ssize(*factors) == width_) continue;
       throw Error(ErrorKind::Usage, "{} numbers are given for {}", factors->size(), counted(width_, "element"));
     }

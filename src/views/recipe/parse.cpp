@@ -130,7 +130,8 @@ Recipe parse_body(const TomlTable& table) {
                 .refusal = text("refuse")};
   if (recipe.fps && !(*recipe.fps > 0 && *recipe.fps <= limits::kFps)) throw table.mistake("fps", "is not a rate");
   if (const toml::node* node = table.find("match")) recipe.matches = parse_matches(*node, table.origin());
-  for (const toml::node* entry : tables_in(table, "feature")) recipe.entries.push_back(parse_entry(*entry, table.origin()));
+  for (const toml::node* entry : tables_in(table, "feature"))
+    recipe.entries.push_back(parse_entry(*entry, table.origin()));
   return recipe;
 }
 
@@ -153,9 +154,9 @@ Recipe parse(std::string_view text, const std::string& origin) {
                        "automatic_for", "source", "feature", "dataset"});
   Recipe recipe = parse_body(top);
   for (const toml::node* node : tables_in(top, "dataset")) {
-    const TomlTable table(*node, origin,
-                          {"match", "automatic_for", "refuse", "fps", "robot_type", "task_from", "where", "trim",
-                           "notes", "feature"});
+    const TomlTable table(
+        *node, origin,
+        {"match", "automatic_for", "refuse", "fps", "robot_type", "task_from", "where", "trim", "notes", "feature"});
     if (table.find("match") == nullptr) throw table.mistake("match", "is missing");
     recipe.variants.push_back(parse_body(table));
   }

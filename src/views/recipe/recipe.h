@@ -11,8 +11,8 @@
 /// A recipe as its file states it, before it meets a dataset. docs/recipes.md has the syntax.
 namespace robospool::recipe {
 
-/// Numbers for each step: an expression's, a constant, or those of several parts end to end. Scale, offset and threshold
-/// then apply in that order.
+/// Numbers for each step: an expression's, a constant, or those of several parts end to end. Scale, offset and
+/// threshold then apply in that order.
 struct Expression {
   /// In the language of views/expression, such as "1 - action[6]".
   std::string text;

@@ -59,7 +59,9 @@ Recipe variant_for(const Recipe& recipe, const DatasetInfo& info) {
     throw Error(ErrorKind::Usage, "the recipe '{}' knows this dataset neither by its features nor by {}", recipe.origin,
                 name.empty() ? "a name, since it has no published one" : fmt::format("its name, '{}'", name))
         .at({.file = info.root.str()})
-        .advise("The name is the one in dataset_info.json, never a folder's. For another dataset, write a recipe: docs/recipes.md");
+        .advise(
+            "The name is the one in dataset_info.json, never a folder's. For another dataset, write a recipe: "
+            "docs/recipes.md");
   }
   if (!found->refusal.empty()) {
     throw Error(ErrorKind::Usage, "the recipe '{}' refuses this dataset: {}", recipe.origin, found->refusal)
@@ -79,7 +81,8 @@ DatasetPtr with_record_of(DatasetPtr dataset, const Recipe& recipe) {
 bool has_record(const DatasetInfo& info) { return info.declarations.contains(kRecord); }
 
 bool has_been_through(const DatasetInfo& info, const Recipe& recipe) {
-  return recipe.is_built_in && has_record(info) && member(info.declarations.at(kRecord), "applied") == Json(recipe.origin);
+  return recipe.is_built_in && has_record(info) &&
+         member(info.declarations.at(kRecord), "applied") == Json(recipe.origin);
 }
 
 }  // namespace robospool::recipe
