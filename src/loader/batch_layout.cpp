@@ -239,7 +239,6 @@ Field BatchLayout::field_with_origins(const std::string& name) const {
       const Feature& feature = schema.features[*position];
       Field::Origin& origin = origins.emplace_back(Field::Origin{position, choice});
       if (feature.is_dense_numbers()) origin.count = value_count(feature.shape);
-      origin.is_exact = feature.camera && (feature.camera->is_exact || feature.camera->is_depth);
       if (const auto found = source.scalings.find(name); found != source.scalings.end()) {
         check_scaling(feature, found->second);
         origin.scaling = found->second;
@@ -381,7 +380,7 @@ void BatchLayout::shape_picture(Field& field, Access access) {
   const PictureTreatment& treatment = field.treatment;
   std::optional<PictureShape> common;
   for (size_t source = 0; source < sources_.size(); ++source) {
-    for (const Field::Origin& origin : field.origins[source]) {
+    for (Field::Origin& origin : field.origins[source]) {
       if (!origin.feature) continue;
       auto [shape, key_spacing] = first_picture(*sources_[source].dataset, *origin.feature, access);
       key_spacing_ = std::max(key_spacing_, key_spacing);
@@ -392,10 +391,12 @@ void BatchLayout::shape_picture(Field& field, Access access) {
         throw Error(ErrorKind::Usage, "{}", error.cause()).advise("Give them one size with resize=(height, width).");
       }
       common = shape;
-      // Colour pictures that are declared as tensors count as labels, which their user may not expect.
       const Feature& feature = feature_at(source, origin);
-      const bool is_spared = origin.is_exact || !has_colour_samples(shape);
-      if (treatment.augment.jitters() && is_spared && shape.channels >= 3 && !feature.camera->is_depth) {
+      const bool is_exact = feature.camera->is_exact || feature.camera->is_depth;
+      field.is_exact |= is_exact;
+      origin.has_colours = !is_exact && has_colour_samples(shape);
+      // Colour pictures that are declared as tensors count as labels, which their user may not expect.
+      if (treatment.augment.jitters() && !origin.has_colours && shape.channels >= 3 && !feature.camera->is_depth) {
         warnings_.push_back(fmt::format(
             "augment leaves the colours of '{}' in {} as they are, since {}. An entry of its own in augment ends this "
             "warning",

@@ -28,8 +28,8 @@ struct Field {
     int64_t bytes = 0;
     std::optional<Scaling> scaling;
     std::shared_ptr<const RelativeRule> relative;
-    /// Whether its pictures are labels or depth, which are never blended and have no colours to change.
-    bool is_exact = false;
+    /// Whether it is a camera whose values may be jittered, which those of labels and depth may not.
+    bool has_colours = false;
   };
 
   std::string name;
@@ -41,6 +41,8 @@ struct Field {
   /// A picture once it is resized, before it is cropped.
   PictureShape picture;
   PictureTreatment treatment;
+  /// Whether its pictures are labels or depth in any source, and so are never blended.
+  bool is_exact = false;
   /// Whether any source scales it or makes it relative. It is then Float32.
   bool is_transformed = false;
   /// By source, the candidates that it has, or else one Origin without a feature. A plain feature is its own candidate.

@@ -55,10 +55,6 @@ void split_channels(const Canvas& from, int channels, uint8_t* planes) {
 
 bool is_planar(const Field& field) { return field.treatment.channels_first && field.picture.channels > 1; }
 
-bool is_jittered(const Field& field, bool is_exact) {
-  return field.treatment.augment.jitters() && !is_exact && has_colour_samples(field.picture);
-}
-
 uint8_t* room_for(std::vector<uint8_t>& memory, const PictureShape& shape) {
   memory.resize(std::max<size_t>(memory.size(), shape.byte_size()));
   return memory.data();
@@ -68,15 +64,14 @@ uint8_t* room_for(std::vector<uint8_t>& memory, const PictureShape& shape) {
 
 void PictureWriter::write(const Field& field, const Field::Origin& origin, const Clip& clip,
                           std::span<const PictureSlot> slots, bool more_follow) {
-  const bool is_direct = !field.treatment.crop && !is_planar(field) && !field.treatment.augment.zooms() &&
-                         !is_jittered(field, origin.is_exact);
+  const bool jitters = origin.has_colours && field.treatment.augment.jitters();
+  const bool is_direct = !field.treatment.crop && !is_planar(field) && !field.treatment.augment.zooms() && !jitters;
   uint8_t* const pixels = is_direct ? slots.front().pixels : room_for(decoded_, field.picture);
-  decode(field, origin.is_exact, clip, slots.front().frame, pixels, more_follow);
-  for (const PictureSlot& slot : slots.subspan(is_direct ? 1 : 0)) place(field, origin.is_exact, pixels, slot);
+  decode(field, clip, slots.front().frame, pixels, more_follow);
+  for (const PictureSlot& slot : slots.subspan(is_direct ? 1 : 0)) place(field, jitters, pixels, slot);
 }
 
-void PictureWriter::decode(const Field& field, bool is_exact, const Clip& clip, int64_t frame, uint8_t* pixels,
-                           bool more_follow) {
+void PictureWriter::decode(const Field& field, const Clip& clip, int64_t frame, uint8_t* pixels, bool more_follow) {
   const PictureShape& shape = field.picture;
   const PictureShape own = shape_of_frame(clip, frame);
   const bool has_other_samples = own.channels != shape.channels || own.dtype != shape.dtype;
@@ -92,21 +87,20 @@ void PictureWriter::decode(const Field& field, bool is_exact, const Clip& clip, 
     std::memset(pixels, 0, shape.byte_size());
     canvas = area_of(canvas, fitted_area({own.height, own.width}, {shape.height, shape.width}), pixel_bytes(shape));
   }
-  canvas.nearest = is_exact;
+  canvas.nearest = field.is_exact;
   reader_.read(clip, frame, canvas, more_follow);
 }
 
-void PictureWriter::place(const Field& field, bool is_exact, const uint8_t* pixels, const PictureSlot& slot) {
+void PictureWriter::place(const Field& field, bool jitters, const uint8_t* pixels, const PictureSlot& slot) {
   const Crop area = drawn_crop(field, slot.seed);
   const PictureShape shape{area.size.height, area.size.width, field.picture.channels, field.picture.dtype};
   Canvas from = area_of(packed_canvas(pixels, field.picture), area, pixel_bytes(shape));
   const bool zooms = field.treatment.augment.zooms();
-  const bool jitters = is_jittered(field, is_exact);
   if (zooms || jitters || !is_planar(field)) {
     uint8_t* const interleaved = is_planar(field) ? room_for(augmented_, shape) : slot.pixels;
     const Canvas to = packed_canvas(interleaved, shape);
     if (zooms) {
-      zoom_pixels(from, drawn_region(field, slot.seed), to, shape, is_exact);
+      zoom_pixels(from, drawn_region(field, slot.seed), to, shape, field.is_exact);
     } else {
       copy_pixels(from, to, pixel_bytes(shape));
     }

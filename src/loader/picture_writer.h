@@ -27,8 +27,8 @@ class PictureWriter {
              bool more_follow);
 
  private:
-  void decode(const Field& field, bool is_exact, const Clip& clip, int64_t frame, uint8_t* pixels, bool more_follow);
-  void place(const Field& field, bool is_exact, const uint8_t* pixels, const PictureSlot& slot);
+  void decode(const Field& field, const Clip& clip, int64_t frame, uint8_t* pixels, bool more_follow);
+  void place(const Field& field, bool jitters, const uint8_t* pixels, const PictureSlot& slot);
 
   FrameReader reader_;
   std::vector<uint8_t> decoded_;

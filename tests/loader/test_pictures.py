@@ -167,6 +167,15 @@ def test_depth_and_labels_keep_their_values(pictures):
         Loader(pictures, augment={LABELS: None, "*": limits})
 
 
+@pytest.mark.filterwarnings("ignore:augment leaves")
+def test_labels_in_one_source_stop_blending_in_all_and_jitter_in_that_one(path, pictures):
+    sources = [(pictures, 1), (robospool.open(path, role={LABELS: "picture"}), 1)]
+    rows = load(sources, [LABELS], resize=(50, 70), augment={"*": {"crop_area": 0.7, "brightness": [2, 2]}})
+    for source, step in enumerate([5, 10]):
+        green = rows[LABELS][rows["dataset_index"] == source, ..., 1]
+        assert set(np.diff(np.unique(green[green < 255]))) == {step}
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
