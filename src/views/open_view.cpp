@@ -26,6 +26,7 @@
 #include "views/steps.h"
 #include "views/steps/action_roles.h"
 #include "views/tasks.h"
+#include "views/turned.h"
 
 namespace robospool {
 namespace {
@@ -272,6 +273,7 @@ class OptionsOperation {
       std::vector<const Dataset*> parts;
       std::ranges::transform(whole, std::back_inserter(parts), [](const DatasetPtr& one) { return one.get(); });
       require_like_actions(parts, "merged");
+      require_like_turns(parts);
     }
 
     const std::vector<int64_t> chosen = episodes_in(splits_);

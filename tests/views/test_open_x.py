@@ -443,9 +443,27 @@ def test_a_real_robot_with_liberos_names_is_not_turned(tmp_path):
 
 @pytest.mark.parametrize("target", ["lerobot", "rlds"])
 def test_turned_episodes_do_not_join_unturned_ones(libero, tmp_path, target):
-    plain = convert(libero, tmp_path / "plain", "--to", target, "--recipe", "none")
-    assert "observation.state" in run("convert", libero, "-o", plain, "--append", status=(1, 2)).stderr
-    convert(libero, plain, "--append", "--recipe", "none")
+    plain = convert(libero, tmp_path / "plain", "--to", target, "--lossless", "--recipe", "none", "--fps", 20)
+    turned = convert(libero, tmp_path / "turned", "--to", target, "--lossless")
+    for refused in [
+        (libero, "-o", plain, "--append", "--to", target),
+        (libero, "-o", turned, "--append"),
+        (libero, plain, "-o", tmp_path / "merged", "--to", "rlds" if target == "lerobot" else "lerobot"),
+    ]:
+        assert "as they were stored" in run("convert", *refused, status=2).stderr
+    convert(libero, plain, "--append", "--recipe", "none", "--fps", 20)
+    convert(libero, turned, "--append", "--to", target)
+    convert(libero, turned, "--append", "--recipe", "libero")
+    np.testing.assert_array_equal([episode[FRONT] for episode in robospool.open(plain)], [STORED] * 2)
+    np.testing.assert_array_equal([episode[FRONT] for episode in robospool.open(turned)], [TURNED] * 3)
+
+
+def test_libero_under_openvlas_names(libero, tmp_path):
+    names = {"obs/agentview_rgb": "observation.images.image", "obs/eye_in_hand_rgb": "observation.images.wrist_image"}
+    robospool.convert(libero, tmp_path / "out", to="rlds", name="libero_goal_no_noops", rename=names, lossless=True)
+    keys = dict(open_x.leaves(json.loads((tmp_path / "out/features.json").read_text())))
+    assert {f"steps/observation/{name}" for name in ("image", "wrist_image", "state")} < keys.keys()
+    np.testing.assert_array_equal(robospool.open(tmp_path / "out")[0]["observation.images.image"], TURNED)
 
 
 def test_openvlas_libero_is_not_turned_again(tmp_path):

@@ -5,6 +5,7 @@
 #include "jobs/write/work_folder.h"
 #include "model/recording.h"
 #include "views/merge.h"
+#include "views/turned.h"
 
 namespace robospool {
 
@@ -43,6 +44,7 @@ DatasetPtr open_for_append(const LocalPath& folder, const std::string& target, c
 }
 
 DatasetPtr fit_for_append(const DatasetPtr& source, const Dataset& existing, bool is_recorded, Findings& findings) {
+  if (!is_recorded) require_like_turns({&existing, source.get()});
   const DatasetPtr fitted = fit_to(source, existing.info(), findings);
   if (!is_recorded) require_like_actions({&existing, source.get()}, "appended");
   DatasetInfo info = fitted->info();

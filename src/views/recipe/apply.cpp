@@ -114,6 +114,7 @@ class Application {
       const PictureEdit edit = entry.is_once ? still_due(entry.pictures, schema().features[position]) : entry.pictures;
       if (turns(edit)) changes_.push_back("turns " + entry.name);
       dataset_ = edit_pictures(dataset_, {position}, edit);
+      if (turns(edit) && entry.is_once) mark_as_upright(position);
     }
     if (!entry.rename.empty()) rename(position, entry.rename);
   }
@@ -138,6 +139,12 @@ class Application {
       edit.swaps_channels = false;
     }
     return edit;
+  }
+
+  void mark_as_upright(size_t camera) {
+    DatasetInfo info = dataset_->info();
+    info.schema.features[camera].declarations[std::string(kTurned)].detail = kTurnedUpright;
+    dataset_ = with_info(dataset_, std::move(info));
   }
 
   size_t derive(const Entry& entry) {
