@@ -1,4 +1,4 @@
-"""Which elements of the state a relative feature is expressed against, where their names tell."""
+"""Refuses a mixture in which one rule of `relative` would mean different things for different sources."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -20,34 +20,22 @@ def _span(start: int, rotation: Any) -> range:
     return range(start, start + _POSITION_WIDTH + _ROTATION_WIDTHS.get(str(rotation), 3))
 
 
-def placed_pose(name: str, pose: Any, names: Names, state_places: Sequence[int] | None) -> Any:
-    """With the "state_start" that the names give, unless it has one. What is malformed is left to the engine.
+def require_alike_pose(name: str, pose: Any, names: Names, state_places: Sequence[int]) -> None:
+    """For a pose that is given for all sources. What is malformed is left to the engine.
 
-    `state_places` are the state's positions in a batch, if the pose was given for all the sources of a mixture.
+    `state_places` are the positions that this source's state has in a batch.
     """
     if not isinstance(pose, dict):
-        return pose
+        return
     start = pose.get("start", 0)
     state_start, state_rotation = pose.get("state_start", start), pose.get("state_rotation", pose.get("rotation"))
     if not isinstance(start, int) or not isinstance(state_start, int) or min(start, state_start) < 0:
-        return pose
+        return
     own = names.feature[start : _span(start, pose.get("rotation")).stop]
-    found = {i: names.state.index(one) for i, one in enumerate(own) if one in names.state}
-    if found and "state_start" not in pose:
-        first = found.get(0, start)
-        span = _span(first, state_rotation)
-        # Another form of rotation may use the same names in another order.
-        in_order = len(own) if state_rotation == pose.get("rotation") else _POSITION_WIDTH
-        if any(at != first + i if i < in_order else at not in span[_POSITION_WIDTH:] for i, at in found.items()):
-            raise UsageError(
-                f"the pose of {name!r} is {', '.join(own)}, and the state has those names in another arrangement\n"
-                '  Put them in one order with a recipe, or give "state_start" and "state_rotation".'
-            )
-        return pose if first == start else pose | {"state_start": first}
-    span = _span(state_start, state_rotation)
-    if state_places is not None and any(state_places[i] != i for i in span if i < len(state_places)):
+    if "state_start" not in pose and any(one in names.state for one in own):
+        return
+    if any(state_places[i] != i for i in _span(state_start, state_rotation) if i < len(state_places)):
         raise UsageError(f"the sources have the state of {name!r} in different orders: list its pose for each source")
-    return pose
 
 
 def require_alike_masks(name: str, sources: Sequence[tuple[Sequence[bool], Names]]) -> None:

@@ -6,19 +6,25 @@ the same, or the inverse, to values from elsewhere.
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from robospool import _core, _processes
-from robospool._counterparts import Names, placed_pose, require_alike_masks
-from robospool._errors import UsageError
+from robospool._counterparts import Names, require_alike_masks, require_alike_pose
+from robospool._errors import CorruptError, MissingError, UsageError
 from robospool._held_out import dataset_to_measure
 from robospool._options import to_json
-from robospool._scaling import Normalization, Scaling, Stats, entry_of, normalization_of, scaling_of
+from robospool._scaling import Scaling, Stats, entry_of, normalization_of, scaling_of
 from robospool._starts import Starts, counts_episodes, start_rules
+from robospool._stats_evidence import require_relative, warn_if_relative
+from robospool._stats_files import GivenStats, changed_elements, for_each_source, read_stats
 from robospool.dataset import Dataset
+
+_EPISODES_SAMPLED = 64
 
 
 class _Layout(NamedTuple):
@@ -108,7 +114,7 @@ class Transforms:
         return result
 
     def _meet_states(self, name: str, *, is_shared: bool) -> None:
-        """Finds each pose in the state, and refuses to pair elements by position against their names."""
+        """Refuses to pair elements by position against their names."""
         masks = []
         for source, (dataset, own) in enumerate(zip(self._datasets, self._relative, strict=True)):
             how = own.get(name)
@@ -117,59 +123,105 @@ class Transforms:
             to = _numbers_named(dataset, how["to"])
             names = Names(*(_core.match_elements([dataset._core], one)[0] for one in (name, to)))
             masks.append((how.get("mask") or [], names))
-            if given := how.get("pose"):
-                places, is_list = self.layout(to).places[source] if is_shared else None, isinstance(given, list)
-                poses = [placed_pose(name, pose, names, places) for pose in (given if is_list else [given])]
-                own[name] = how | {"pose": poses if is_list else poses[0]}
+            if is_shared and (given := how.get("pose")):
+                for pose in given if isinstance(given, list) else [given]:
+                    require_alike_pose(name, pose, names, self.layout(to).places[source])
         if self._options.get("match_elements") != "position":
             require_alike_masks(name, masks)
 
-    def measure(self, source: int, starts: Starts | None) -> Stats:
-        own, relative = self._normalizations[source], self._relative[source]
-        if not own:
+    def _measure(self, dataset: Dataset, names: list[str], relative: Mapping[str, Any], starts: Starts | None) -> Stats:
+        rules = to_json({"starts": start_rules(dataset, starts if relative else None), "relative": relative})
+        return _core.measure(dataset._core, names, rules, to_json(self._options), _processes.ranks_here())
+
+    def _own_stats(self, source: int, starts: Starts | None, *, as_stored: bool = False) -> Stats:
+        names = list(self._normalizations[source])
+        if not names:
             return {}
         dataset = dataset_to_measure(self._datasets[source])
-        how = to_json(self._options), _processes.ranks_here()
-        plain = [name for name in own if name not in relative]
-        stats: dict[str, Any] = _core.measure(dataset._core, plain, *how) if plain else {"schema": 1, "features": {}}
-        if len(plain) == len(own):
-            return stats
-        if dataset is not self._datasets[source] and counts_episodes(starts):
+        relative = {name: rule for name, rule in self._relative[source].items() if name in names and not as_stored}
+        if relative and dataset is not self._datasets[source] and counts_episodes(starts):
             raise UsageError(
                 "relative values go by the training split's statistics, and its starts are not known\n"
                 "  Pass stats=train_loader.stats."
             )
-        rules = to_json({"starts": start_rules(dataset, starts), "relative": relative})
-        for name in (name for name in own if name in relative):
-            entry = _core.measure_relative(dataset._core, name, rules, *how)
-            stats["features"][name] = entry | {"relative": relative[name]}
-        return stats
+        return self._measure(dataset, names, relative, starts)
 
-    def _scaling(self, source: int, stats: Stats, name: str, how: Normalization) -> Scaling:
+    def _window_length(self, source: int, name: str) -> int:
+        windows, feature = self._options.get("windows"), self._datasets[source].features.get(name)
+        spellings = (name, feature.stored_as if feature else name)
+        found = [windows[key] for key in spellings if isinstance(windows, dict) and isinstance(windows.get(key), list)]
+        return len(found[0]) if found else 1
+
+    def _check_against_data(self, source: int, name: str, entry: Mapping[str, Any], starts: Starts | None) -> None:
+        """For an entry that does not say whether it is of relative values."""
+        dataset, rule = self._datasets[source], self._relative[source].get(name)
+        if len(dataset) > _EPISODES_SAMPLED:
+            dataset, starts = dataset.select(np.linspace(0, len(dataset) - 1, _EPISODES_SAMPLED).astype(int)), None
+
+        def measure(how: Any) -> Mapping[str, Any]:
+            return entry_of(self._measure(dataset, [name], {name: how} if how else {}, starts), name)
+
+        if rule:
+            require_relative(name, entry, rule, changed_elements(dataset, name, rule), measure)
+        elif name in ("action", "actions"):
+            # What openpi and lerobot would subtract. The engine refuses that where it cannot be done.
+            to = next((one for one in ("observation.state", "state") if one in dataset.features), "")
+            width = min((1, *dataset.features[one].shape)[-1] or 0 for one in (name, to or name))
+            guess = {"to": to, "mask": [True] * width}
+            # The loader itself reports damage, in its turn.
+            with suppress(UsageError, CorruptError, MissingError):
+                changed_elements(dataset, name, guess)
+                warn_if_relative(name, entry, guess, measure)
+
+    def _is_same_rule(self, source: int, name: str, one: Any, other: Any) -> bool:
+        try:
+            meanings = [
+                _core.relative_meaning(self._datasets[source]._core, name, to_json(rule)) for rule in (one, other)
+            ]
+        except UsageError:
+            return bool(one == other)
+        return meanings[0] == meanings[1]
+
+    def _scaling(self, source: int, stats: Stats, name: str, starts: Starts | None) -> Scaling:
         entry, relative = entry_of(stats, name), self._relative[source].get(name)
+        shape = self._window_length(source, name) if relative else 1, len(self.layout(name).places[source])
+        scaling = scaling_of(entry, name, self._normalizations[source][name], shape)
         declared = entry.get("relative")
         # Only robospool's own statistics count what is not finite, and say what they are of.
-        if relative and entry and not declared and "not_finite" not in entry:
-            raise UsageError(
-                f"this loader gives {name!r} relative to a state, and stats may be of the stored values\n"
-                f'  Leave stats out, or add "relative": True to its entry for {name!r} if that is of such windows.'
-            )
-        if entry and (declared or None) != relative and not (declared is True and relative):
+        if declared is None and "not_finite" not in entry:
+            if scaling.centre.ndim == 1:
+                self._check_against_data(source, name, entry, starts)
+        elif bool(declared) != bool(relative) or (
+            isinstance(declared, Mapping) and relative and not self._is_same_rule(source, name, declared, relative)
+        ):
             theirs, ours = (f"relative by {one}" if one else "as stored" for one in (declared, relative))
             raise UsageError(
                 f"stats has {name!r} {theirs}, and this loader gives it {ours}\n"
-                "  Leave stats out, or pass those of a loader with the same `relative`."
+                "  Leave stats out, or measure them with the same `relative`."
             )
-        return scaling_of(stats, name, how, len(self.layout(name).places[source]))
+        return scaling
 
-    def go_by(self, stats: Sequence[Stats]) -> None:
-        self._scalings = [
-            {name: self._scaling(source, stats[source], name, how) for name, how in own.items()}
-            for source, own in enumerate(self._normalizations)
-        ]
+    def settle(self, given: GivenStats | Sequence[GivenStats] | None, starts: Sequence[Starts | None]) -> list[Stats]:
+        """Measures or reads each source's statistics, and goes by them from now on."""
+        each = [None] * len(starts) if given is None else for_each_source(given, self._datasets)
+        found = []
+        for source, (dataset, own) in enumerate(zip(self._datasets, each, strict=True)):
+            measure, names = partial(self._own_stats, source, starts[source]), list(self._normalizations[source])
+            if own is None:
+                stats = measure()
+            else:
+                stats = read_stats(own, dataset, names, self._relative[source], partial(measure, as_stored=True))
+            self._scalings.append({name: self._scaling(source, stats, name, starts[source]) for name in names})
+            if "schema" not in stats:
+                # They have passed, and need not be checked again by a loader that takes them over.
+                rules = {name: rule for name, rule in self._relative[source].items() if name in names}
+                stats = {**stats, **{name: {**stats[name], "relative": rule} for name, rule in rules.items()}}
+            found.append(stats)
+        return found
 
     def for_engine(self, source: int) -> dict[str, Any]:
-        return {"scalings": self._scalings[source], "relative": self._relative[source]}
+        scalings = {name: [part.reshape(-1) for part in one] for name, one in self._scalings[source].items()}
+        return {"scalings": scalings, "relative": self._relative[source]}
 
     def _own_elements(self, name: str, values: NDArray[Any], source: int) -> list[int]:
         """The positions on the last axis that hold this source's elements."""
@@ -220,6 +272,10 @@ class Transforms:
             rows = result[picked]
             own = rows[..., places]
             scaling, relative = self._scalings[source].get(name), self._relative[source].get(name)
+            if scaling and scaling.centre.ndim == 2 and own.shape[1:][-2:] != scaling.centre.shape:
+                raise UsageError(
+                    f"the statistics of {name!r} are by position: give whole windows of {len(scaling.centre)}"
+                )
             if scaling and undoes:
                 own = own * scaling.spread + scaling.centre
             if relative:

@@ -4,10 +4,9 @@ import json
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from robospool import _core
 from robospool._errors import UsageError
@@ -21,8 +20,12 @@ from robospool._keywords import (
     StatsOptions,
 )
 from robospool._options import PathLike, Size, from_report, lists_keywords, to_json, to_rules
+from robospool._starts import Starts, listed_rules
 from robospool._typing import Unpack
 from robospool.dataset import Dataset, Source, open_for, sources_of
+
+Windows: TypeAlias = Mapping[str, Iterable[int]]
+Relative: TypeAlias = Mapping[str, Mapping[str, Any]] | str
 
 
 def show_progress(shown: bool = True) -> None:
@@ -149,32 +152,72 @@ def diff(left: Source, right: Source, **options: Unpack[DiffOptions]) -> Diff:
     return from_report(Diff, report)
 
 
+def _sampling(windows: Windows | None, relative: Relative | None, starts: Starts | None) -> str:
+    return to_json({"window": windows, "relative": relative, "starts": listed_rules(starts) or None})
+
+
 @lists_keywords
 def stats(
-    source: Source, features: str | Iterable[str] | None = None, *, write: bool = False, **options: Unpack[StatsOptions]
-) -> dict[str, dict[str, NDArray[Any]]]:
+    source: Source,
+    features: str | Iterable[str] | None = None,
+    *,
+    windows: Windows | None = None,
+    relative: Relative | None = None,
+    starts: Starts | None = None,
+    write: bool = False,
+    **options: Unpack[StatsOptions],
+) -> dict[str, dict[str, Any]]:
     """Measures step features: `stats(ds)["action"]["mean"]`.
 
     Each has "min", "max", "mean", "std", "q01", "q10", "q50", "q90" and "q99", with an entry for each position on its
     last axis; "count"; and "not_finite", the values left out. Numbers are exact. Cameras are sampled, and scaled to
     0..1. Of several splits only "train" is measured, unless `split` names another or is "all".
 
+    With `windows`, `relative` or `starts` they are those of a `Loader`'s batches before it normalises: each start once,
+    pooled over the window's positions, padding included. Cameras are then left out, unless `features` names them.
+
     Args:
         source: A path, a `Dataset`, or a list of them.
         features: Their names. The default is the cameras and all numbers of a fixed shape.
+        windows: As for the `Loader`: {"action": range(50)}.
+        relative: As for the `Loader`, or the action's elements that lose the state, as in "0:6,7:13". The feature's
+            entry then has the rule, under "relative".
+        starts: As for the `Loader`.
         write: Also replaces meta/stats.json of the LeRobot dataset at the path `source`, and keeps the old file.
     """
     if write:
         if _view_in(options) or features or not isinstance(source, str | os.PathLike):
             raise UsageError("write=True stores the statistics of a whole dataset, so it takes one path and no view")
+        if any(one is not None for one in (windows, relative, starts)):
+            raise UsageError('write=True takes no windows, relative or starts: use export_stats(source, "lerobot")')
         _core.write_stats(os.fsencode(source), to_json(options))
     dataset, own = opened(source, options)
-    measured = _core.stats(dataset._core, to_rules(features), to_json(own))["features"]
-    return {name: {key: np.asarray(value) for key, value in entry.items()} for name, entry in measured.items()}
+    measured = _core.stats(dataset._core, to_rules(features), _sampling(windows, relative, starts), to_json(own))
+    return {
+        name: {key: value if key == "relative" else np.asarray(value) for key, value in entry.items()}
+        for name, entry in measured["features"].items()
+    }
 
 
 @lists_keywords
-def export_stats(source: Source, consumer: str, **options: Unpack[ExportOptions]) -> dict[str, Any]:
-    """The statistics of the action and the state, as the JSON that "octo", "openvla" or "openpi" reads."""
+def export_stats(
+    source: Source,
+    consumer: str,
+    *,
+    windows: Windows | None = None,
+    relative: Relative | None = None,
+    starts: Starts | None = None,
+    **options: Unpack[ExportOptions],
+) -> dict[str, Any]:
+    """The JSON of statistics that a trainer reads, measured as that trainer would.
+
+    Args:
+        source: A path, a `Dataset`, or a list of them.
+        consumer: "openpi", "openvla", "octo", "lerobot", or "groot" for its relative_stats.json.
+        windows: As for the `Loader`: {"action": range(50)}.
+        relative: As for the `Loader`; or the action's elements, as in "0:6,7:13", or GR00T's groups; or "none", which
+            says that the policy is trained on the stored actions.
+        starts: As for the `Loader`.
+    """
     dataset, own = opened(source, options)
-    return _core.export_stats(dataset._core, consumer, to_json(own))
+    return _core.export_stats(dataset._core, consumer, _sampling(windows, relative, starts), to_json(own))

@@ -18,6 +18,7 @@ from robospool._passes import Passes, Start, preferred
 from robospool._processes import Rank, Worker
 from robospool._scaling import Method, Stats
 from robospool._starts import Starts, start_rules
+from robospool._stats_files import GivenStats
 from robospool._transforms import Transforms
 from robospool._typing import Unpack
 from robospool.dataset import Dataset
@@ -81,8 +82,9 @@ class Loader:
         normalize: By feature, "mean_std", "min_max" or "quantile" (q01 to q99), of which the last two give -1 to 1; or
             {"method": ..., "mask": [True, ...], "clip": True}. The feature becomes float32. In a mixture each source
             goes by its own statistics, and here and in `relative` a feature may have a list by source.
-        stats: What `normalize` goes by, as `robospool.stats` gives it; a list for a mixture. It is otherwise measured:
-            on the training split, if the dataset is another split beside one.
+        stats: What `normalize` goes by, as a dict or a path: what `robospool.stats` gives, or the file of openpi,
+            OpenVLA, Octo, lerobot or GR00T; a list for a mixture. It is otherwise measured: on the training split, if
+            the dataset is another split beside one.
 
     Raises:
         Error: If an option does not suit the data. While iterating, if a sample is damaged.
@@ -107,7 +109,7 @@ class Loader:
         sample_weights: str | Sequence[str | None] | None = None,
         relative: Mapping[str, Mapping[str, Any] | Sequence[Mapping[str, Any] | None]] | None = None,
         normalize: Mapping[str, Normalize | Sequence[Normalize | None]] | None = None,
-        stats: Stats | Sequence[Stats] | None = None,
+        stats: GivenStats | Sequence[GivenStats] | None = None,
         **options: Unpack[LoaderOptions],
     ) -> None:
         self._datasets, self._weights = _sources(dataset)
@@ -126,16 +128,7 @@ class Loader:
             if isinstance(choose := self._options.get("choose"), dict) and name in choose:
                 raise UsageError(f"{name!r} is a key of choose, and cannot be normalised or relative")
         self._transforms = Transforms(self._datasets, self._options, normalize, relative)
-        if stats is None:
-            stats = [self._transforms.measure(source, own) for source, own in enumerate(own_starts)]
-        self.stats = [stats] if isinstance(stats, Mapping) else list(stats)
-        if len(self.stats) != len(self._datasets):
-            raise UsageError(f"stats must be a list with an entry for each of the {len(self._datasets)} datasets")
-        if not all(isinstance(one, Mapping) for one in self.stats):
-            raise UsageError(
-                "each entry of stats is one dataset's dict: join loaders' stats as one.stats + other.stats"
-            )
-        self._transforms.go_by(self.stats)
+        self.stats = self._transforms.settle(stats, own_starts)
         self._marks: list[str] | None = None
 
         self._passes = Passes({"epoch": 0})

@@ -8,9 +8,9 @@
 #include "cli/commands.h"
 #include "cli/shared_options.h"
 #include "cli/text_table.h"
-#include "jobs/stats_export.h"
 #include "jobs/stats_split.h"
 #include "jobs/stats_update.h"
+#include "loader/statistics/export.h"
 #include "views/dataset_view.h"
 
 namespace robospool::cli {
@@ -25,6 +25,7 @@ struct StatsArguments {
   StatsOptions options;
   bool as_json = false;
   bool writes = false;
+  WindowOptions windows;
   ExportOptions exported;
   ViewOptions view;
   ReadArguments read;
@@ -51,12 +52,13 @@ void print_statistics(const DatasetStatistics& all) {
   fmt::print("\n\n");
 
   std::vector<TextRow> rows = {{"feature", "", "mean", "std", "min", "q01", "q50", "q99", "max"}};
-  for (const auto& [feature, measured] : all.features) {
+  for (const auto& [feature, measured, relative] : all.features) {
     const size_t count = measured.mean.size();
     const size_t shown = count > kMostDimensionsShown ? kFirstFew : count;
     const auto& [q01, q10, q50, q90, q99] = measured.quantiles;
+    const std::string label = feature.name + (relative.is_null() ? "" : " (relative)");
     for (size_t i = 0; i < shown; ++i) {
-      TextRow& row = rows.emplace_back(TextRow{i == 0 ? feature.name : "", dimension_name(feature, i, count)});
+      TextRow& row = rows.emplace_back(TextRow{i == 0 ? label : "", dimension_name(feature, i, count)});
       for (const auto* list : {&measured.mean, &measured.std, &measured.min, &q01, &q50, &q99, &measured.max}) {
         row.push_back(number_text((*list)[i]));
       }
@@ -71,6 +73,10 @@ void write_statistics(const StatsArguments& arguments, const ReadOptions& readin
     throw Error(ErrorKind::Usage, "--write stores the statistics of the whole dataset, so it cannot go with {}",
                 view.begin().key())
         .advise("Write the view as a dataset with 'robospool convert', which measures it too.");
+  }
+  if (!arguments.windows.empty()) {
+    throw Error(ErrorKind::Usage, "--write takes no --window, --relative or --starts")
+        .advise("Print such a stats.json with --export lerobot.");
   }
   for (const StatisticsUpdate& update : update_statistics(Path::parse(arguments.path), arguments.options, reading)) {
     const std::string kept = update.kept_as.empty() ? "" : "; the old file is " + update.kept_as.filename().string();
@@ -92,10 +98,13 @@ Status run_stats(const StatsArguments& arguments) {
   const DatasetPtr dataset =
       split_to_measure(open_view({Path::parse(arguments.path)}, arguments.view, reading), *reading.findings);
   if (exports) {
-    fmt::print("{}", dump_json(export_statistics(dataset, arguments.exported, reading), 2));
+    const Json file =
+        export_statistics(dataset, arguments.exported, arguments.windows, arguments.options.frames, reading);
+    fmt::print("{}", dump_json(file, 2));
     return Status::Done;
   }
-  const DatasetStatistics measured = measure_dataset(*dataset, arguments.options, reading.resources);
+  const DatasetStatistics measured =
+      measure_with_windows(dataset, arguments.options, arguments.windows, reading.resources);
   report_left_out(measured, *reading.findings);
   if (arguments.as_json) {
     fmt::print("{}", dump_json(to_json(measured), 2));
@@ -112,13 +121,16 @@ void add_stats(Program& program) {
   Command command =
       program.add("stats", "Measure every feature: mean, deviation, range and exact quantiles",
                   {"robospool stats droid/ --split train --keep 'action*'", "robospool stats my-dataset --write",
-                   "robospool stats my-dataset --export openpi > norm_stats.json"});
+                   "robospool stats my-dataset --export openpi --window action=0:50 --relative 0:7 > norm_stats.json"});
   command.positional("PATH", arguments.path, "A dataset in any format");
   command.flag("--json", arguments.as_json, "Print JSON");
   command.flag("--write", arguments.writes, "Replace a LeRobot dataset's meta/stats.json, and keep the old file");
   command.options(options_of(arguments.options));
+  command.section("As a loader samples it");
+  command.options(options_of(arguments.windows));
   command.section("Export");
-  command.option("--export", "FOR", arguments.exported.consumer, "Print the JSON that octo, openvla or openpi reads");
+  command.option("--export", "FOR", arguments.exported.consumer,
+                 "Print the JSON that openpi, openvla, octo, lerobot or groot reads");
   command.options(options_of(arguments.exported));
   add_view_options(command, arguments.view);
   arguments.read.add_to(command);

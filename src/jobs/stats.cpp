@@ -25,23 +25,6 @@ bool has_statistics(const Feature& feature) {
          (feature.camera || (feature.is_dense_numbers() && value_count(feature.shape) > 0));
 }
 
-/// Positions in the schema, in its order.
-std::vector<size_t> chosen_features(const Schema& schema, const StatsOptions& options) {
-  std::vector<bool> is_named(schema.features.size(), options.features.empty());
-  for (const std::string& name : options.features) {
-    const size_t position = schema.require(name);
-    is_named[position] = true;
-    if (has_statistics(schema.features[position])) continue;
-    throw Error(ErrorKind::Usage, "it has no statistics: only cameras and steps' numbers of a fixed shape do")
-        .at({.feature = name});
-  }
-  std::vector<size_t> chosen;
-  for (size_t i = 0; i < schema.features.size(); ++i) {
-    if (is_named[i] && has_statistics(schema.features[i])) chosen.push_back(i);
-  }
-  return chosen;
-}
-
 void fill(NumberSpool& spool, const Dataset& dataset, const std::vector<size_t>& features, bool skips_damage,
           int threads) {
   const ReadRequest request = request_for(dataset.schema(), features, Access::Sparse);
@@ -136,15 +119,41 @@ OptionTable options_of(StatsOptions& stats) {
            fmt::format("Frames to sample from each camera; 0 for none (default: {})", StatsOptions().frames)}};
 }
 
-DatasetStatistics measure_dataset(const Dataset& dataset, const StatsOptions& options, const Resources& resources) {
+std::vector<size_t> features_to_measure(const Schema& schema, const StatsOptions& options) {
+  std::vector<bool> is_named(schema.features.size(), options.features.empty());
+  for (const std::string& name : options.features) {
+    const size_t position = schema.require(name);
+    is_named[position] = true;
+    if (has_statistics(schema.features[position])) continue;
+    throw Error(ErrorKind::Usage, "it has no statistics: only cameras and steps' numbers of a fixed shape do")
+        .at({.feature = name});
+  }
+  std::vector<size_t> chosen;
+  for (size_t i = 0; i < schema.features.size(); ++i) {
+    if (is_named[i] && has_statistics(schema.features[i])) chosen.push_back(i);
+  }
+  return chosen;
+}
+
+DatasetStatistics measure_dataset(const Dataset& dataset, const StatsOptions& options, const Resources& resources,
+                                  const std::map<size_t, OwnMeasure>& own) {
   if (options.frames < 0) throw Error(ErrorKind::Usage, "--frames cannot be {}", options.frames);
   const Schema& schema = dataset.schema();
   std::vector<size_t> numbers;
   std::vector<size_t> cameras;
-  for (const size_t i : chosen_features(schema, options)) (schema.features[i].camera ? cameras : numbers).push_back(i);
+  for (const size_t i : features_to_measure(schema, options)) {
+    if (!own.contains(i)) (schema.features[i].camera ? cameras : numbers).push_back(i);
+  }
+  // Those measured step by step come first, so that their places in the spool are those in `numbers`.
+  std::vector<size_t> spooled = numbers;
+  for (const auto& [position, measure] : own) {
+    for (const size_t i : {position, measure.also_reads.value_or(position)}) {
+      if (std::ranges::count(spooled, i) == 0) spooled.push_back(i);
+    }
+  }
 
-  NumberSpool spool(schema, numbers, dataset.size());
-  fill(spool, dataset, numbers, options.skips_damage, resources.threads);
+  NumberSpool spool(schema, spooled, dataset.size());
+  fill(spool, dataset, spooled, options.skips_damage, resources.threads);
   DatasetStatistics result;
   for (int64_t episode = 0; episode < dataset.size(); ++episode) {
     result.episodes += spool.length(episode) > 0 ? 1 : 0;
@@ -153,6 +162,7 @@ DatasetStatistics measure_dataset(const Dataset& dataset, const StatsOptions& op
   if (result.steps == 0) throw Error(ErrorKind::Usage, "there is no step to measure");
 
   Measured measured = measure_numbers(spool, schema, numbers, resources);
+  for (const auto& [position, measure] : own) measured[position] = measure.run(spool);
   const auto samples = spread_samples(spool, result.steps, cameras.empty() ? 0 : options.frames);
   measured.merge(measure_cameras(dataset, cameras, samples, resources.threads));
   for (auto& [i, statistics] : measured) result.features.push_back({schema.features[i], std::move(statistics)});
@@ -160,7 +170,7 @@ DatasetStatistics measure_dataset(const Dataset& dataset, const StatsOptions& op
 }
 
 void report_left_out(const DatasetStatistics& statistics, Findings& findings) {
-  for (const auto& [feature, measured] : statistics.features) {
+  for (const auto& [feature, measured, relative] : statistics.features) {
     if (measured.not_finite == 0) continue;
     findings.warn("not-finite", {.feature = feature.name}, "its statistics leave out {} (null, NaN or infinite)",
                   counted(measured.not_finite, "value"));
@@ -169,9 +179,10 @@ void report_left_out(const DatasetStatistics& statistics, Findings& findings) {
 
 Json to_json(const DatasetStatistics& statistics) {
   Json features = Json::object();
-  for (const auto& [feature, measured] : statistics.features) {
+  for (const auto& [feature, measured, relative] : statistics.features) {
     Json& entry = features[feature.name] = to_json(measured);
     entry["not_finite"] = measured.not_finite;
+    if (!relative.is_null()) entry["relative"] = relative;
   }
   return {{"schema", 1}, {"episodes", statistics.episodes}, {"steps", statistics.steps}, {"features", features}};
 }

@@ -89,4 +89,13 @@ void NumberSpool::replay(size_t feature, const std::function<void(const ArrayPtr
   if (steps > 0) hand_over();
 }
 
+std::vector<double> NumberSpool::read(int64_t episode, size_t position) const {
+  const Field& field = *std::ranges::find(fields_, position, &Field::position);
+  const Record& record = records_[episode];
+  const Bytes bytes = allocate_bytes(record.steps * field.step_bytes());
+  transfer_all(pread, descriptor_, bytes->mutable_data(), bytes->size(),
+               record.offset + record.steps * field.bytes_before);
+  return numbers_as_doubles(numbers_from_bytes(field.dtype, bytes));
+}
+
 }  // namespace robospool

@@ -24,6 +24,8 @@ class NumberSpool {
   /// Once all are stored, from many threads: visits a feature's values in the order of the episodes, some steps at a
   /// time. `feature` is a position in the constructor's list. Null has become NaN, and they last until `visit` returns.
   void replay(size_t feature, const std::function<void(const ArrayPtr&)>& visit) const;
+  /// Likewise, one episode's values of the feature at this position in the schema.
+  std::vector<double> read(int64_t episode, size_t position) const;
 
   int64_t length(int64_t episode) const { return records_[episode].steps; }
 

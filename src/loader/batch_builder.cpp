@@ -72,8 +72,9 @@ void write_relative_window(const Field& field, const Field::Origin& origin, cons
   const int64_t width = field.step_bytes / int64_t{sizeof(float)};
   std::fill_n(to, window * width, 0.0F);
   for (int64_t i = 0; i < window; ++i, rows += count, to += width) {
+    const int64_t first = origin.scaling && std::ssize(origin.scaling->centre) > count ? i * count : 0;
     for (int64_t element = 0; element < count; ++element) {
-      const double value = origin.scaling ? (*origin.scaling)(rows[element], element) : rows[element];
+      const double value = origin.scaling ? (*origin.scaling)(rows[element], first + element) : rows[element];
       to[origin.places.empty() ? element : origin.places[element]] = static_cast<float>(value);
     }
   }

@@ -61,14 +61,16 @@ std::optional<Shape> common_shape(const Shape& one, const Shape& other) {
   return Shape{std::max(value_count(one), value_count(other))};
 }
 
-void check_scaling(const Feature& feature, const Scaling& scaling) {
+/// A relative feature may have a set of entries for each of its window's `positions`.
+void check_scaling(const Feature& feature, const Scaling& scaling, int64_t positions) {
   if (!feature.is_dense_numbers()) {
     throw Error(ErrorKind::Usage, "'{}' is {}, and only numbers of a fixed shape are normalised", feature.name,
                 describe(feature));
   }
   const int64_t dimensions = feature.shape.empty() ? 1 : feature.shape.back();
-  if (std::ssize(scaling.centre) != dimensions || std::ssize(scaling.spread) != dimensions ||
-      std::ssize(scaling.limit) != dimensions) {
+  const int64_t entries = std::ssize(scaling.centre);
+  if ((entries != dimensions && entries != dimensions * positions) || std::ssize(scaling.spread) != entries ||
+      std::ssize(scaling.limit) != entries) {
     throw Error(ErrorKind::Usage, "'{}' has {} dimensions, but its statistics have {}", feature.name, dimensions,
                 scaling.centre.size());
   }
@@ -240,7 +242,11 @@ Field BatchLayout::field_with_origins(const std::string& name) const {
       Field::Origin& origin = origins.emplace_back(Field::Origin{position, choice});
       if (feature.is_dense_numbers()) origin.count = value_count(feature.shape);
       if (const auto found = source.scalings.find(name); found != source.scalings.end()) {
-        check_scaling(feature, found->second);
+        int64_t positions = 1;
+        for (const auto& [windowed, offsets] : options_.windows) {
+          if (source.relative.contains(name) && canonical(windowed) == name) positions = std::ssize(offsets);
+        }
+        check_scaling(feature, found->second, positions);
         origin.scaling = found->second;
       }
       if (source.relative.contains(name)) origin.relative = source.relative.at(name);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/ranges.h>
+
 #include "base/options.h"
 #include "loader/element_match.h"
 #include "model/feature_roles.h"
@@ -44,6 +46,28 @@ int64_t pose_start(const Json& start, Rotation rotation, int64_t width) {
   throw Error(ErrorKind::Usage, "a pose of {} elements from {} on does not fit in {}", count, first, width);
 }
 
+/// Where the state has the pose that starts at `first`, as far as the elements' names tell.
+int64_t pose_start_by_name(const Feature& feature, const Feature& state, int64_t first, Rotation rotation,
+                           Rotation state_rotation) {
+  const auto both = comparable_element_names({&feature, &state});
+  if (both[0].empty()) return first;
+  const std::span<const std::string> names = std::span(both[0]).subspan(first, kPositionWidth + width_of(rotation));
+  const auto place_of = [&](int64_t i) { return std::ranges::find(both[1], names[i]) - both[1].begin(); };
+  const int64_t absent = std::ssize(both[1]);
+  const int64_t state_first = place_of(0) == absent ? first : place_of(0);
+  for (int64_t i = 0; i < std::ssize(names); ++i) {
+    const int64_t distance = place_of(i) - state_first;
+    // Another form of rotation may use the same names in another order.
+    const bool may_move = i >= kPositionWidth && state_rotation != rotation;
+    const bool is_in_rotation = distance >= kPositionWidth && distance < kPositionWidth + width_of(state_rotation);
+    if (place_of(i) == absent || (may_move ? is_in_rotation : distance == i)) continue;
+    throw Error(ErrorKind::Usage, "its pose is {}, and the state has those names in another arrangement",
+                fmt::join(names, ", "))
+        .advise(R"(Put them in one order with a recipe, or give "state_start" and "state_rotation".)");
+  }
+  return state_first;
+}
+
 std::array<double, 3> turned(const Quaternion& rotation, const std::array<double, 3>& vector) {
   const Quaternion result = rotation * Quaternion{vector[0], vector[1], vector[2], 0} * rotation.inverse();
   return {result.x, result.y, result.z};
@@ -57,7 +81,7 @@ Quaternion shorter_way(const Quaternion& turn) {
 }  // namespace
 
 RelativeRule::RelativeRule(const Schema& schema, const std::string& name, const Json& how)
-    : feature_(schema.require(name)) {
+    : given_(how), feature_(schema.require(name)) {
   within({.feature = name}, [&] {
     require_known_keys(how, "relative", {"to", "mask", "pose"});
     const Json& to = member(how, "to");
@@ -72,9 +96,9 @@ RelativeRule::RelativeRule(const Schema& schema, const std::string& name, const 
     state_width_ = vector_width(schema.features[state_feature_]);
     if (!mask.is_null()) add_mask(mask, schema.features[feature_], schema.features[state_feature_]);
     if (pose.is_array()) {
-      for (const Json& one : pose) add_pose(one);
+      for (const Json& one : pose) add_pose(one, schema.features[feature_], schema.features[state_feature_]);
     } else if (!pose.is_null()) {
-      add_pose(pose);
+      add_pose(pose, schema.features[feature_], schema.features[state_feature_]);
     }
     check_elements(schema.features[feature_]);
   });
@@ -108,13 +132,15 @@ void RelativeRule::add_mask(const Json& mask, const Feature& feature, const Feat
   }
 }
 
-void RelativeRule::add_pose(const Json& pose) {
+void RelativeRule::add_pose(const Json& pose, const Feature& feature, const Feature& state) {
   require_known_keys(pose, "pose", {"start", "rotation", "state_start", "state_rotation"});
-  const Json start = pose.value("start", Json(0));
   const Rotation rotation = rotation_named(member(pose, "rotation"));
   const Rotation state_rotation = pose.contains("state_rotation") ? rotation_named(pose["state_rotation"]) : rotation;
-  poses_.push_back({pose_start(start, rotation, width_), rotation,
-                    pose_start(pose.value("state_start", start), state_rotation, state_width_), state_rotation});
+  const int64_t first = pose_start(pose.value("start", Json(0)), rotation, width_);
+  const Json state_start = pose.contains("state_start")
+                               ? pose["state_start"]
+                               : Json(pose_start_by_name(feature, state, first, rotation, state_rotation));
+  poses_.push_back({first, rotation, pose_start(state_start, state_rotation, state_width_), state_rotation});
 }
 
 void RelativeRule::check_elements(const Feature& feature) const {
@@ -131,6 +157,23 @@ void RelativeRule::check_elements(const Feature& feature) const {
           .advise("Leave it out, or open the dataset with role= if it is in truth a target.");
     }
   }
+}
+
+Json RelativeRule::meaning() const {
+  Json poses = Json::array();
+  for (const Pose& pose : poses_) poses.push_back({pose.first, pose.rotation, pose.state_first, pose.state_rotation});
+  return {{"to", state_feature_}, {"differences", differences_}, {"poses", poses}};
+}
+
+std::optional<int64_t> RelativeRule::counterpart(int64_t element) const {
+  for (const auto& [own, state_element] : differences_) {
+    if (own == element) return state_element;
+  }
+  for (const Pose& pose : poses_) {
+    const int64_t distance = element - pose.first;
+    if (distance >= 0 && distance < kPositionWidth + width_of(pose.rotation)) return pose.state_first + distance;
+  }
+  return std::nullopt;
 }
 
 void RelativeRule::apply(const double* state, double* rows, int64_t count) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,6 +25,15 @@ class RelativeRule {
   int64_t width() const { return width_; }
   int64_t state_width() const { return state_width_; }
 
+  /// `how`, as it was given.
+  const Json& given() const { return given_; }
+  /// What it does, in a form that is equal for all the ways to say that: "to" is the state's position in the schema,
+  /// "differences" pairs of elements, and "poses" each [start, rotation, state_start, state_rotation].
+  Json meaning() const;
+  /// The state's element that this one meets, or for part of a pose, the one as far into the state's pose. None if it
+  /// is left as it is.
+  std::optional<int64_t> counterpart(int64_t element) const;
+
   /// Changes `count` rows in place, all against one state.
   void apply(const double* state, double* rows, int64_t count) const;
   void undo(const double* state, double* rows, int64_t count) const;
@@ -38,9 +48,10 @@ class RelativeRule {
   };
 
   void add_mask(const Json& mask, const Feature& feature, const Feature& state);
-  void add_pose(const Json& pose);
+  void add_pose(const Json& pose, const Feature& feature, const Feature& state);
   void check_elements(const Feature& feature) const;
 
+  Json given_;
   size_t feature_;
   size_t state_feature_ = 0;
   int64_t width_ = 0;

@@ -8,9 +8,9 @@
 #include "jobs/inspect.h"
 #include "jobs/record/recording_folder.h"
 #include "jobs/repair.h"
-#include "jobs/stats_export.h"
 #include "jobs/stats_split.h"
 #include "jobs/stats_update.h"
+#include "loader/statistics/export.h"
 #include "python/bridge.h"
 #include "python/write_options.h"
 
@@ -59,12 +59,20 @@ nb::object compare(const OpenDataset& left, const OpenDataset& right, const std:
   return run_job([&] { return to_json(diff(left.dataset(), right.dataset(), given.diff, given.reading.resources)); });
 }
 
-nb::object measure(const OpenDataset& opened, const std::vector<std::string>& features, const std::string& options) {
+WindowOptions window_options_of(const std::string& text) {
+  WindowOptions windows;
+  assign_all(options_of(windows), parse_json(text));
+  return windows;
+}
+
+nb::object measure(const OpenDataset& opened, const std::vector<std::string>& features, const std::string& windows,
+                   const std::string& options) {
   Keywords given = keywords_of(options, &Keywords::of_stats);
   given.stats.features = features;
   return run_job([&] {
     const DatasetPtr dataset = split_to_measure(opened.view.dataset, *given.reading.findings);
-    const DatasetStatistics measured = measure_dataset(*dataset, given.stats, given.reading.resources);
+    const DatasetStatistics measured =
+        measure_with_windows(dataset, given.stats, window_options_of(windows), given.reading.resources);
     report_left_out(measured, *given.reading.findings);
     return to_json(measured);
   });
@@ -76,12 +84,13 @@ void store_statistics(const nb::bytes& path, const std::string& options) {
   run_stoppable([&] { update_statistics(source, given.stats, given.reading); });
 }
 
-nb::object export_for(const OpenDataset& opened, const std::string& consumer, const std::string& options) {
+nb::object export_for(const OpenDataset& opened, const std::string& consumer, const std::string& windows,
+                      const std::string& options) {
   Keywords given = keywords_of(options, &Keywords::of_export);
   given.exported.consumer = consumer;
   return run_job([&] {
     const DatasetPtr dataset = split_to_measure(opened.view.dataset, *given.reading.findings);
-    return export_statistics(dataset, given.exported, given.reading);
+    return export_statistics(dataset, given.exported, window_options_of(windows), given.stats.frames, given.reading);
   });
 }
 

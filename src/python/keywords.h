@@ -5,9 +5,9 @@
 #include "jobs/read_options.h"
 #include "jobs/repair.h"
 #include "jobs/stats.h"
-#include "jobs/stats_export.h"
 #include "jobs/write/write_options.h"
 #include "loader/options.h"
+#include "loader/statistics/export.h"
 #include "views/view_options.h"
 
 namespace robospool::python {
@@ -25,7 +25,7 @@ struct Keywords {
   OptionTable of_convert() { return options_of(writing) + of_open(); }
   OptionTable of_diff() { return options_of(diff) + of_reading(); }
   OptionTable of_stats() { return options_of(stats) + of_open(); }
-  OptionTable of_export() { return options_of(exported) + of_open(); }
+  OptionTable of_export() { return options_of(exported) + of_stats(); }
   OptionTable of_loader() { return options_of(loading); }
 
   using Table = OptionTable (Keywords::*)();

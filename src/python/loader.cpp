@@ -9,10 +9,11 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
-#include "jobs/stats.h"
 #include "loader/element_match.h"
 #include "loader/relative.h"
-#include "loader/window_statistics.h"
+#include "loader/start_notation.h"
+#include "loader/statistics/groups.h"
+#include "loader/statistics/window_statistics.h"
 #include "python/callback.h"
 #include "python/values.h"
 
@@ -29,25 +30,12 @@ LoaderOptions loader_options_of(const std::string& keywords, int64_t processes_h
   return options;
 }
 
-/// Each of its "ranges" is a list of [episode, first, end], which Python has checked.
-StartRules start_rules_of(const Json& json, int64_t episodes) {
-  StartRules rules{.flags = json.at("flags"),
-                   .needs_motion = json.at("moving"),
-                   .needs_whole_windows = json.at("whole_windows"),
-                   .weights = text_member(json, "weights")};
-  for (const Json& list : json.at("ranges")) {
-    auto& ranges = rules.ranges.emplace_back(episodes);
-    for (const Json& range : list) {
-      const int64_t first = range.at(1);
-      ranges.at(range.at(0)).push_back({first, range.at(2).get<int64_t>() - first});
-    }
-  }
-  return rules;
-}
-
-/// `how` has "starts", and by feature "relative" and "scalings", each [centre, spread, limit].
+/// `how` has "starts", which is {"rules", "weights"} and names no file, and by feature "relative" and "scalings", each
+/// [centre, spread, limit].
 Source source_of(const OpenDataset& opened, const Json& how) {
-  Source source{.dataset = opened.view.dataset, .starts = start_rules_of(how.at("starts"), opened.dataset().size())};
+  const Json& starts = how.at("starts");
+  Source source{.dataset = opened.view.dataset, .starts = parse_starts(opened.dataset(), starts.at("rules"), 1)};
+  source.starts.weights = text_member(starts, "weights");
   for (const auto& [name, scaling] : member(how, "scalings").items()) {
     source.scalings[name] = {scaling.at(0), scaling.at(1), scaling.at(2)};
   }
@@ -219,23 +207,38 @@ class BoundLoader {
 };
 
 nb::object measure_for_loader(const OpenDataset& opened, const std::vector<std::string>& features,
-                              const std::string& keywords, int64_t processes_here) {
-  const LoaderOptions options = loader_options_of(keywords, processes_here);
-  const StatsOptions how{.features = features, .skips_damage = options.batch.skip_damage};
-  return to_python(
-      result_of_stoppable([&] { return to_json(measure_dataset(opened.dataset(), how, options.resources)); }));
-}
-
-nb::object measure_relative(const OpenDataset& opened, const std::string& name, const std::string& source,
-                            const std::string& keywords, int64_t processes_here) {
+                              const std::string& source, const std::string& keywords, int64_t processes_here) {
   const LoaderOptions options = loader_options_of(keywords, processes_here);
   return to_python(result_of_stoppable([&] {
-    const Statistics measured =
-        measure_windows(source_of(opened, parse_json(source)), name, options.batch, options.resources);
-    Json entry = to_json(measured);
-    entry["not_finite"] = measured.not_finite;
-    return entry;
+    const Sampling sampling{source_of(opened, parse_json(source)), options.batch};
+    return to_json(measure_as_sampled(sampling, {.features = features}, {}, options.resources));
   }));
+}
+
+nb::object starts_in_file(const OpenDataset& opened, const nb::bytes& path, int threads) {
+  const std::string file(view_of_bytes(path));
+  return to_python(result_of_stoppable([&] { return ranges_in_file(opened.dataset(), file, threads); }));
+}
+
+/// RelativeRule::meaning(), and under "elements" those that it changes.
+nb::object relative_meaning(const OpenDataset& opened, const std::string& name, const std::string& how) {
+  const RelativeRule rule(opened.dataset().schema(), name, parse_json(how));
+  Json meaning = rule.meaning();
+  Json& elements = meaning["elements"] = Json::array();
+  for (int64_t i = 0; i < rule.width(); ++i) {
+    if (rule.counterpart(i)) elements.push_back(i);
+  }
+  return to_python(meaning);
+}
+
+/// By name, [feature, first, end].
+nb::object action_groups(const OpenDataset& opened) {
+  const Schema& schema = opened.dataset().schema();
+  Json groups = Json::object();
+  for (const Group& group : listed_groups(schema, kActionGroups)) {
+    groups[group.name] = {schema.features[group.feature].name, group.first, group.end};
+  }
+  return to_python(groups);
 }
 
 /// `rows` and `states` are float64, with one state for each row.
@@ -273,7 +276,9 @@ nb::object elements_of(const std::vector<OpenDataset>& datasets, const std::stri
 
 void add_loader(nb::module_& module) {
   module.def("measure", &measure_for_loader);
-  module.def("measure_relative", &measure_relative);
+  module.def("starts_in_file", &starts_in_file);
+  module.def("relative_meaning", &relative_meaning);
+  module.def("action_groups", &action_groups);
   module.def("relative_rows", &relative_rows);
   module.def("match_elements", &elements_of);
   nb::class_<BoundGatherer>(module, "Gatherer")

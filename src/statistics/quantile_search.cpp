@@ -12,11 +12,12 @@ namespace {
 
 constexpr uint64_t kSignBit = uint64_t{1} << 63;
 constexpr int64_t kFewestBins = 8;
-constexpr int64_t kMostBins = 1 << 14;
+constexpr int64_t kMostBins = 1 << 16;
 
 uint64_t key_of(double value) {
   const auto bits = std::bit_cast<uint64_t>(value + 0.0);  // The sum makes one value of the two zeros.
-  return (bits & kSignBit) != 0 ? ~bits : bits | kSignBit;
+  // A negative value has all its bits turned, and another only the sign's. A branch here would be a coin toss.
+  return bits ^ (static_cast<uint64_t>(static_cast<int64_t>(bits) >> 63) | kSignBit);
 }
 
 double value_of(uint64_t key) { return std::bit_cast<double>((key & kSignBit) != 0 ? key ^ kSignBit : ~key); }
@@ -74,7 +75,12 @@ Quantiles quantiles_of(std::span<double> values) {
   return result;
 }
 
-QuantileSearch::QuantileSearch(int64_t count, double min, double max, int64_t memory) : count_(count), memory_(memory) {
+QuantileSearch::QuantileSearch(int64_t count, double min, double max, int64_t memory)
+    : count_(count), memory_(memory), least_key_(key_of(min)) {
+  const auto cells = static_cast<uint64_t>(std::clamp(memory / int64_t{sizeof(Bin)}, kFewestBins, kMostBins));
+  const uint64_t width = key_of(max) - least_key_;
+  while (width >> sieve_shift_ >= cells) ++sieve_shift_;
+  sieve_.resize((width >> sieve_shift_) + 1);
   for (const double quantile : kQuantiles) {
     const QuantileRank rank(quantile, count);
     wanted_.push_back({rank.lower});
@@ -82,21 +88,29 @@ QuantileSearch::QuantileSearch(int64_t count, double min, double max, int64_t me
   }
   narrow_to({count, key_of(min), key_of(max)}, 0);
   share_memory();
+  fill_sieve();
 }
 
 void QuantileSearch::add(std::span<const double> values) {
-  for (Bracket& bracket : brackets_) {
-    const uint64_t low = bracket.extent.low;
-    const uint64_t width = bracket.extent.high - low;
-    for (const double value : values) {
-      const uint64_t key = key_of(value);
-      if (key - low > width) continue;
+  // Copies, which the compiler need not load again after each count.
+  const std::span<const uint8_t> sieve = sieve_;
+  const std::span<Bracket> brackets = brackets_;
+  const uint64_t least_key = least_key_;
+  const int sieve_shift = sieve_shift_;
+  for (const double value : values) {
+    const uint64_t key = key_of(value);
+    const uint64_t cell = (key - least_key) >> sieve_shift;
+    if (cell >= sieve.size() || sieve[cell] == 0) continue;
+    for (Bracket& bracket : brackets) {
+      const uint64_t distance = key - bracket.extent.low;
+      if (distance > bracket.extent.high - bracket.extent.low) continue;
       if (bracket.bins.empty()) {
         bracket.kept.push_back(value);
-        continue;
+      } else {
+        Bin& bin = bracket.bins[distance >> bracket.shift];
+        bin = {bin.count + 1, std::min(bin.low, key), std::max(bin.high, key)};
       }
-      Bin& bin = bracket.bins[(key - low) >> bracket.shift];
-      bin = {bin.count + 1, std::min(bin.low, key), std::max(bin.high, key)};
+      break;
     }
   }
 }
@@ -104,6 +118,7 @@ void QuantileSearch::add(std::span<const double> values) {
 void QuantileSearch::end_pass() {
   for (Bracket& bracket : std::exchange(brackets_, {})) settle(bracket);
   share_memory();
+  fill_sieve();
 }
 
 Quantiles QuantileSearch::result() const {
@@ -153,6 +168,12 @@ void QuantileSearch::share_memory() {
     while (width >> bracket.shift >= bins) ++bracket.shift;
     bracket.bins.resize((width >> bracket.shift) + 1);
   }
+}
+
+void QuantileSearch::fill_sieve() {
+  std::ranges::fill(sieve_, 0);
+  const auto cell_of = [&](uint64_t key) { return sieve_.data() + ((key - least_key_) >> sieve_shift_); };
+  for (const Bracket& bracket : brackets_) std::fill(cell_of(bracket.extent.low), cell_of(bracket.extent.high) + 1, 1);
 }
 
 }  // namespace robospool

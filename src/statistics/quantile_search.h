@@ -62,12 +62,18 @@ class QuantileSearch {
   void narrow_to(const Bin& extent, int64_t first_rank);
   void settle(Bracket& bracket);
   void share_memory();
+  void fill_sieve();
 
   int64_t count_;
   int64_t memory_;
   /// The lower and upper rank of each quantile.
   std::vector<Wanted> wanted_;
   std::vector<Bracket> brackets_;
+  /// The whole range in cells of 2^sieve_shift_ keys, each true if a bracket reaches into it. One look here passes over
+  /// most values, however many brackets there are.
+  std::vector<uint8_t> sieve_;
+  uint64_t least_key_;
+  int sieve_shift_ = 0;
 };
 
 }  // namespace robospool

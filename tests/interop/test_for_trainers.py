@@ -1,5 +1,7 @@
 """TFDS and lerobot open what we write in the way that trainers make them."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -81,3 +83,16 @@ def test_the_adapter_keeps_statistics_relative_that_v21_stores_absolute(tmp_path
     _, mean = lerobot_judge.call("lerobot_tools.seen_by_adapter", old, {})
     np.testing.assert_allclose(mean, read_meta(source, "stats.json")["action"]["mean"], rtol=1e-5)
     assert read_meta(old, "stats.json")["action"]["mean"] == pytest.approx((state + 1).mean(0), rel=1e-5)
+
+
+def test_the_export_for_lerobot_is_what_it_computes_itself(tmp_path, lerobot_judge):
+    states = 20 + np.random.default_rng(0).normal(size=(3, 200, 2)).cumsum(axis=1).astype(np.float32)
+    episodes = [{"action": state + 1, "observation.state": state} for state in states]
+    source = convert(make_lerobot(tmp_path / "plain", episodes), tmp_path / "d", "--to", "lerobot")
+    ours = json.loads(run("stats", source, "--export", "lerobot", "--window", "action=0:8", "--relative", "0:2").stdout)
+    lerobot_judge.call("lerobot_tools.make_statistics_relative", source, 8)
+    theirs = read_meta(source, "stats.json")
+    assert ours.keys() == theirs.keys() and ours["action"].keys() == theirs["action"].keys()
+    for figure, values in theirs["action"].items():
+        # Its quantiles come from a histogram.
+        np.testing.assert_allclose(ours["action"][figure], values, atol=0.02 if figure[0] == "q" else 1e-4)

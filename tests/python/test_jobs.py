@@ -48,7 +48,9 @@ def test_stats_are_numpys(droid):
     assert list(measured) == ["action"] and measured["action"]["count"] == 24
     np.testing.assert_allclose(measured["action"]["std"], actions.std(0))
     np.testing.assert_allclose(measured["action"]["q99"], np.quantile(actions, 0.99, axis=0))
-    exported = robospool.export_stats(droid, "openpi", state="observation.joint_position", episodes="1:")
+    exported = robospool.export_stats(
+        droid, "openpi", state="observation.joint_position", relative="none", episodes="1:"
+    )
     np.testing.assert_allclose(exported["norm_stats"]["actions"]["mean"], actions.mean(0))
 
 

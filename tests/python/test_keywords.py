@@ -13,6 +13,8 @@ from support.command import run, sample
 
 # What only makes sense on a command line, or is a function or an argument of its own in Python.
 NOT_KEYWORDS = {"help", "json", "output", "dry_run", "ray", "export"}
+# A flag that is given once for each entry of the keyword.
+PLURALS = {"window": "windows"}
 FUNCTIONS = {
     "inspect": [robospool.inspect],
     "convert": [robospool.convert],
@@ -28,7 +30,7 @@ def test_every_flag_is_a_keyword(command):
     flags = re.findall(r"^ +(?:-\w, *)?--([\w-]+)", run(command, "--help").stdout.split("Examples:")[0], re.MULTILINE)
     keywords = {name for function in FUNCTIONS[command] for name in inspect.signature(function).parameters}
     assert "threads" in flags
-    assert {flag.replace("-", "_") for flag in flags} - NOT_KEYWORDS <= keywords
+    assert {PLURALS.get(flag, flag).replace("-", "_") for flag in flags} - NOT_KEYWORDS <= keywords
 
 
 def test_help_shows_defaults_and_descriptions():

@@ -73,9 +73,8 @@ def test_every_job_takes_a_view(ds, tmp_path):
     assert robospool.diff(robospool.open(view, trim=(1, None)), tmp_path / "out").same
     assert robospool.inspect(view)["episodes"] == robospool.check(view).episodes == 2
     assert robospool.stats(view, "action")["action"]["count"] == 10
-    assert robospool.export_stats(view, "openpi", state="action")["norm_stats"]["actions"]["mean"][0] == pytest.approx(
-        1.2
-    )
+    exported = robospool.export_stats(view, "openpi", state="action", relative="none")
+    assert exported["norm_stats"]["actions"]["mean"][0] == pytest.approx(1.2)
     [batch] = robospool.Loader(view, 10, shuffle=False)
     assert batch["action"][:, 0].tolist() == [2] * 6 + [0] * 4
     assert robospool.repair(ds, tmp_path / "mended").episodes == 5

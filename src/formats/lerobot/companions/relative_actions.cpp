@@ -14,6 +14,7 @@
 #include "model/columns.h"
 #include "model/customary_names.h"
 #include "model/feature_roles.h"
+#include "statistics/windows.h"
 
 namespace robospool::lerobot {
 namespace {
@@ -43,17 +44,17 @@ Matrix3 rotation_from_rows(const double* six) {
   return {x, y, Vector3{x[1] * y[2] - x[2] * y[1], x[2] * y[0] - x[0] * y[2], x[0] * y[1] - x[1] * y[0]}};
 }
 
-/// Appends inverse(state) * action.
-void add_relative_pose(const double* action, const double* state, std::vector<double>& out) {
+/// Replaces the action by inverse(state) * action.
+void make_pose_relative(const double* state, double* action) {
   const Matrix3 base = rotation_from_rows(state + 3);
   const Matrix3 target = rotation_from_rows(action + 3);
   const auto in_base = [&](int axis, const Vector3& v) {
     return base[0][axis] * v[0] + base[1][axis] * v[1] + base[2][axis] * v[2];
   };
   const Vector3 offset = {action[0] - state[0], action[1] - state[1], action[2] - state[2]};
-  for (int axis = 0; axis < 3; ++axis) out.push_back(in_base(axis, offset));
+  for (int axis = 0; axis < 3; ++axis) *action++ = in_base(axis, offset);
   for (int row = 0; row < 2; ++row) {
-    for (int i = 0; i < 3; ++i) out.push_back(in_base(row, {target[0][i], target[1][i], target[2][i]}));
+    for (int i = 0; i < 3; ++i) *action++ = in_base(row, {target[0][i], target[1][i], target[2][i]});
   }
 }
 
@@ -61,34 +62,48 @@ int64_t row_width(const RelativeActions& method) {
   return method.width() * (method.has_row_for_each_offset ? method.chunk_size : 1);
 }
 
-/// Calls `visit` with the relative actions of all whole chunks, some at a time.
-void for_each_chunk(const RelativeActions& method, const ActionColumns& columns, const ForEachEpisode& episodes,
-                    const std::function<void(const std::vector<double>&)>& visit) {
-  std::vector<double> values;
-  episodes([&](const ArrayPtr& action_column, const ArrayPtr& state_column) {
-    const int64_t length = length_of(action_column);
-    if (length < method.chunk_size) return;
-    const std::vector<double> actions = numbers_as_doubles(action_column);
-    const std::vector<double> states = numbers_as_doubles(state_column);
-    const int64_t action_width = std::ssize(actions) / length;
-    const int64_t state_width = std::ssize(states) / length;
-    for (int64_t start = 0; start + method.chunk_size <= length; ++start) {
-      const double* state = &states[start * state_width + columns.state_first];
-      for (int64_t step = start; step < start + method.chunk_size; ++step) {
-        const double* action = &actions[step * action_width + columns.action_first];
-        if (method.is_pose) {
-          add_relative_pose(action, state, values);
-          continue;
-        }
-        for (int64_t i = 0; i < method.width(); ++i)
-          values.push_back(action[i] - (method.is_relative[i] ? state[i] : 0));
+WindowRule chunk_rule(const RelativeActions& method) {
+  WindowRule rule{
+      .width = method.width(), .offsets = std::vector<int64_t>(method.chunk_size), .state_width = method.width()};
+  std::iota(rule.offsets.begin(), rule.offsets.end(), 0);
+  rule.make_relative = [&method](const double* state, double* rows, int64_t count) {
+    const int64_t width = method.width();
+    for (double* row = rows; row != rows + count * width; row += width) {
+      if (method.is_pose) {
+        make_pose_relative(state, row);
+      } else {
+        for (int64_t i = 0; i < width; ++i) row[i] -= method.is_relative[i] ? state[i] : 0;
       }
-      if (std::ssize(values) < kValuesAtOnce) continue;
-      visit(values);
-      values.clear();
     }
-  });
-  if (!values.empty()) visit(values);
+  };
+  return rule;
+}
+
+/// Elements `first` and the following of each step. A state may end before the action's absolute elements do.
+std::vector<double> elements_from(const ArrayPtr& column, int64_t first, int64_t width) {
+  const std::vector<double> all = numbers_as_doubles(column);
+  const int64_t steps = length_of(column);
+  const int64_t stored_width = std::ssize(all) / steps;
+  std::vector<double> some(steps * width);
+  for (int64_t step = 0; step < steps; ++step) {
+    std::copy_n(all.data() + step * stored_width + first, std::min(width, stored_width - first), &some[step * width]);
+  }
+  return some;
+}
+
+/// With the starts of all whole chunks.
+ForEachTrajectory trajectories_of(const RelativeActions& method, const ActionColumns& columns,
+                                  const ForEachEpisode& episodes) {
+  return [&](const auto& visit) {
+    episodes([&](const ArrayPtr& action, const ArrayPtr& state) {
+      if (length_of(action) < method.chunk_size) return;
+      Trajectory trajectory{elements_from(action, columns.action_first, method.width()),
+                            elements_from(state, columns.state_first, method.width()),
+                            std::vector<int64_t>(length_of(action) - method.chunk_size + 1)};
+      std::iota(trajectory.starts.begin(), trajectory.starts.end(), 0);
+      visit(std::move(trajectory));
+    });
+  };
 }
 
 bool has_width(const Statistics& statistics, int64_t width) {
@@ -214,21 +229,27 @@ ForEachEpisode episodes_of(const Layout& layout, const ActionColumns& columns, i
 
 Statistics measure_relative(const RelativeActions& method, const ActionColumns& columns,
                             const ForEachEpisode& episodes) {
-  const int64_t width = row_width(method);
-  StatisticsAccumulator accumulator(width, kMeasuringMemory);
-  do {
-    for_each_chunk(method, columns, episodes, [&](const std::vector<double>& values) {
-      accumulator.add(shaped(number_column(values), {width}, std::ssize(values) / width));
-    });
-  } while (accumulator.next_pass());
-  return accumulator.result();
+  return measure_windows(chunk_rule(method), row_width(method), trajectories_of(method, columns, episodes),
+                         {.threads = 1, .memory = kMeasuringMemory});
 }
 
 Statistics relative_moments(const RelativeActions& method, const ActionColumns& columns,
                             const ForEachEpisode& episodes) {
   Statistics total;
-  for_each_chunk(method, columns, episodes,
-                 [&](const std::vector<double>& values) { pool(total, moments_of(values, row_width(method))); });
+  const WindowRule rule = chunk_rule(method);
+  std::vector<double> values;
+  const auto measure_values = [&] {
+    if (!values.empty()) pool(total, moments_of(values, row_width(method)));
+    values.clear();
+  };
+  trajectories_of(method, columns, episodes)([&](const Trajectory& trajectory) {
+    for (const int64_t start : trajectory.starts) {
+      values.resize(values.size() + rule.size());
+      rule.write(trajectory, start, &values[values.size() - rule.size()]);
+      if (std::ssize(values) >= kValuesAtOnce) measure_values();
+    }
+  });
+  measure_values();
   return total;
 }
 
