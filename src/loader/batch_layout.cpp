@@ -425,7 +425,13 @@ void BatchLayout::shape_picture(Field& field, Access access) {
 void BatchLayout::add_goals() {
   if (!options_.goal) return;
   for (const std::string& name : options_.goal->features) {
-    std::ranges::find(fields_, canonical(name), &Field::name)->has_goal = true;
+    Field& field = *std::ranges::find(fields_, canonical(name), &Field::name);
+    field.has_goal = true;
+    for (const std::vector<Field::Origin>& origins : field.origins) {
+      const Field::Origin& origin = origins.front();
+      if (!origin.scaling || std::ssize(origin.scaling->centre) <= origin.count) continue;
+      throw Error(ErrorKind::Usage, "'{}' is normalised by position in its window, where a goal has none", name);
+    }
   }
   for (Field& field : fields_) field.has_goal |= field.kind == Kind::StepNumber;
 }

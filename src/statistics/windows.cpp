@@ -97,7 +97,9 @@ class WindowAccumulator {
   }
 
   void write_windows(int64_t first, int64_t end) const {
-    std::vector<double> rows((end - first) * rule_.size());
+    thread_local std::vector<double> scratch;
+    scratch.resize((end - first) * rule_.size());
+    const std::span<double> rows = scratch;
     for (int64_t i = first; i < end; ++i) {
       rule_.write(*waiting_[i].trajectory, waiting_[i].start, &rows[(i - first) * rule_.size()]);
     }

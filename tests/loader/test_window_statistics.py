@@ -296,6 +296,8 @@ def test_a_loader_normalises_each_position_by_groots_file(arm, tmp_path):
 
     with pytest.raises(UsageError, match="whole windows of 6"):
         loader.denormalize("action", rows["action"][0, 0], state=state[0])
+    with pytest.raises(UsageError, match="a goal has none"):
+        Loader(dataset, stats=content, goal=["action"], **options)
     with pytest.raises(UsageError, match="window of that length"):
         Loader(dataset, stats=content, **options | {"windows": {"action": range(5)}})
     with pytest.raises(UsageError, match=r"elements \[0, 1, 2\].*\[0, 1\]"):
