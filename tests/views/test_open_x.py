@@ -296,6 +296,10 @@ def small(folder, like, episodes=3):
 def test_the_samples(tmp_path, like):
     source = small(tmp_path / "source", like)
     assert_standard(robospool.open(source, recipe="openx"), like, as_stored(source))
+    there = convert(source, tmp_path / "there", "--recipe", "openx")
+    assert "steps/language_instruction" in dict(
+        open_x.leaves(json.loads(next(there.rglob("features.json")).read_text()))
+    )
 
 
 @pytest.mark.parametrize(
