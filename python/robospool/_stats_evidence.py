@@ -49,9 +49,11 @@ def require_relative(name: str, entry: Entry, rule: Any, elements: list[int], me
 def warn_if_relative(name: str, entry: Entry, rule: Any, measure: Measure) -> None:
     """For a loader that gives the stored values. `rule` is only a guess at what the statistics may be of."""
     to_stored = _distances(entry, measure(None))
-    if np.median(to_stored) <= _ALIKE:
+    # Only some joints may be relative, and one that looks so may be chance.
+    enough, is_far = min(2, len(to_stored)), to_stored > 3 * _ALIKE
+    if is_far.sum() < enough:
         return
-    if np.mean(_distances(entry, measure(rule)) < 0.6 * to_stored) > 0.5:
+    if np.sum(is_far & (_distances(entry, measure(rule)) < 0.5 * to_stored)) >= enough:
         warn(
             f"stats looks like those of {name!r} relative to the state, and this loader gives the stored values. "
             f'Pass relative=, or if they are right, stats={{{name!r}: ENTRY | {{"relative": False}}}}.',

@@ -80,8 +80,9 @@ class Loader:
             state, at every position of the window. "pose": {"start": 0, "rotation": "axis-angle"} gives a position and
             its rotation in the frame of the state's.
         normalize: By feature, "mean_std", "min_max" or "quantile" (q01 to q99), of which the last two give -1 to 1; or
-            {"method": ..., "mask": [True, ...], "clip": True}. The feature becomes float32. In a mixture each source
-            goes by its own statistics, and here and in `relative` a feature may have a list by source.
+            {"method": ..., "mask": [True, ...], "clip": True}, in which "epsilon" and "zero_constant" give the
+            trainers' formulas. The feature becomes float32. In a mixture each source goes by its own statistics, and
+            here and in `relative` a feature may have a list by source.
         stats: What `normalize` goes by, as a dict or a path: what `robospool.stats` gives, or the file of openpi,
             OpenVLA, Octo, lerobot or GR00T; a list for a mixture. It is otherwise measured: on the training split, if
             the dataset is another split beside one.

@@ -315,6 +315,9 @@ def test_the_data_tells_whether_a_trainers_file_is_relative(tmp_path):
         Loader(dataset, stats=absolute, **options | AS_TRAINED)
     with pytest.warns(DataWarning, match="relative to the state"):
         Loader(dataset, stats=relative, **options)
+    with pytest.warns(DataWarning, match="relative to the state"):
+        two_joints = robospool.export_stats(dataset, "openpi", windows={"action": CHUNK}, relative="0:2")
+        Loader(dataset, stats=two_joints, **options)
     Loader(dataset, stats={"action": relative["norm_stats"]["actions"] | {"relative": False}}, **options)
 
 
