@@ -1,0 +1,106 @@
+"""OpenVLA-OFT's `prismatic.vla.datasets.RLDSDataset`, for datasets of any format."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robospool._errors import UsageError
+from robospool._options import PathLike
+from robospool.adapters import _open_x
+from robospool.adapters._open_x import STATE, Mix
+from robospool.adapters._samples import as_bytes, endless, rows_of
+from robospool.adapters._stand_in import StandIn
+from robospool.loader import Batch
+
+_BOUNDS = {"normal": None, "bounds": ("min", "max"), "bounds_q99": ("q01", "q99")}
+_AUGMENT = {"crop_area": 0.9, "brightness_shift": 0.2, "contrast": 0.2, "saturation": 0.2, "hue": 0.05}
+_BATCH_SIZE = 16
+
+
+class RLDSDataset(StandIn):
+    """An `IterableDataset` of `batch_transform(sample)`. Ranks get different samples.
+
+    The arguments up to `image_aug` are OFT's, and so are the constants that it reads from `prismatic.vla.constants`.
+
+    Args:
+        data_mix: The name of an Open X mixture, or of a dataset's folder in `data_root_dir`. Or {name: dataset} or
+            {name: (dataset, share)}, whose features are named as the recipe openx names them.
+        shuffle_buffer_size: The samples in a pass of validation. Training has no end, and is shuffled without a buffer.
+        dataset_statistics: A dataset_statistics.json or its content, to spare measuring the datasets.
+        options: For the `Loader`, such as seed and threads.
+    """
+
+    _stands_for = "torch.utils.data.IterableDataset"
+
+    def __init__(
+        self,
+        data_root_dir: PathLike | None,
+        data_mix: Mix,
+        batch_transform: Callable[[dict[str, Any]], Any],
+        resize_resolution: Sequence[int],
+        shuffle_buffer_size: int = 256_000,
+        train: bool = True,
+        image_aug: bool = False,
+        *,
+        dataset_statistics: PathLike | Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> None:
+        from prismatic.vla import constants
+
+        self.batch_transform, self._size = batch_transform, tuple(resize_resolution)
+        self._bounds = _BOUNDS[constants.ACTION_PROPRIO_NORMALIZATION_TYPE]
+        self._limit = None if train else shuffle_buffer_size
+        members = _open_x.members_of(data_root_dir, data_mix, lambda _: "train" if train else "val")
+        for name, dataset, *_ in members:
+            if (shape := getattr(dataset.features.get("action"), "shape", None)) != (constants.ACTION_DIM,):
+                raise UsageError(f"ACTION_DIM is {constants.ACTION_DIM}, and {name}'s action has the shape {shape}")
+        self.dataset_statistics = _open_x.statistics_of(members, dataset_statistics, "openvla", has_state=True)
+        self._names = as_bytes(self.dataset_statistics)
+
+        cameras = {camera for member in members for camera in member.dataset.cameras}
+        arms = [view for view in ("left_wrist", "right_wrist") if _open_x.camera(view) in cameras]
+        self._views = ["primary", *(arms or ["wrist"])]
+        present = [camera for camera in map(_open_x.camera, self._views) if camera in cameras]
+        if not present:
+            raise UsageError(f"no camera is named {_open_x.camera('primary')}: open the dataset with rename=")
+        self.loader = _open_x.loader_of(
+            [_open_x.labelled(member) for member in members],
+            _BATCH_SIZE,
+            features=["action", STATE, *present],
+            windows={"action": range(constants.NUM_ACTIONS_CHUNK)},
+            starts="whole_windows",
+            resize=self._size,
+            **({"augment": {"*": _AUGMENT}} if train and image_aug else {}) | options,
+        )
+
+    def _scaled(self, values: NDArray[Any], figures: Mapping[str, Any]) -> NDArray[Any]:
+        scaled = _open_x.scaled(values, figures, self._bounds)
+        # Under bounds OFT zeroes every constant element, even one that its mask exempts.
+        return np.where(figures["min"] == figures["max"], 0, scaled) if self._bounds else scaled
+
+    def _arranged(self, batch: Batch) -> dict[str, Any]:
+        count = len(batch["task"])
+        action, proprio = (
+            _open_x.normalized(batch[name], batch, [one[key] for one in self.dataset_statistics.values()], self._scaled)
+            for key, name in _open_x.FEATURES.items()
+        )
+        black = np.zeros((count, *self._size, 3), np.uint8)
+        observation = {f"image_{view}": batch.get(_open_x.camera(view), black) for view in self._views}
+        observation |= {"proprio": proprio, "timestep": batch["frame_index"].astype(np.int32)}
+        return {
+            "observation": {key: values[:, None] for key, values in observation.items()},
+            "task": {"language_instruction": as_bytes(batch["task"])},
+            "action": action,
+            "dataset_name": self._names[batch["dataset_index"]],
+        }
+
+    def __iter__(self) -> Iterator[Any]:
+        samples = (row for batch in endless(self.loader) for row in rows_of(self._arranged(batch), len(batch["task"])))
+        return map(self.batch_transform, itertools.islice(samples, self._limit))
+
+    def __len__(self) -> int:
+        """The steps of the datasets, in all splits."""
+        return sum(int(one["num_transitions"]) for one in self.dataset_statistics.values())
