@@ -65,9 +65,13 @@ def action(rep, kind="NON_EEF", form="DEFAULT"):
 def config_of(*specs, language="annotation.task", **changes):
     keys = {"video": ["front"], "state": ["arm", "tool"], "action": ["arm", "tool", "grip"], "language": [language]}
     offsets = {"video": [-2, 0], "state": [0], "action": [0, 1, 2, 3], "language": [0]}
-    configs = {kind: SimpleNamespace(modality_keys=(keys | changes)[kind], delta_indices=offsets[kind]) for kind in keys}
+    configs = {
+        kind: SimpleNamespace(modality_keys=(keys | changes)[kind], delta_indices=offsets[kind]) for kind in keys
+    }
     configs["action"].action_configs = [action("RELATIVE"), action("RELATIVE", "EEF", "XYZ_ROT6D"), action("ABSOLUTE")]
-    datasets = [SimpleNamespace(dataset_paths=paths, embodiment_tag=tag, mix_ratio=ratio) for paths, tag, ratio in specs]
+    datasets = [
+        SimpleNamespace(dataset_paths=paths, embodiment_tag=tag, mix_ratio=ratio) for paths, tag, ratio in specs
+    ]
     tags = dict.fromkeys(["arm", "other"], configs)
     data = SimpleNamespace(datasets=datasets, modality_configs=tags, seed=3, override_pretraining_statistics=True)
     return SimpleNamespace(data=data, training=SimpleNamespace(eval_strategy="no"))

@@ -18,7 +18,9 @@ TEXTS = ["language_instruction", "language_instruction_2", "language_instruction
 
 
 def config_of(repo_id, **more):
-    return SimpleNamespace(**{"repo_id": repo_id, "action_sequence_keys": ("actions",), "prompt_from_task": True} | more)
+    return SimpleNamespace(
+        **{"repo_id": repo_id, "action_sequence_keys": ("actions",), "prompt_from_task": True} | more
+    )
 
 
 @pytest.mark.parametrize("format", ["lerobot", "lerobot-v2.1", "hf"])
@@ -103,7 +105,11 @@ def test_droid_batches_draw_a_camera_and_an_instruction_for_successful_steps(dro
 
 def test_droid_samples_start_within_the_ranges_that_openpi_fetches(droid, tmp_path, install):
     root, episodes = droid
-    ranges = {"folder0--lab/success/0": [[1, 3]], "folder1--lab/failure/1": [[0, 5]], "folder2--lab/success/2": [[6, 8]]}
+    ranges = {
+        "folder0--lab/success/0": [[1, 3]],
+        "folder1--lab/failure/1": [[0, 5]],
+        "folder2--lab/success/2": [[6, 8]],
+    }
     (tmp_path / "ranges.json").write_text(json.dumps(ranges))
     install("openpi.shared.download", maybe_download={"gs://assets/ranges.json": tmp_path / "ranges.json"}.get)
     for path in (str(tmp_path / "ranges.json"), "gs://assets/ranges.json"):

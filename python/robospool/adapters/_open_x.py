@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 import robospool
 from robospool._errors import UsageError
 from robospool._held_out import dataset_to_measure
+from robospool._mixture_weights import FOLDERS, MIXTURES
 from robospool._options import PathLike
 from robospool.adapters._samples import full_batches
 from robospool.dataset import Dataset
@@ -43,7 +44,15 @@ def members_of(root: PathLike | None, mix: Mix, split_among: Callable[[Collectio
     if not isinstance(mix, str):
         pairs = {name: (one, one.lengths.sum()) if isinstance(one, Dataset) else one for name, one in mix.items()}
         return [Member(name, dataset, float(weight), None) for name, (dataset, weight) in pairs.items()]
-    raise NotImplementedError
+    if root is None:
+        raise UsageError(f"give the folder that holds {mix}")
+    factors, members = MIXTURES.get(mix, {mix: 1}), []
+    for name, (whole, share) in zip(factors, robospool.mixture(factors, root, split=None), strict=True):
+        # The trainers name a dataset as its folder, and not always alike.
+        folder = os.path.basename(whole.paths[0])
+        dataset = robospool.open(whole, split=split_among(whole.splits))
+        members.append(Member(folder if folder in FOLDERS.get(name, ()) else name, dataset, share, whole))
+    return members
 
 
 def labelled(member: Member) -> Member:

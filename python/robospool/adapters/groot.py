@@ -139,7 +139,9 @@ class _Source:
     def loader(self, **options: Any) -> Loader:
         starts = {episode: [[0, count]] for episode, count in enumerate(self.counts.tolist())}
         features = [*self._windows] if self._text == "task" else [*self._windows, self._text]
-        return full_batches(self.dataset, _BATCH_SIZE, features=features, windows=self._windows, starts=starts, **options)
+        return full_batches(
+            self.dataset, _BATCH_SIZE, features=features, windows=self._windows, starts=starts, **options
+        )
 
     def _text_of(self, row: Mapping[str, Any]) -> str:
         value, tasks = row[self._text], self.dataset._description["tasks"]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robospool._errors import UsageError
+from robospool._mixture_weights import MIXTURES
 from robospool._options import PathLike
 from robospool.adapters import _open_x
 from robospool.adapters._open_x import STATE, Mix
@@ -114,7 +115,8 @@ class Batches:
         drops = train and _is_on(steps, "task_augment_strategy", "delete_task_conditioning") and self._has_goal
         self._keep_image_prob = steps["task_augment_kwargs"]["keep_image_prob"] if drops else None
 
-        members = _open_x.members_of(data_dir, name, partial(_split, train=train))
+        mix = f"octo_{name}" if isinstance(name, str) and f"octo_{name}" in MIXTURES else name
+        members = _open_x.members_of(data_dir, mix, partial(_split, train=train))
         self._statistics = _open_x.statistics_of(members, dataset_statistics, "octo", load_proprio)
         self.dataset_statistics = self._statistics if len(members) > 1 else self._statistics[members[0].name]
         self.sample_weights = np.divide([one.weight for one in members], sum(one.weight for one in members))
@@ -138,7 +140,9 @@ class Batches:
             "resize": {camera: self._sizes[view] for view, camera in views.items()},
             "augment": {camera: _augmentation(augment[view]) for view, camera in views.items() if view in augment},
         }
-        self.loader = _open_x.loader_of(members, batch_size, **own | ({"goal": observed} if self._has_goal else {}) | options)
+        self.loader = _open_x.loader_of(
+            members, batch_size, **own | ({"goal": observed} if self._has_goal else {}) | options
+        )
 
     def _normalized(self, key: str, values: NDArray[Any], batch: Batch) -> NDArray[np.float32]:
         by_source = [statistics[key] for statistics in self._statistics.values()]

@@ -92,11 +92,11 @@ class DroidBatches:
         for batch in endless(self.loader):
             # LeRobot keeps a vector of one element as a scalar.
             gripper = batch[_GRIPPER].reshape(*batch[self._joints].shape[:2], 1)
-            observation = {key: _narrowed(batch[name]) for key, name in _OBSERVATION.items()}
+            observation = {key: batch[name] for key, name in _OBSERVATION.items()}
             observation["gripper_position"] = observation["gripper_position"].reshape(-1, 1)
             # openpi takes the batch's size from the first entry.
             yield {
-                "actions": np.concatenate([batch[self._joints], gripper], axis=-1, dtype=np.float32),
+                "actions": np.concatenate([batch[self._joints], gripper], axis=-1),
                 "observation": observation,
                 "prompt": as_bytes(batch["task"]),
             }

@@ -10,14 +10,28 @@ from numpy.typing import NDArray
 from robospool._errors import UsageError
 from robospool._options import PathLike
 from robospool.adapters import _open_x
-from robospool.adapters._open_x import STATE, Mix
+from robospool.adapters._open_x import STATE, Member, Mix
 from robospool.adapters._samples import as_bytes, endless, rows_of
 from robospool.adapters._stand_in import StandIn
+from robospool.episode import Episode
 from robospool.loader import Batch
 
 _BOUNDS = {"normal": None, "bounds": ("min", "max"), "bounds_q99": ("q01", "q99")}
 _AUGMENT = {"crop_area": 0.9, "brightness_shift": 0.2, "contrast": 0.2, "saturation": 0.2, "hue": 0.05}
 _BATCH_SIZE = 16
+_FILLER = 6
+
+
+def _without_filler(episode: Episode) -> dict[str, Any]:
+    return {STATE: np.delete(episode[STATE], _FILLER, axis=1)}
+
+
+def _narrowed(member: Member, width: int) -> Member:
+    """OFT's states of Bridge and LIBERO lack the zero that the standard step has before the gripper."""
+    whole = member.whole
+    if whole is None or whole.features[STATE].shape != (width + 1,) or whole[0][STATE][:, _FILLER].any():
+        return member
+    return member._replace(dataset=member.dataset.map(_without_filler), whole=whole.map(_without_filler))
 
 
 class RLDSDataset(StandIn):
@@ -54,6 +68,7 @@ class RLDSDataset(StandIn):
         self._bounds = _BOUNDS[constants.ACTION_PROPRIO_NORMALIZATION_TYPE]
         self._limit = None if train else shuffle_buffer_size
         members = _open_x.members_of(data_root_dir, data_mix, lambda _: "train" if train else "val")
+        members = [_narrowed(member, constants.PROPRIO_DIM) for member in members]
         for name, dataset, *_ in members:
             if (shape := getattr(dataset.features.get("action"), "shape", None)) != (constants.ACTION_DIM,):
                 raise UsageError(f"ACTION_DIM is {constants.ACTION_DIM}, and {name}'s action has the shape {shape}")
