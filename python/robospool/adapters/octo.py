@@ -15,7 +15,10 @@ from robospool.adapters._open_x import STATE, Mix
 from robospool.adapters._samples import as_bytes, endless
 from robospool.loader import Batch
 
-_BOUNDS = {"normal": None, "bounds": ("p01", "p99")}
+_NORMALIZATIONS: dict[str, dict[str, Any]] = {
+    "normal": {"method": "mean_std"},
+    "bounds": {"method": "quantile", "clip": True},
+}
 _TRAJECTORY_KEYS = {
     "window_size",
     "action_horizon",
@@ -104,12 +107,12 @@ class Batches:
     ) -> None:
         steps = _settings("traj_transform_kwargs", traj_transform_kwargs, _TRAJECTORY_KEYS)
         frames = _settings("frame_transform_kwargs", frame_transform_kwargs, {"resize_size", "image_augment_kwargs"})
-        if action_proprio_normalization_type not in _BOUNDS:
-            raise UsageError(f"action_proprio_normalization_type must be {' or '.join(_BOUNDS)}")
+        if action_proprio_normalization_type not in _NORMALIZATIONS:
+            raise UsageError(f"action_proprio_normalization_type must be {' or '.join(_NORMALIZATIONS)}")
         if not isinstance(frames.get("resize_size"), Mapping):
             raise UsageError('resize_size must name the cameras, as in {"primary": (256, 256), "wrist": (128, 128)}')
         self._sizes: Mapping[str, tuple[int, int]] = frames["resize_size"]
-        self._bounds, self._seed = _BOUNDS[action_proprio_normalization_type], options.get("seed", 0)
+        self._seed = options.get("seed", 0)
         self._history, self._horizon = steps.get("window_size", 1), steps.get("action_horizon", 1)
         self._has_goal = _is_on(steps, "goal_relabeling_strategy", "uniform")
         drops = train and _is_on(steps, "task_augment_strategy", "delete_task_conditioning") and self._has_goal
@@ -117,8 +120,9 @@ class Batches:
 
         mix = f"octo_{name}" if isinstance(name, str) and f"octo_{name}" in MIXTURES else name
         members = _open_x.members_of(data_dir, mix, partial(_split, train=train))
-        self._statistics = _open_x.statistics_of(members, dataset_statistics, "octo", load_proprio)
-        self.dataset_statistics = self._statistics if len(members) > 1 else self._statistics[members[0].name]
+        statistics = _open_x.statistics_of(members, dataset_statistics, "octo", load_proprio)
+        self.dataset_statistics = statistics if len(members) > 1 else statistics[members[0].name]
+        self._names = as_bytes(statistics)
         self.sample_weights = np.divide([one.weight for one in members], sum(one.weight for one in members))
         members = [_open_x.labelled(member) if steps.get("skip_unlabeled") else member for member in members]
         self._lengths = [member.dataset.lengths for member in members]
@@ -139,20 +143,16 @@ class Batches:
             "pad_to": {feature: width for feature, width in widths.items() if width},
             "resize": {camera: self._sizes[view] for view, camera in views.items()},
             "augment": {camera: _augmentation(augment[view]) for view, camera in views.items() if view in augment},
+            "goal": observed if self._has_goal else None,
         }
-        self.loader = _open_x.loader_of(
-            members, batch_size, **own | ({"goal": observed} if self._has_goal else {}) | options
-        )
-
-    def _normalized(self, key: str, values: NDArray[Any], batch: Batch) -> NDArray[np.float32]:
-        by_source = [statistics[key] for statistics in self._statistics.values()]
-        return _open_x.normalized(values, batch, by_source, partial(_open_x.scaled, bounds=self._bounds))
+        how = _NORMALIZATIONS[action_proprio_normalization_type]
+        self.loader = _open_x.loader_of(members, batch_size, statistics, how, **own | options)
 
     def _seen(self, batch: Batch, prefix: str, steps: NDArray[Any]) -> dict[str, Any]:
         """The observation at these steps, which are the history's or the goal's."""
         seen: dict[str, Any] = {"timestep": steps.astype(np.int32)}
         if STATE in batch:
-            seen["proprio"] = self._normalized("proprio", batch[prefix + STATE], batch)
+            seen["proprio"] = batch[prefix + STATE]
         masks = {key: np.ones(steps.shape, bool) for key in seen}
         for view, size in self._sizes.items():
             camera, key = _open_x.camera(view), f"image_{view}"
@@ -181,7 +181,7 @@ class Batches:
         steps = np.maximum(history, 0)
         # Each step of the history has a chunk of its own, so the padding has that of step 0.
         chunks = (steps - history[:, :1])[..., None] + ahead
-        action = self._normalized("action", batch["action"], batch)[np.arange(len(now))[:, None, None], chunks]
+        action = batch["action"][np.arange(len(now))[:, None, None], chunks]
         # Octo counts a task as completed only from two steps after its goal.
         completed = history[..., None] + ahead >= task.get("timestep", last)[:, None, None] + 2
         elements = batch.get("action_mask", np.ones((len(now), action.shape[-1]), bool))
@@ -191,10 +191,10 @@ class Batches:
             "task": task,
             "action": action,
             "action_pad_mask": elements[:, None, None] & ~completed[..., None],
-            "dataset_name": as_bytes(self._statistics)[batch["dataset_index"]],
+            "dataset_name": self._names[batch["dataset_index"]],
         }
 
     def iterator(self, *, prefetch: int | None = None) -> Iterator[dict[str, Any]]:
-        """Nested dicts of NumPy arrays. `prefetch` has no effect: the Loader's `memory` bounds how far it runs ahead."""
+        """Nested dicts of NumPy arrays. `prefetch` has no effect, since the Loader runs ahead by itself."""
         random = np.random.default_rng([self._seed, self.loader._rank().rank])
         return (self._arranged(batch, random) for batch in endless(self.loader))

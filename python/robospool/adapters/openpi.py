@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 
@@ -111,7 +111,12 @@ def _ranges_file(path: str | None) -> Path | None:
 
 
 def create_rlds_dataset(
-    data_config: Any, action_horizon: int, batch_size: int, *, shuffle: bool | str = False, **options: Any
+    data_config: Any,
+    action_horizon: int,
+    batch_size: int,
+    *,
+    shuffle: bool | Literal["block", "stream"] = False,
+    **options: Any,
 ) -> DroidBatches:
     """DROID's successful episodes, within the config's ranges. Each sample draws a camera and an instruction.
 

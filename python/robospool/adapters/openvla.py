@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from robospool._errors import UsageError
 from robospool._options import PathLike
@@ -16,7 +15,11 @@ from robospool.adapters._stand_in import StandIn
 from robospool.episode import Episode
 from robospool.loader import Batch
 
-_BOUNDS = {"normal": None, "bounds": ("min", "max"), "bounds_q99": ("q01", "q99")}
+_NORMALIZATIONS: dict[str, dict[str, Any]] = {
+    "normal": {"method": "mean_std"},
+    "bounds": {"method": "min_max", "clip": True, "zero_constant": True},
+    "bounds_q99": {"method": "quantile", "clip": True, "zero_constant": True},
+}
 _AUGMENT = {"crop_area": 0.9, "brightness_shift": 0.2, "contrast": 0.2, "saturation": 0.2, "hue": 0.05}
 _BATCH_SIZE = 16
 _FILLER = 6
@@ -65,7 +68,6 @@ class RLDSDataset(StandIn):
         from prismatic.vla import constants
 
         self.batch_transform, self._size = batch_transform, tuple(resize_resolution)
-        self._bounds = _BOUNDS[constants.ACTION_PROPRIO_NORMALIZATION_TYPE]
         self._limit = None if train else shuffle_buffer_size
         members = _open_x.members_of(data_root_dir, data_mix, lambda _: "train" if train else "val")
         members = [_narrowed(member, constants.PROPRIO_DIM) for member in members]
@@ -84,31 +86,23 @@ class RLDSDataset(StandIn):
         self.loader = _open_x.loader_of(
             [_open_x.labelled(member) for member in members],
             _BATCH_SIZE,
+            self.dataset_statistics,
+            _NORMALIZATIONS[constants.ACTION_PROPRIO_NORMALIZATION_TYPE],
             features=["action", STATE, *present],
             windows={"action": range(constants.NUM_ACTIONS_CHUNK)},
             starts="whole_windows",
             resize=self._size,
-            **({"augment": {"*": _AUGMENT}} if train and image_aug else {}) | options,
+            **{"augment": {"*": _AUGMENT} if train and image_aug else None, **options},
         )
-
-    def _scaled(self, values: NDArray[Any], figures: Mapping[str, Any]) -> NDArray[Any]:
-        scaled = _open_x.scaled(values, figures, self._bounds)
-        # Under bounds OFT zeroes every constant element, even one that its mask exempts.
-        return np.where(figures["min"] == figures["max"], 0, scaled) if self._bounds else scaled
 
     def _arranged(self, batch: Batch) -> dict[str, Any]:
-        count = len(batch["task"])
-        action, proprio = (
-            _open_x.normalized(batch[name], batch, [one[key] for one in self.dataset_statistics.values()], self._scaled)
-            for key, name in _open_x.FEATURES.items()
-        )
-        black = np.zeros((count, *self._size, 3), np.uint8)
+        black = np.zeros((len(batch["task"]), *self._size, 3), np.uint8)
         observation = {f"image_{view}": batch.get(_open_x.camera(view), black) for view in self._views}
-        observation |= {"proprio": proprio, "timestep": batch["frame_index"].astype(np.int32)}
+        observation |= {"proprio": batch[STATE], "timestep": batch["frame_index"].astype(np.int32)}
         return {
             "observation": {key: values[:, None] for key, values in observation.items()},
             "task": {"language_instruction": as_bytes(batch["task"])},
-            "action": action,
+            "action": batch["action"],
             "dataset_name": self._names[batch["dataset_index"]],
         }
 
