@@ -18,6 +18,7 @@ LAYERS = [
     "statistics",
     "table",
     "arrays",
+    "streams",
     "formats",
     "views",
     "jobs",
