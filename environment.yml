@@ -30,6 +30,10 @@ dependencies:
   - zstd
   - liblzf
   - libzip
+  - libjxl
+  - libsqlite
+  - lz4-c
+  - bzip2
   - libcurl
   - cpp-httplib
   - fmt

@@ -18,11 +18,13 @@ endif()
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(PNG REQUIRED)
+find_package(BZip2 REQUIRED)
 
 pkg_check_modules(stills REQUIRED IMPORTED_TARGET libturbojpeg libtiff-4)
 pkg_check_modules(bytes REQUIRED IMPORTED_TARGET libdeflate libisal libxxhash)
 pkg_check_modules(markup REQUIRED IMPORTED_TARGET yaml-cpp)
-pkg_check_modules(chunks REQUIRED blosc libzstd liblzf libzip)
+pkg_check_modules(logs REQUIRED IMPORTED_TARGET sqlite3 liblz4)
+pkg_check_modules(chunks REQUIRED blosc libzstd liblzf libzip libjxl)
 set_source_files_properties(src/arrays/chunks.cpp src/formats/zarr/store.cpp PROPERTIES
   INCLUDE_DIRECTORIES "${chunks_INCLUDE_DIRS}")
 # Debian compiles these two. Elsewhere they are headers alone, which need no flags.
@@ -33,4 +35,5 @@ find_library(CURL_LIBRARY curl REQUIRED)
 
 set(ROBOSPOOL_PUBLIC_LIBRARIES robospool::arrow fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 set(ROBOSPOOL_PRIVATE_LIBRARIES PNG::PNG PkgConfig::ffmpeg PkgConfig::stills PkgConfig::bytes PkgConfig::markup
-    $<TARGET_NAME_IF_EXISTS:PkgConfig::toml> ${chunks_LINK_LIBRARIES} ${CMAKE_DL_LIBS} ${CURL_LIBRARY} ${http_server_LINK_LIBRARIES})
+    PkgConfig::logs BZip2::BZip2 $<TARGET_NAME_IF_EXISTS:PkgConfig::toml> ${chunks_LINK_LIBRARIES} ${CMAKE_DL_LIBS}
+    ${CURL_LIBRARY} ${http_server_LINK_LIBRARIES})

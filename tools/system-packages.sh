@@ -9,7 +9,8 @@ packages=(
   libturbojpeg0-dev libpng-dev libtiff-dev
   libdeflate-dev libisal-dev libxxhash-dev libcurl4-openssl-dev
   libfmt-dev nlohmann-json3-dev libyaml-cpp-dev libtomlplusplus-dev libcli11-dev libcpp-httplib-dev
-  libhdf5-dev libblosc-dev libzstd-dev liblzf-dev libzip-dev
+  libhdf5-dev libblosc-dev libzstd-dev liblzf-dev libzip-dev libjxl-dev
+  libsqlite3-dev liblz4-dev libbz2-dev
   libgtest-dev libgmock-dev
 )
 [[ ${1-} == --possible ]] || packages+=("$@")
