@@ -10,7 +10,7 @@
 #include "base/bytes.h"
 #include "base/path.h"
 #include "formats/log/containers/channel.h"
-#include "model/findings.h"
+#include "model/finding.h"
 
 namespace robospool::logs {
 
