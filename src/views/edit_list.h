@@ -7,7 +7,7 @@
 
 #include "base/resources.h"
 #include "model/dataset.h"
-#include "views/sheet.h"
+#include "table/sheet.h"
 
 /// An edit list is a table with a row for each piece of an episode that is to be cut, relabelled or dropped.
 /// docs/editing.md describes its columns.

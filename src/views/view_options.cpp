@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "views/recipe/built_in.h"
-#include "views/sheet.h"
+#include "table/sheet.h"
 
 namespace robospool {
 namespace {

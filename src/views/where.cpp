@@ -13,7 +13,7 @@
 
 #include "base/text.h"
 #include "views/expression/binder.h"
-#include "views/sheet.h"
+#include "table/sheet.h"
 
 namespace robospool::expression {
 namespace {
