@@ -20,6 +20,10 @@ add_test(NAME robospool_tests COMMAND robospool_tests --gtest_brief=1 WORKING_DI
 add_library(faults MODULE support/faults.c)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 
+add_executable(dump_log formats/log/dump_log.cpp)
+target_compile_options(dump_log PRIVATE -O0)
+target_link_libraries(dump_log PRIVATE robospool)
+
 # It needs Clang: see `make fuzz`.
 add_executable(robospool_fuzzer EXCLUDE_FROM_ALL fuzz/fuzzer.cpp)
 target_link_options(robospool_fuzzer PRIVATE -fsanitize=fuzzer)

@@ -42,7 +42,7 @@ struct Contents {
   std::vector<Channel> channels;
   /// A ROS 2 bag's `custom_data`, and the entries of MCAP's Metadata records.
   std::map<std::string, std::string> metadata;
-  /// `log-cut-short` for each file that was never closed or has lost its end.
+  /// `log-cut-short` for each file that was never closed or has lost its end, and `log-metadata-missing`.
   std::vector<Finding> findings;
 };
 
@@ -62,7 +62,7 @@ struct Recording {
   /// cut short gives what is whole and a finding; damage to a file that was closed throws Corrupt.
   Contents scan(const Visitor& visit) const;
 
-  /// A payload again. The chunks that were inflated last, and the files that were opened last, are kept.
+  /// A payload again. The chunks that were inflated last are kept.
   Bytes read(const Locator& locator) const;
   /// `length` bytes of it, from `from` on.
   Bytes read(const Locator& locator, int64_t from, int64_t length) const;

@@ -9,6 +9,8 @@
 
 namespace robospool::logs {
 
+inline constexpr int64_t kMostNodes = int64_t{1} << 24;
+
 /// Holds one decoded message: its nodes, the root first, and the bytes that could not stay in the payload.
 class Tape {
  public:

@@ -1,14 +1,19 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/dtype.h"
 
 namespace robospool::logs {
+
+inline constexpr int64_t kMostTypeWeight = 100'000;
 
 struct Type;
 using TypePtr = std::shared_ptr<const Type>;
@@ -47,6 +52,8 @@ struct Type {
   bool is_numbers() const { return kind == Kind::Array && element->kind == Kind::Number; }
   /// Whether it is seconds and nanoseconds, as ROS, protobuf or Foxglove spell them.
   bool is_time() const;
+  /// The places of those two fields, each -1 if it is not there.
+  std::pair<int, int> time_fields() const;
 };
 
 TypePtr number_type(DType dtype, Type::Wire wire = Type::Wire::Fixed);
@@ -55,5 +62,15 @@ TypePtr bytes_type();
 /// These two throw Unsupported for a tree that is too large or too deep.
 TypePtr array_type(TypePtr element, int64_t length = -1);
 TypePtr struct_type(std::string name, std::vector<Field> fields);
+
+/// Compiles each type of a definition once, and refuses one that contains itself.
+class NamedTypes {
+ public:
+  TypePtr get(const std::string& name, const std::function<TypePtr()>& compile);
+
+ private:
+  std::map<std::string, TypePtr> types_;
+  int64_t depth_ = 0;
+};
 
 }  // namespace robospool::logs

@@ -14,7 +14,8 @@ struct Node {
   const char* data = nullptr;
   /// The bytes of a Text, or the elements of an Array.
   int64_t size = 0;
-  /// Where the fields or elements start among the message's nodes.
+  /// Where the fields or elements start among the message's nodes. It is 0 for a Struct that the message leaves
+  /// out, whose fields then share its `data`.
   int64_t first = 0;
 };
 
