@@ -21,6 +21,8 @@ constexpr auto kFaults = std::to_array<Fault>({
     {"layout-version-mismatch", Lossless, "lerobot looks for files that are not there."},
     {"parquet-footer-missing", Salvage, "No Parquet reader opens the file, so the dataset does not load."},
     {"recording-interrupted", Salvage, "Loading fails on steps that have no pictures."},
+    {"log-cut-short", Salvage, "The end of the recording is missing, and ROS's tools may not open the file."},
+    {"log-metadata-missing", None, "If the files are separate recordings, they become one episode."},
     {"tfrecord-damaged", Salvage, "Training stops at the record, and the rest of its shard is never seen."},
     {"arrow-stream-damaged", Salvage, "The dataset does not load, or loads without some of its rows."},
     {"arrow-file-format", Lossless, "load_from_disk refuses the file."},

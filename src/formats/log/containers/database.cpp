@@ -124,8 +124,8 @@ Database::Database(SourcePtr source) : source_(std::move(source)), connection_(n
 
   sqlite3* connection = nullptr;
   Vfs::opening = this;
-  const int status = sqlite3_open_v2("bag", &connection,
-                                     SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE, Vfs::name());
+  const int status = sqlite3_open_v2(
+      "bag", &connection, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX | SQLITE_OPEN_PRIVATECACHE, Vfs::name());
   Vfs::opening = nullptr;
   connection_.reset(connection);
   if (status != SQLITE_OK) fail();

@@ -82,7 +82,8 @@ bool is_log_name(std::string_view name) {
 }
 
 std::vector<Recording> find_recordings(const Path& path) {
-  if (!path.is_folder()) return is_log_name(path.name()) ? std::vector<Recording>{{path, {path}}} : std::vector<Recording>();
+  if (!path.is_folder())
+    return is_log_name(path.name()) ? std::vector<Recording>{{path, {path}}} : std::vector<Recording>();
   std::map<std::string, std::vector<Path>> folders;
   for (const Entry& entry : path.list(kRecordingDepth)) {
     const std::string name = entry.path.name();

@@ -57,7 +57,8 @@ Bytes read_stored(const Path& file, const Locator& locator, int64_t from, int64_
     return bytes;
   }
   static auto& kept = *new LruCache<std::pair<std::string, int64_t>, std::string>(
-      kKeptChunkBytes, [](const std::string& records) { return std::ssize(records) + 1024; }, Resources::available_threads());
+      kKeptChunkBytes, [](const std::string& records) { return std::ssize(records) + 1024; },
+      Resources::available_threads());
   const auto records = kept.get({cache_key(file), locator.chunk}, [&] {
     const auto inflate = container == Container::Mcap ? inflate_mcap_chunk : inflate_ros1_chunk;
     return std::make_shared<const std::string>(inflate(*open_source(file), locator.chunk));

@@ -71,7 +71,8 @@ struct Recording {
 /// Whether the name is that of an MCAP file, a ROS 2 SQLite file (either may end in .zstd) or a ROS 1 bag.
 bool is_log_name(std::string_view name);
 
-/// The recordings at or below `path` (three folders deep), in natural order: bag_2 comes before bag_10. It reads no log.
+/// The recordings at or below `path` (three folders deep), in natural order: bag_2 comes before bag_10. It reads no
+/// log.
 ///
 /// A folder with rosbag2's metadata.yaml is one recording, and so is a folder NAME whose logs are all NAME_0, NAME_1...
 /// in ROS 2's containers, as a crash leaves it. Any other file is a recording of its own.

@@ -151,8 +151,9 @@ class BagScanner {
     for (RecordBytes bytes(chunk.records()); !bytes.rest().empty();) {
       const BagFields fields{bytes.sized()};
       const std::string_view data = bytes.sized();
-      read_record(fields, data,
-                  {.chunk = chunk.is_compressed ? offset_ : -1, .offset = base + (data.data() - chunk.records().data())});
+      read_record(
+          fields, data,
+          {.chunk = chunk.is_compressed ? offset_ : -1, .offset = base + (data.data() - chunk.records().data())});
     }
     if (!chunk.is_whole) throw Damage{"a chunk was never ended"};
   }
@@ -170,11 +171,12 @@ class BagScanner {
       const auto id = fields.number<uint32_t>("conn");
       if (connections_.contains(id)) return;
       const BagFields connection{data};
-      const int channel = scan_.add_channel({.topic = std::string(fields.text("topic")),
-                                             .type = std::string(connection.text("type")),
-                                             .encoding = "ros1",
-                                             .definition_encoding = "ros1msg",
-                                             .definition = std::string(connection.find("message_definition").value_or(""))});
+      const int channel =
+          scan_.add_channel({.topic = std::string(fields.text("topic")),
+                             .type = std::string(connection.text("type")),
+                             .encoding = "ros1",
+                             .definition_encoding = "ros1msg",
+                             .definition = std::string(connection.find("message_definition").value_or(""))});
       connections_.emplace(id, channel);
     } else if (op != BagOp::Index && op != BagOp::ChunkInfo) {
       throw Damage{"a record is of no known kind"};

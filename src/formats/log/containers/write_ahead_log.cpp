@@ -125,9 +125,9 @@ SourcePtr open_committed(const Path& database) {
   if (entry.type != Entry::Type::File || entry.size <= kWalHeaderBytes) return open_source(database);
   static auto& kept = *new LruCache<std::string, WalPages>(64);
   const SourcePtr log = open_source(entry.path);
-  return std::make_shared<CommittedSource>(
-      open_source(database), log,
-      kept.get(cache_key(entry.path), [&] { return std::make_shared<const WalPages>(read_wal(*log)); }));
+  return std::make_shared<CommittedSource>(open_source(database), log, kept.get(cache_key(entry.path), [&] {
+    return std::make_shared<const WalPages>(read_wal(*log));
+  }));
 }
 
 }  // namespace robospool::logs

@@ -13,8 +13,8 @@ namespace robospool::logs {
 class Decoder {
  public:
   /// Compiles the definition. `example` is any one payload, which gives JSON the types that its schema does not.
-  /// Throws Unsupported for another encoding and for a definition that is absent, recursive or vast, and Corrupt for one
-  /// that cannot be parsed. Either need cost only this channel.
+  /// Throws Unsupported for another encoding and for a definition that is absent, recursive or vast, and Corrupt for
+  /// one that cannot be parsed. Either need cost only this channel.
   Decoder(const Channel& channel, const MessageLibrary& library, std::string_view example);
   Decoder(const Decoder& other) : type_(other.type_), decode_(other.decode_) {}
   Decoder(Decoder&&) = default;

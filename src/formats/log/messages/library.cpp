@@ -18,7 +18,8 @@ constexpr auto kCommonTypes = std::to_array<CommonType>({
     {"builtin_interfaces/Duration", "int32 sec\nuint32 nanosec"},
     {"builtin_interfaces/Time", "int32 sec\nuint32 nanosec"},
     {"control_msgs/GripperCommand", "float64 position\nfloat64 max_effort"},
-    {"foxglove_msgs/CompressedVideo", "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format"},
+    {"foxglove_msgs/CompressedVideo",
+     "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format"},
     {"geometry_msgs/Accel", "Vector3 linear\nVector3 angular"},
     {"geometry_msgs/AccelStamped", "Header header\nAccel accel"},
     {"geometry_msgs/Point", "float64 x\nfloat64 y\nfloat64 z"},
@@ -41,16 +42,29 @@ constexpr auto kCommonTypes = std::to_array<CommonType>({
     {"geometry_msgs/Vector3Stamped", "Header header\nVector3 vector"},
     {"geometry_msgs/Wrench", "Vector3 force\nVector3 torque"},
     {"geometry_msgs/WrenchStamped", "Header header\nWrench wrench"},
-    {"nav_msgs/Odometry", "Header header\nstring child_frame_id\ngeometry_msgs/PoseWithCovariance pose\ngeometry_msgs/TwistWithCovariance twist"},
+    {"nav_msgs/Odometry",
+     "Header header\nstring child_frame_id\ngeometry_msgs/PoseWithCovariance pose\ngeometry_msgs/TwistWithCovariance "
+     "twist"},
     {"rosgraph_msgs/Clock", "builtin_interfaces/Time clock"},
-    {"sensor_msgs/CameraInfo", "Header header\nuint32 height\nuint32 width\nstring distortion_model\nfloat64[] d\nfloat64[9] k\nfloat64[9] r\nfloat64[12] p\nuint32 binning_x\nuint32 binning_y\nRegionOfInterest roi"},
+    {"sensor_msgs/CameraInfo",
+     "Header header\nuint32 height\nuint32 width\nstring distortion_model\nfloat64[] d\nfloat64[9] k\nfloat64[9] "
+     "r\nfloat64[12] p\nuint32 binning_x\nuint32 binning_y\nRegionOfInterest roi"},
     {"sensor_msgs/CompressedImage", "Header header\nstring format\nuint8[] data"},
-    {"sensor_msgs/Image", "Header header\nuint32 height\nuint32 width\nstring encoding\nuint8 is_bigendian\nuint32 step\nuint8[] data"},
-    {"sensor_msgs/Imu", "Header header\ngeometry_msgs/Quaternion orientation\nfloat64[9] orientation_covariance\ngeometry_msgs/Vector3 angular_velocity\nfloat64[9] angular_velocity_covariance\ngeometry_msgs/Vector3 linear_acceleration\nfloat64[9] linear_acceleration_covariance"},
-    {"sensor_msgs/JointState", "Header header\nstring[] name\nfloat64[] position\nfloat64[] velocity\nfloat64[] effort"},
+    {"sensor_msgs/Image",
+     "Header header\nuint32 height\nuint32 width\nstring encoding\nuint8 is_bigendian\nuint32 step\nuint8[] data"},
+    {"sensor_msgs/Imu",
+     "Header header\ngeometry_msgs/Quaternion orientation\nfloat64[9] orientation_covariance\ngeometry_msgs/Vector3 "
+     "angular_velocity\nfloat64[9] angular_velocity_covariance\ngeometry_msgs/Vector3 linear_acceleration\nfloat64[9] "
+     "linear_acceleration_covariance"},
+    {"sensor_msgs/JointState",
+     "Header header\nstring[] name\nfloat64[] position\nfloat64[] velocity\nfloat64[] effort"},
     {"sensor_msgs/Joy", "Header header\nfloat32[] axes\nint32[] buttons"},
-    {"sensor_msgs/LaserScan", "Header header\nfloat32 angle_min\nfloat32 angle_max\nfloat32 angle_increment\nfloat32 time_increment\nfloat32 scan_time\nfloat32 range_min\nfloat32 range_max\nfloat32[] ranges\nfloat32[] intensities"},
-    {"sensor_msgs/PointCloud2", "Header header\nuint32 height\nuint32 width\nPointField[] fields\nbool is_bigendian\nuint32 point_step\nuint32 row_step\nuint8[] data\nbool is_dense"},
+    {"sensor_msgs/LaserScan",
+     "Header header\nfloat32 angle_min\nfloat32 angle_max\nfloat32 angle_increment\nfloat32 time_increment\nfloat32 "
+     "scan_time\nfloat32 range_min\nfloat32 range_max\nfloat32[] ranges\nfloat32[] intensities"},
+    {"sensor_msgs/PointCloud2",
+     "Header header\nuint32 height\nuint32 width\nPointField[] fields\nbool is_bigendian\nuint32 point_step\nuint32 "
+     "row_step\nuint8[] data\nbool is_dense"},
     {"sensor_msgs/PointField", "string name\nuint32 offset\nuint8 datatype\nuint32 count"},
     {"sensor_msgs/RegionOfInterest", "uint32 x_offset\nuint32 y_offset\nuint32 height\nuint32 width\nbool do_rectify"},
     {"std_msgs/Bool", "bool data"},
@@ -85,7 +99,9 @@ constexpr auto kCommonTypes = std::to_array<CommonType>({
     {"std_msgs/UInt8MultiArray", "MultiArrayLayout layout\nuint8[] data"},
     {"tf2_msgs/TFMessage", "geometry_msgs/TransformStamped[] transforms"},
     {"trajectory_msgs/JointTrajectory", "Header header\nstring[] joint_names\nJointTrajectoryPoint[] points"},
-    {"trajectory_msgs/JointTrajectoryPoint", "float64[] positions\nfloat64[] velocities\nfloat64[] accelerations\nfloat64[] effort\nbuiltin_interfaces/Duration time_from_start"},
+    {"trajectory_msgs/JointTrajectoryPoint",
+     "float64[] positions\nfloat64[] velocities\nfloat64[] accelerations\nfloat64[] "
+     "effort\nbuiltin_interfaces/Duration time_from_start"},
 });
 
 }  // namespace

@@ -47,10 +47,17 @@ std::vector<WireField> wire_fields(std::string_view bytes) {
         size = bytes.size() - rest.size();
         break;
       }
-      case WireType::Fixed64: size = 8; break;
-      case WireType::Delimited: size = take_varint(bytes); break;
-      case WireType::Fixed32: size = 4; break;
-      default: throw bad_protobuf();
+      case WireType::Fixed64:
+        size = 8;
+        break;
+      case WireType::Delimited:
+        size = take_varint(bytes);
+        break;
+      case WireType::Fixed32:
+        size = 4;
+        break;
+      default:
+        throw bad_protobuf();
     }
     if (size > bytes.size()) throw bad_protobuf();
     fields.push_back({tag >> 3, type, bytes.substr(0, size)});
@@ -125,24 +132,41 @@ class DescriptorSet {
   TypePtr element(uint64_t code, std::string_view type_name) {
     using enum Type::Wire;
     switch (code) {
-      case 1: return number_type(DType::Float64);
-      case 2: return number_type(DType::Float32);
-      case 3: return number_type(DType::Int64, Varint);
-      case 4: return number_type(DType::UInt64, Varint);
+      case 1:
+        return number_type(DType::Float64);
+      case 2:
+        return number_type(DType::Float32);
+      case 3:
+        return number_type(DType::Int64, Varint);
+      case 4:
+        return number_type(DType::UInt64, Varint);
       case 5:
-      case 14: return number_type(DType::Int32, Varint);
-      case 6: return number_type(DType::UInt64);
-      case 7: return number_type(DType::UInt32);
-      case 8: return number_type(DType::Bool, Varint);
-      case 9: return text_type();
-      case 11: return message(std::string(type_name));
-      case 12: return bytes_type();
-      case 13: return number_type(DType::UInt32, Varint);
-      case 15: return number_type(DType::Int32);
-      case 16: return number_type(DType::Int64);
-      case 17: return number_type(DType::Int32, Zigzag);
-      case 18: return number_type(DType::Int64, Zigzag);
-      default: return nullptr;
+      case 14:
+        return number_type(DType::Int32, Varint);
+      case 6:
+        return number_type(DType::UInt64);
+      case 7:
+        return number_type(DType::UInt32);
+      case 8:
+        return number_type(DType::Bool, Varint);
+      case 9:
+        return text_type();
+      case 11:
+        return message(std::string(type_name));
+      case 12:
+        return bytes_type();
+      case 13:
+        return number_type(DType::UInt32, Varint);
+      case 15:
+        return number_type(DType::Int32);
+      case 16:
+        return number_type(DType::Int64);
+      case 17:
+        return number_type(DType::Int32, Zigzag);
+      case 18:
+        return number_type(DType::Int64, Zigzag);
+      default:
+        return nullptr;
     }
   }
 

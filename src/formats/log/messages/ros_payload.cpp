@@ -18,7 +18,8 @@ class RosPayload {
     read(type, 0);
     // CDR may be padded to a multiple of four. More than that shows that the definition is another's.
     if (left() > (is_cdr_ ? 3 : 0)) {
-      throw Error(ErrorKind::Corrupt, "a message is {} bytes longer than the definition of {} allows", left(), type.name);
+      throw Error(ErrorKind::Corrupt, "a message is {} bytes longer than the definition of {} allows", left(),
+                  type.name);
     }
   }
 
@@ -48,7 +49,9 @@ class RosPayload {
 
   void read(const Type& type, int64_t place) {
     switch (type.kind) {
-      case Type::Kind::Number: tape_[place].data = numbers(byte_width(type.dtype), 1); return;
+      case Type::Kind::Number:
+        tape_[place].data = numbers(byte_width(type.dtype), 1);
+        return;
       case Type::Kind::Text: {
         int64_t size = count();
         const char* data = numbers(1, size);

@@ -54,18 +54,27 @@ double Value::number() const {
 int64_t Value::integer() const {
   if (type_->kind != Type::Kind::Number || node_.data == nullptr) throw is_not("a number");
   switch (type_->dtype) {
-    case DType::Bool: return *node_.data != 0 ? 1 : 0;
-    case DType::Int8: return load_number<int8_t>(node_.data);
-    case DType::Int16: return load_number<int16_t>(node_.data);
-    case DType::Int32: return load_number<int32_t>(node_.data);
-    case DType::UInt8: return load_number<uint8_t>(node_.data);
-    case DType::UInt16: return load_number<uint16_t>(node_.data);
-    case DType::UInt32: return load_number<uint32_t>(node_.data);
+    case DType::Bool:
+      return *node_.data != 0 ? 1 : 0;
+    case DType::Int8:
+      return load_number<int8_t>(node_.data);
+    case DType::Int16:
+      return load_number<int16_t>(node_.data);
+    case DType::Int32:
+      return load_number<int32_t>(node_.data);
+    case DType::UInt8:
+      return load_number<uint8_t>(node_.data);
+    case DType::UInt16:
+      return load_number<uint16_t>(node_.data);
+    case DType::UInt32:
+      return load_number<uint32_t>(node_.data);
     case DType::UInt64:
       if (load_number<int64_t>(node_.data) < 0) throw is_not("a signed integer of 64 bits");
       [[fallthrough]];
-    case DType::Int64: return load_number<int64_t>(node_.data);
-    default: break;
+    case DType::Int64:
+      return load_number<int64_t>(node_.data);
+    default:
+      break;
   }
   const double value = number();
   if (value != std::trunc(value) || std::abs(value) >= 0x1p63) throw is_not("an integer");
