@@ -60,7 +60,7 @@ class Library(NamedTuple):
 def built_from_source(cache: Path) -> Iterator[Library]:
     for row in Path(__file__).with_name("sources.txt").read_text().splitlines()[1:]:
         name, version, licence, digest, url, _ = row.split()
-        notices = [*(cache / name).glob("COPYING*"), *(cache / name).glob("LICENSE.*")]
+        notices = [file for stem in ("COPYING", "LICENSE", "PATENTS") for file in (cache / name).glob(f"{stem}*")]
         yield Library(name, version, licence, f"{url} (SHA-256 {digest})", notices)
 
 

@@ -70,7 +70,32 @@ install_curl() {
   make -C include install
 }
 
-for step in packages libstdcxx ffmpeg curl; do
+configure_static() {
+  cmake -S . -B build -G Ninja -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib \
+    -DCMAKE_POSITION_INDEPENDENT_CODE=ON -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF "$@"
+}
+
+install_highway() {
+  unpack highway
+  configure_static -DHWY_ENABLE_{CONTRIB,EXAMPLES,TESTS}=OFF
+  ninja -C build install
+}
+
+# The decoder alone, as a hidden part of the engine: conda-forge's libjxl needs a newer libstdc++ than a host may have.
+# Brotli and Little CMS only let it configure.
+install_libjxl() {
+  unpack libjxl
+  conda_env "$PWD/unused" brotli lcms2
+  configure_static -DCMAKE_PREFIX_PATH="$PWD/unused" -DJPEGXL_FORCE_SYSTEM_{BROTLI,HWY,LCMS2}=ON -DJPEGXL_BUNDLE_LIBPNG=OFF \
+    -DJPEGXL_ENABLE_{BENCHMARK,BOXES,DOXYGEN,EXAMPLES,JNI,JPEGLI,MANPAGES,OPENEXR,SJPEG,SKCMS,TOOLS,TRANSCODE_JPEG}=OFF
+  ninja -C build jxl_dec
+  cp -r lib/include/jxl build/lib/include/jxl "$prefix/include"
+  cp build/lib/libjxl_dec.a "$prefix/lib"
+  printf '%s\n' 'Name: libjxl' 'Description: The decoder' 'Version: 0' 'Requires: libhwy' "Libs: -L$prefix/lib -ljxl_dec" \
+    >"$prefix/lib/pkgconfig/libjxl.pc"
+}
+
+for step in packages libstdcxx highway libjxl ffmpeg curl; do
   [[ -f $cache/$step/.done ]] && continue
   echo "Preparing the wheel's $step in $cache" >&2
   rm -rf "${cache:?}/$step"

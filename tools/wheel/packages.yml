@@ -26,10 +26,11 @@ dependencies:
   - libpng=1.6.59=h922cc85_0
   - libtiff=4.7.1=h9d88235_1
   - libwebp-base=1.6.0=hd42ef1d_1
-  # Arrays
+  # Arrays and logs
   - blosc=1.21.6=he440d0b_1
   - hdf5=1.14.6=nompi_h19486de_110
   - libaec=1.1.5=h088129d_0
+  - libsqlite=3.54.1=h0737f62_100
   - libzip=1.12.1=h6008cf6_0
   # Compression, checksums and TLS
   - bzip2=1.0.8=hda65f42_10
