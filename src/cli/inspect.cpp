@@ -15,6 +15,7 @@ namespace {
 struct InspectArguments {
   std::string path;
   bool as_json = false;
+  bool drafts_recipe = false;
   ReadArguments read;
 };
 
@@ -62,17 +63,44 @@ void print_features(const Schema& schema, Scope scope, const std::string& headin
   if (rows.size() > 2) print_table(rows);
 }
 
+void print_topics(const Json& topics) {
+  if (topics.empty()) return;
+  std::vector<TextRow> rows = {{}, {"TOPIC", "TYPE", "MESSAGES", "RATE"}};
+  for (const auto& [name, topic] : topics.items()) {
+    const auto rate = number_member(topic, "rate");
+    rows.push_back({name, text_member(topic, "type"), count_or_unknown(integer_member(topic, "messages")),
+                    rate ? fmt::format("{:.1f} Hz", *rate) : ""});
+  }
+  print_table(rows, "<<>>");
+}
+
+void print_draft(const Json& inspection) {
+  const std::string draft = text_member(inspection, "draft_recipe");
+  if (draft.empty()) {
+    throw Error(ErrorKind::Usage, "a recipe is drafted only for a robot log whose topics give episodes by default");
+  }
+  fmt::print("{}", draft);
+}
+
 Status run_inspect(const InspectArguments& arguments) {
   const DatasetInfo info = describe_dataset(Path::parse(arguments.path), arguments.read.options());
+  const Json inspection = inspection_of(info);
+  if (arguments.drafts_recipe) {
+    print_draft(inspection);
+    return Status::Done;
+  }
   if (arguments.as_json) {
-    fmt::print("{}", dump_json(inspection_of(info), 2));
+    fmt::print("{}", dump_json(inspection, 2));
     return Status::Done;
   }
   print_overview(info);
   print_splits(info);
   print_features(info.schema, Scope::Step, "STEP FEATURE");
   print_features(info.schema, Scope::Episode, "EPISODE FEATURE");
-  if (info.schema.features.empty()) fmt::print("\nThe metadata here does not list the features.\n");
+  print_topics(member(inspection, "topics"));
+  if (info.schema.features.empty() && !inspection.contains("topics")) {
+    fmt::print("\nThe metadata here does not list the features.\n");
+  }
   return Status::Done;
 }
 
@@ -84,6 +112,8 @@ void add_inspect(Program& program) {
                                 {"robospool inspect droid/", "robospool inspect my-dataset --json"});
   command.positional("PATH", arguments.path, "A dataset, a folder above one, a metadata file or a shard");
   command.flag("--json", arguments.as_json, "Print JSON, with null for what the metadata does not tell");
+  command.flag("--draft-recipe", arguments.drafts_recipe,
+               "Print a recipe for a robot log, to edit and give to --recipe");
   arguments.read.add_to(command);
   arguments.read.add_recipe_to(command);
   command.on_run([] { return run_inspect(arguments); });

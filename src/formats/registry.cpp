@@ -11,6 +11,7 @@
 #include "formats/hdf5/format.h"
 #include "formats/hf/format.h"
 #include "formats/lerobot/format.h"
+#include "formats/log/format.h"
 #include "formats/rlds/format.h"
 #include "formats/zarr/format.h"
 #include "model/carried_files.h"
@@ -155,8 +156,8 @@ DatasetPtr with_side_file(DatasetPtr stored, Findings& findings) {
 
 const std::vector<Format>& all_formats() {
   // Asked in this order whether a path is theirs.
-  static const std::vector<Format> formats = {rlds::format(), lerobot::format(), hf::format(), zarr::format(),
-                                              hdf5::format()};
+  static const std::vector<Format> formats = {rlds::format(), lerobot::format(), hf::format(),
+                                              zarr::format(), hdf5::format(),    logs::format()};
   return formats;
 }
 

@@ -33,19 +33,25 @@ Json inspection_of(const DatasetInfo& info) {
     splits[split.name] = {
         {"episodes", or_null(split.episodes)}, {"steps", or_null(split.steps)}, {"shards", or_null(split.shards)}};
   }
-  return {{"schema", 1},
-          {"format", info.format},
-          {"version", text_or_null(info.version)},
-          {"name", text_or_null(info.name)},
-          {"robot_type", text_or_null(info.robot_type)},
-          {"fps", info.fps ? plain_number(*info.fps) : Json()},
-          {"episodes", or_null(info.episodes())},
-          {"steps", or_null(info.steps())},
-          {"bytes", or_null(info.bytes)},
-          {"splits", std::move(splits)},
-          {"task_feature", text_or_null(info.schema.task)},
-          {"features", features_of(info.schema, Scope::Step)},
-          {"episode_features", features_of(info.schema, Scope::Episode)}};
+  Json inspection = {{"schema", 1},
+                     {"format", info.format},
+                     {"version", text_or_null(info.version)},
+                     {"name", text_or_null(info.name)},
+                     {"robot_type", text_or_null(info.robot_type)},
+                     {"fps", info.fps ? plain_number(*info.fps) : Json()},
+                     {"episodes", or_null(info.episodes())},
+                     {"steps", or_null(info.steps())},
+                     {"bytes", or_null(info.bytes)},
+                     {"splits", std::move(splits)},
+                     {"task_feature", text_or_null(info.schema.task)},
+                     {"features", features_of(info.schema, Scope::Step)},
+                     {"episode_features", features_of(info.schema, Scope::Episode)}};
+  if (const auto own = info.declarations.find(info.format); own != info.declarations.end()) {
+    for (const char* key : {"topics", "draft_recipe"}) {
+      if (!member(own->second, key).is_null()) inspection[key] = member(own->second, key);
+    }
+  }
+  return inspection;
 }
 
 }  // namespace robospool

@@ -14,6 +14,10 @@ namespace {
 constexpr double kStalePeriods = 3;
 /// Streams never start and end together. Up to this much is cut without a word.
 constexpr double kQuietTrimSeconds = 1;
+constexpr size_t kFewestStreamed = 20;
+/// Nanoseconds. Samples closer than the first have waited in a queue, which may hold them for up to the second.
+constexpr double kGapInBurst = 2e5;
+constexpr double kGapBetweenBursts = 1e8;
 
 bool is_periodic(const Stream& stream) { return stream.kind == Kind::Camera || stream.kind == Kind::Sensor; }
 double seconds_of(double nanoseconds) { return nanoseconds / kNanosecondsPerSecond; }
@@ -95,8 +99,9 @@ std::optional<double> rate_of(Times times) {
   // Samples may arrive in bursts, so a pause is judged against a long gap rather than the median.
   const double usual = std::max(gaps[(gaps.size() - 1) * 9 / 10], *std::ranges::upper_bound(gaps, 0.0));
   // Where the gaps are regular, a lost sample shows as a pause too.
-  const bool is_regular = gaps[(gaps.size() - 1) / 10] > gaps[gaps.size() / 2] * 0.75;
-  const double longest = is_regular ? gaps[gaps.size() / 2] * 1.75 : usual * kStalePeriods;
+  const double median = gaps[gaps.size() / 2];
+  const bool is_regular = median > kGapInBurst && gaps[(gaps.size() - 1) / 10] > median * 0.75;
+  const double longest = is_regular ? median * 1.75 : std::max(usual * kStalePeriods, kGapBetweenBursts);
   double total = 0;
   double count = 0;
   for (const double gap : gaps) {
@@ -117,6 +122,9 @@ Grid lay_grid(std::span<const Stream> streams, double fps, const Interval& withi
   const double step = kNanosecondsPerSecond / fps;
   Grid grid{within.start, fps, 0};
   if (streams.empty()) return grid;
+  const Stream* leader = leading_stream(streams);
+  // A step, or the share of one in which the leader speaks once.
+  const double beat = leader != nullptr ? step / std::max(1.0, std::round(step / period_of(leader->times))) : step;
   std::optional<int64_t> first_end;
   int64_t last_end = std::numeric_limits<int64_t>::min();
   for (const Stream& stream : streams) {
@@ -125,16 +133,13 @@ Grid lay_grid(std::span<const Stream> streams, double fps, const Interval& withi
     grid.start = std::max(grid.start, own.front());
     // The last sample still serves the step that follows it, and that of a slow sensor lasts for its period.
     const double period = is_periodic(stream) ? period_of(stream.times) : 0;
-    const int64_t end = own.back() + std::llround(period > 1.5 * step ? std::min(period, 1e12) : 0.75 * step);
+    const int64_t end = own.back() + std::llround(period > 1.5 * step ? std::min(period, 1e12) : 0.75 * beat);
     if (is_periodic(stream)) first_end = std::min(first_end.value_or(end), end);
     last_end = std::max(last_end, end);
   }
   const int64_t end = std::min(first_end.value_or(last_end), within.end - 1);
   if (end < grid.start) return grid;
-  if (const Stream* leader = leading_stream(streams)) {
-    const double samples_in_step = std::max(1.0, std::round(step / period_of(leader->times)));
-    grid.start = midway_from(grid.start, part_of(leader->times, {grid.start, end}), step / samples_in_step);
-  }
+  if (leader != nullptr) grid.start = midway_from(grid.start, part_of(leader->times, {grid.start, end}), beat);
   if (end < grid.start) return grid;
   const double steps = std::floor(static_cast<double>(end - grid.start) / step) + 1;
   grid.steps = limits::check(static_cast<int64_t>(std::min(steps, 1e18)), limits::kEpisodeSteps, "the number of steps");
@@ -193,8 +198,11 @@ void report_alignment(std::span<const Stream> streams, const Grid& grid, const I
       latest_start = own.front();
       last_to_start = &stream;
     }
+    // A command that is streamed may have paused, but its sender may as well have died.
+    if (is_periodic(stream) || (stream.kind == Kind::Command && stream.times.size() >= kFewestStreamed)) {
+      report_stale(stream, grid, place_of(stream), findings);
+    }
     if (!is_periodic(stream)) continue;
-    report_stale(stream, grid, place_of(stream), findings);
     recorded = {std::min(recorded.start, own.front()), std::max(recorded.end, own.back())};
     if (first_to_end == nullptr || own.back() < earliest_end) {
       earliest_end = own.back();

@@ -80,8 +80,8 @@ std::vector<double> interpolate(Times times, std::span<const double> values, int
 /// All: step i has the samples from position [i] to before [i + 1]. The first step has those of the period before it.
 std::vector<int64_t> sample_bounds(Times times, const Grid& grid);
 
-/// Warns of what a user would not expect of these steps: `stream-stale` where a camera or sensor falls silent inside
-/// them, and `stream-trimmed` where one stream starts late or ends early, at the cost of the others.
+/// Warns of what a user would not expect of these steps: `stream-stale` where a camera, a sensor or a streamed command
+/// falls silent inside them, and `stream-trimmed` where one stream starts late or ends early, at the others' cost.
 void report_alignment(std::span<const Stream> streams, const Grid& grid, const Interval& within, const Place& place,
                       Findings& findings);
 

@@ -209,7 +209,9 @@ class OptionsOperation {
                    bool is_written)
       : view_(std::move(view)), conditions_(conditions_of(view_)) {
     if (!view_.edits.empty()) edit_list_ = read_edit_list(view_.edits);
-    const ReadOptions with_layout = with_layout_of(view_.recipe, reading);
+    ReadOptions with_layout = with_layout_of(view_.recipe, reading);
+    // A format of timestamped streams makes its steps at this rate.
+    if (view_.fps) with_layout.format.texts["--fps"] = fmt::to_string(*view_.fps);
     Sources datasets;
     for (const ViewSource& source : sources) {
       const auto* path = std::get_if<Path>(&source);

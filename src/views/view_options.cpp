@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "views/recipe/built_in.h"
 #include "table/sheet.h"
+#include "views/recipe/built_in.h"
 
 namespace robospool {
 namespace {

@@ -12,8 +12,8 @@
 #include <regex.h>
 
 #include "base/text.h"
-#include "views/expression/binder.h"
 #include "table/sheet.h"
+#include "views/expression/binder.h"
 
 namespace robospool::expression {
 namespace {

@@ -1,0 +1,471 @@
+#include "formats/log/choice.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "formats/log/transforms.h"
+#include "model/customary_names.h"
+#include "model/feature_roles.h"
+
+namespace robospool::logs {
+namespace {
+
+using streams::Kind;
+using streams::Policy;
+using WordList = std::initializer_list<std::string_view>;
+
+constexpr const char* kTopicLeftOut = "topic-left-out";
+constexpr const char* kSeeDraft = "`robospool inspect --draft-recipe` writes a recipe to edit";
+
+bool has_word(std::string_view name, WordList words) {
+  const std::vector<std::string> own = words_of(name);
+  return std::ranges::find_first_of(own, words) != own.end();
+}
+
+std::string source_of(const std::string& topic, const std::string& field) {
+  return field.empty() ? topic : fmt::format("{}:{}", topic, field);
+}
+
+std::string field_of(const StreamRequest& request) {
+  return request.frames.empty() ? request.field : pose_field(request.frames);
+}
+
+bool is_command(const Series& series, const Topic& topic) {
+  return topic.type.ends_with("/JointTrajectory") ||
+         has_word(series.topic, {"leader", "master", "cmd", "command", "commands", "target", "action", "goal"});
+}
+
+Kind usual_kind(const Series& series, const Topic& topic) {
+  constexpr int64_t kFewestRegular = 10;
+  if (series.content == Series::Content::Pictures) return Kind::Camera;
+  if (series.content == Series::Content::Pose) return Kind::Sensor;
+  if (series.content == Series::Content::Text) return Kind::Latched;
+  if (is_command(series, topic)) return Kind::Command;
+  if (series.content == Series::Content::Joints) return Kind::Sensor;
+  return !series.is_boolean && topic.messages >= kFewestRegular && topic.rate >= 1 ? Kind::Sensor : Kind::Latched;
+}
+
+/// "/left arm/joint_states" becomes "left_arm.joint_states", which expressions take as a name.
+std::string plain_name(std::string_view topic, char separator) {
+  std::string name;
+  for (const std::string_view part : split(topic, '/')) {
+    if (part.empty()) continue;
+    if (!name.empty()) name += separator;
+    for (const unsigned char c : part) name += std::isalnum(c) != 0 || c >= 128 ? static_cast<char>(c) : '_';
+  }
+  return name.empty() || std::isdigit(static_cast<unsigned char>(name[0])) != 0 ? "_" + name : name;
+}
+
+std::string short_camera_topic(std::string topic) {
+  for (const std::string_view end : {"/compressed", "/image_raw", "/image_rect_raw", "/image_rect_color", "/image_rect",
+                                     "/image_color", "/image", "/color", "/rgb"}) {
+    if (topic.ends_with(end) && topic.size() > end.size()) topic.resize(topic.size() - end.size());
+  }
+  return topic;
+}
+
+Feature camera_feature(const Series& series) {
+  const PictureShape& shape = series.form.shape;
+  const bool is_wide = shape.channels == 1 && shape.dtype != DType::UInt8;
+  const bool is_label = is_named_as_label_picture(series.topic);
+  const bool is_depth = is_wide && !is_label && (!series.form.depth_unit.empty() || has_word(series.topic, {"depth"}));
+  return {.dtype = shape.dtype,
+          .shape = {shape.height, shape.width, shape.channels},
+          .camera = Camera{.coding = series.form.coding,
+                           .is_depth = is_depth,
+                           .depth_unit = is_depth ? series.form.depth_unit : "",
+                           .is_exact = is_label || (is_wide && !is_depth),
+                           .is_recut = is_video(series.form.coding)}};
+}
+
+/// The role of one number, from its type and its path in the message.
+Role role_of_number(const std::string& type, const std::string& path, bool is_commanded) {
+  const std::string all = type + " " + path;
+  if (has_word(path, {"velocity", "velocities"}) || has_word(all, {"twist", "twiststamped"})) return Role::Velocity;
+  if (has_word(path, {"effort", "force", "torque", "acceleration", "accelerations", "error"})) {
+    return is_commanded ? Role::Target : Role::Sensor;
+  }
+  if (has_word(path, {"position", "positions", "pose", "orientation", "translation", "rotation"})) {
+    return is_commanded ? Role::Target : Role::State;
+  }
+  if (!is_commanded) return Role::None;
+  return has_word(path, {"displacements"}) ? Role::Delta : Role::Action;
+}
+
+void declare_roles(ChosenStream& stream, const std::string& type) {
+  const std::vector<std::string>& names = stream.request.elements;
+  const bool is_commanded = stream.request.kind == Kind::Command || stream.feature.name == kMainAction;
+  const bool is_pose = stream.content == Series::Content::Pose;
+  // A servo's command often has the type of a pose or a position, and only its topic says that it is a change.
+  if (has_word(stream.request.topic, {"delta", "relative"}) && !has_word(type, {"twist", "twiststamped"})) return;
+  const auto path_of = [&](int64_t i) {
+    return stream.content == Series::Content::Joints ? stream.request.field
+           : is_pose                                 ? "pose"
+           : stream.request.field.empty()            ? names[i]
+                                                     : stream.request.field + "." + names[i];
+  };
+  std::vector<RoleRun> runs;
+  for (int64_t i = 0; i < std::ssize(names); ++i) {
+    const Role role = role_of_number(type, path_of(i), is_commanded);
+    const auto ends_in = [&](int64_t place, char axis) {
+      return place < std::ssize(names) && path_of(place) == path_of(i).substr(0, path_of(i).size() - 1) + axis;
+    };
+    if (is_pose ? i == 3 : ends_in(i, 'x') && ends_in(i + 1, 'y') && ends_in(i + 2, 'z') && ends_in(i + 3, 'w')) {
+      const Role own = is_commanded ? Role::Target : Role::State;
+      runs.push_back({own, i, i + 4, Rotation::QuaternionXyzw});
+      i += 3;
+    } else if (!runs.empty() && runs.back().role == role && runs.back().rotation == Rotation::None) {
+      ++runs.back().end;
+    } else {
+      runs.push_back({role, i, i + 1});
+    }
+  }
+  // The name may tell more of a command than its type, as "/velocity_controller/commands" does.
+  const bool is_named_as_change = has_word(stream.request.topic, {"vel", "velocity"});
+  for (RoleRun& run : runs) {
+    if (run.role == Role::Action && is_named_as_change) run.role = Role::Velocity;
+    if (run.role != Role::None) try_declare_role(stream.feature, run);
+  }
+}
+
+void require_fit_policy(const ChosenStream& stream) {
+  using enum Series::Content;
+  const Policy policy = stream.request.policy;
+  const bool has_numbers = stream.content == Numbers || stream.content == Joints;
+  if (policy == Policy::Linear && ((!has_numbers && stream.content != Pose) || stream.feature.dtype == DType::Bool ||
+                                   stream.request.kind != Kind::Sensor)) {
+    throw Error(ErrorKind::Usage, "only a sensor's numbers can be aligned by \"linear\"")
+        .advise("Pictures, commands, flags and text take \"hold\" or \"nearest\".");
+  }
+  if (policy == Policy::All && !has_numbers) {
+    throw Error(ErrorKind::Usage, "pictures, text and poses from TF cannot be aligned by \"all\"");
+  }
+}
+
+/// Those that at least half of the recordings with this series have, in the order of their first mention.
+std::vector<std::string> usual_joints(const Series& series, std::span<const RecordingIndex> recordings,
+                                      Findings& findings) {
+  std::vector<std::string> names;
+  std::map<std::string, int> counts;
+  int total = 0;
+  for (const RecordingIndex& recording : recordings) {
+    const Series* own = recording.find(series.topic, series.field);
+    if (own == nullptr || own->tracks.empty()) continue;
+    ++total;
+    for (const std::string& name : own->names) {
+      if (counts[name]++ == 0) names.push_back(name);
+    }
+  }
+  const auto rare = std::ranges::stable_partition(names, [&](const auto& name) { return 2 * counts[name] >= total; });
+  if (!rare.empty()) {
+    findings.warn(kTopicLeftOut, {.feature = source_of(series.topic, series.field)},
+                  "joints that most recordings lack are left out: {}", fmt::join(rare, ", "));
+  }
+  names.erase(rare.begin(), rare.end());
+  return names;
+}
+
+/// Fills in what the request leaves open, from the first recording and the joints of all.
+ChosenStream resolve(StreamRequest request, std::span<const RecordingIndex> recordings, Findings& findings) {
+  const std::string field = field_of(request);
+  const auto has_it = [&](const RecordingIndex& one) { return one.find(request.topic, field) != nullptr; };
+  const auto first = std::ranges::find_if(recordings, has_it);
+  const RecordingIndex& recording = first != recordings.end() ? *first : recordings.front();
+  const Series& series = require_series(recording, request.topic, field);
+  const Topic& topic = recording.topics.at(request.topic);
+  ChosenStream stream{.content = series.content};
+  if (!request.kind || series.content == Series::Content::Pictures) {
+    request.kind = request.name == kMainAction ? Kind::Command : usual_kind(series, topic);
+  }
+  if (series.content == Series::Content::Pictures || series.content == Series::Content::Text) {
+    if (!request.elements.empty()) throw Error(ErrorKind::Usage, "pictures and text have no `elements`");
+    stream.feature = series.content == Series::Content::Text ? Feature{.dtype = DType::String} : camera_feature(series);
+  } else {
+    if (request.elements.empty()) {
+      const bool has_joints = series.content == Series::Content::Joints;
+      request.elements = has_joints ? usual_joints(series, recordings, findings) : series.names;
+    }
+    if (request.elements.empty()) throw Error(ErrorKind::Unsupported, "{} has no numbers", request.topic);
+    Feature& feature = stream.feature;
+    feature.dtype = series.is_boolean ? DType::Bool : DType::Float64;
+    if (!series.is_boolean) feature.shape = {std::ssize(request.elements)};
+    if (request.policy == Policy::All) feature.shape.insert(feature.shape.begin(), -1);
+    if (request.policy != Policy::All && !series.is_boolean) feature.element_names = request.elements;
+  }
+  stream.feature.name = request.name;
+  stream.feature.stored_name = source_of(request.topic, field);
+  stream.request = std::move(request);
+  if (!stream.feature.element_names.is_null()) declare_roles(stream, topic.type);
+  require_fit_policy(stream);
+  return stream;
+}
+
+std::string default_task_topic(std::span<const RecordingIndex> recordings, const Settings& settings) {
+  std::set<std::string> topics;
+  for (const RecordingIndex& recording : recordings) {
+    for (const Series& series : recording.series) {
+      const std::vector<std::string> words = words_of(series.topic);
+      const WordList last_words = {"task", "instruction", "prompt", "language", "description"};
+      if (series.content == Series::Content::Text && series.topic != settings.marker_topic && !words.empty() &&
+          std::ranges::count(last_words, words.back()) > 0 &&
+          has_word(series.topic, {"task", "instruction", "prompt", "language"})) {
+        topics.insert(series.topic);
+      }
+    }
+  }
+  return topics.size() == 1 ? *topics.begin() : "";
+}
+
+/// From the last start to the first end of these timelines.
+streams::Interval overlap_of(std::span<const streams::Stream> timelines) {
+  streams::Interval overlap;
+  for (const streams::Stream& one : timelines) {
+    overlap.start = std::max(overlap.start, one.times.front());
+    if (one.kind != Kind::Camera && one.kind != Kind::Sensor) continue;
+    const double period = streams::kNanosecondsPerSecond / std::max(streams::rate_of(one.times).value_or(1e9), 1.0);
+    overlap.end = std::min(overlap.end, one.times.back() + static_cast<int64_t>(period));
+  }
+  return overlap;
+}
+
+class DefaultChoice {
+ public:
+  DefaultChoice(std::span<const RecordingIndex> recordings, const Settings& settings, const std::string& task_topic,
+                Findings& findings)
+      : recordings_(recordings), findings_(findings) {
+    std::set<std::string> seen;
+    for (const RecordingIndex& recording : recordings) {
+      for (const auto& [name, topic] : recording.topics) {
+        if (topic.messages == 0 || settings.skips(name) || name == task_topic || name == settings.marker_topic)
+          continue;
+        if (!topic.problem.empty()) leave_out(name, topic.problem);
+        if (!topic.is_read) housekeeping_.insert(name);
+        for (const Series& series : recording.series) {
+          if (series.topic == name && seen.insert(source_of(name, series.field)).second) consider(series, topic);
+        }
+      }
+    }
+    if (streams_.empty()) return;
+    if (std::ranges::none_of(streams_, &ChosenStream::is_main)) {
+      std::ranges::max_element(streams_, {}, [&](const ChosenStream& one) {
+        const auto topic = recordings.front().topics.find(one.request.topic);
+        return topic != recordings.front().topics.end() ? topic->second.messages : 0;
+      })->is_main = true;
+    }
+    for (const RecordingIndex& recording : recordings) leave_out_unfit(recording);
+    shorten_camera_names();
+    name_main(&ChosenStream::may_be_state, kMainState);
+    name_main(&ChosenStream::may_be_action, kMainAction);
+    if (housekeeping_.empty()) return;
+    findings.warn(kTopicLeftOut, {}, "these topics are left out unless a recipe names them: {}",
+                  shortened(fmt::to_string(fmt::join(housekeeping_, ", ")), 400));
+  }
+
+  std::vector<ChosenStream> take() { return std::move(streams_); }
+
+ private:
+  void leave_out(const std::string& source, const std::string& reason) {
+    if (left_out_.insert(source).second) findings_.warn(kTopicLeftOut, {.feature = source}, "left out: {}", reason);
+  }
+
+  void consider(const Series& series, const Topic& topic) {
+    const bool is_camera = series.content == Series::Content::Pictures;
+    if (!series.problem.empty()) return leave_out(source_of(series.topic, series.field), series.problem);
+    if (!is_camera && series.names.empty()) {
+      housekeeping_.insert(series.topic);
+      return;
+    }
+    const auto has_it = [&](const RecordingIndex& one) { return one.find(series.topic, series.field) != nullptr; };
+    if (2 * std::ranges::count_if(recordings_, has_it) < std::ssize(recordings_)) {
+      return leave_out(source_of(series.topic, series.field), "most recordings lack it");
+    }
+    const std::string name = is_camera ? "observation.images." + plain_name(series.topic, '_')
+                                       : plain_name(series.topic + "/" + replaced(series.field, ".", "/"), '.');
+    ChosenStream stream = resolve({.name = name, .topic = series.topic, .field = series.field}, recordings_, findings_);
+    const bool is_position = series.field == "position" || series.field == "positions";
+    const bool is_commanded = stream.request.kind == Kind::Command;
+    // A command may fill any one of its lists. Beside positions, the others are limits or a leader's measurements.
+    const bool is_whole_command = std::ranges::none_of(recordings_, [&](const RecordingIndex& recording) {
+      return recording.find(series.topic, "position") != nullptr ||
+             recording.find(series.topic, "positions") != nullptr;
+    });
+    stream.may_be_state = series.content == Series::Content::Joints && is_position && !is_commanded;
+    // ROS's actions are requests to a server, whose status and feedback nobody commands.
+    stream.may_be_action = is_commanded && (is_position || is_whole_command) &&
+                           !has_word(series.topic, {"status", "feedback", "result"}) &&
+                           !topic.type.ends_with("ActionGoal");
+    stream.is_main = is_camera || stream.may_be_state || stream.may_be_action;
+    streams_.push_back(std::move(stream));
+  }
+
+  /// A stream of little weight must not cost the others their steps.
+  void leave_out_unfit(const RecordingIndex& recording) {
+    constexpr double kMostSecondsCut = 1;
+    std::vector<streams::Stream> main;
+    try {
+      for (const ChosenStream& stream : streams_) {
+        if (stream.is_main) std::ranges::copy(timelines_of(stream, recording), std::back_inserter(main));
+      }
+    } catch (const Error&) {
+      return;  // Laying out its episodes meets the same fault, and reports it.
+    }
+    streams::Interval whole = overlap_of(main);
+    int64_t last = whole.start;
+    for (const streams::Stream& one : main) last = std::max(last, one.times.back());
+    whole.end = std::clamp(whole.end, whole.start, last);
+    std::erase_if(streams_, [&](const ChosenStream& stream) {
+      if (stream.is_main) return false;
+      try {
+        const streams::Interval own = overlap_of(timelines_of(stream, recording));
+        const int64_t shared = std::max<int64_t>(std::min(own.end, whole.end) - std::max(own.start, whole.start), 0);
+        const double cut = static_cast<double>(whole.end - whole.start - shared) / streams::kNanosecondsPerSecond;
+        if (cut <= kMostSecondsCut && (shared > 0 || whole.end == whole.start)) return false;
+        leave_out(stream.feature.stored_name,
+                  fmt::format("it would cut {:.3g} s from {}, by starting late or ending early", cut,
+                              recording.recording.path.name()));
+      } catch (const Error& error) {
+        leave_out(stream.feature.stored_name, fmt::format("in {}, {}", recording.recording.path.name(), error.cause()));
+      }
+      return true;
+    });
+  }
+
+  void rename(ChosenStream& stream, std::string_view name) { stream.request.name = stream.feature.name = name; }
+
+  void shorten_camera_names() {
+    const auto short_name = [](const ChosenStream& one) {
+      return one.feature.camera ? "observation.images." + plain_name(short_camera_topic(one.request.topic), '_') : "";
+    };
+    for (ChosenStream& stream : streams_) {
+      const std::string name = short_name(stream);
+      if (!name.empty() && std::ranges::count(streams_, name, short_name) == 1) rename(stream, name);
+    }
+  }
+
+  void name_main(bool ChosenStream::* may_be, std::string_view name) {
+    std::vector<std::string> sources;
+    for (const ChosenStream& stream : streams_) {
+      if (stream.*may_be) sources.push_back(stream.feature.stored_name);
+    }
+    const Place place{.feature = std::string(name)};
+    if (sources.size() == 1) {
+      rename(*std::ranges::find_if(streams_, may_be), name);
+      findings_.warn("topic-guessed", place, "it is taken from {}; if that is wrong, {}", sources[0], kSeeDraft);
+    } else if (!sources.empty()) {
+      findings_.warn("topic-guessed", place, "it is not made, since it could be any or all of {}; {}",
+                     fmt::join(sources, ", "), kSeeDraft);
+    }
+  }
+
+  std::span<const RecordingIndex> recordings_;
+  Findings& findings_;
+  std::vector<ChosenStream> streams_;
+  std::set<std::string> left_out_;
+  std::set<std::string> housekeeping_;
+};
+
+}  // namespace
+
+std::vector<std::string> words_of(std::string_view name) {
+  std::vector<std::string> words;
+  bool is_in_word = false;
+  for (const unsigned char c : name) {
+    const bool is_letter = std::isalpha(c) != 0;
+    if (is_letter && !is_in_word) words.emplace_back();
+    if (is_letter) words.back() += static_cast<char>(std::tolower(c));
+    is_in_word = is_letter;
+  }
+  return words;
+}
+
+const Series& require_series(const RecordingIndex& recording, const std::string& topic, const std::string& field) {
+  const Place place{.file = recording.recording.path.str()};
+  const auto found = recording.topics.find(topic);
+  if (found == recording.topics.end() || found->second.messages == 0) {
+    throw Error(ErrorKind::Missing, "there is no message on {}", topic)
+        .at(place)
+        .classify("topic-missing")
+        .advise(fmt::format("`robospool inspect` lists the topics. To do without this one: {} {}", kSkipTopics,
+                            shell_quoted(topic)));
+  }
+  const Series* series = recording.find(topic, field);
+  const std::string& problem = series == nullptr || series->problem.empty() ? found->second.problem : series->problem;
+  if (!problem.empty()) {
+    throw Error(ErrorKind::Unsupported, "{} cannot be read: {}", source_of(topic, field), problem).at(place);
+  }
+  if (series != nullptr) return *series;
+  std::vector<std::string> fields;
+  for (const Series& one : recording.series) {
+    if (one.topic == topic) fields.push_back(fmt::format("\"{}\"", one.field));
+  }
+  throw Error(ErrorKind::Missing, "{} has nothing under the `field` \"{}\"; it has {}", topic, field,
+              fmt::join(fields, ", "))
+      .at(place)
+      .classify("topic-missing");
+}
+
+std::vector<const Track*> tracks_of(const ChosenStream& stream, const RecordingIndex& recording) {
+  const Series& series = require_series(recording, stream.request.topic, field_of(stream.request));
+  const Place place{.file = recording.recording.path.str(), .feature = stream.feature.name};
+  const auto is_same_camera = [&] {
+    return series.form.shape == stream.feature.picture_shape() && series.form.coding == stream.feature.camera->coding;
+  };
+  if (series.content != stream.content || (stream.feature.camera && !is_same_camera())) {
+    throw Error(ErrorKind::Corrupt, "{} has another type, size or coding than in the first recording", series.topic)
+        .at(place)
+        .classify("topic-missing")
+        .advise(fmt::format("Convert the recordings apart, or give {} {}", kSkipTopics, shell_quoted(series.topic)));
+  }
+  std::vector<const Track*> tracks;
+  for (const std::string& name : stream.request.elements) {
+    const size_t found = std::ranges::find(series.names, name) - series.names.begin();
+    if (found == series.names.size()) {
+      throw Error(ErrorKind::Missing, "{} has no '{}'; it has {}", stream.feature.stored_name, name,
+                  shortened(fmt::to_string(fmt::join(series.names, ", ")), 1000))
+          .at(place)
+          .classify("topic-missing")
+          .advise(fmt::format("List those to take as its `elements`: {}.", kSeeDraft));
+    }
+    if (series.content == Series::Content::Joints) tracks.push_back(&series.tracks[found]);
+  }
+  if (series.content == Series::Content::Joints) return tracks;
+  for (const Track& track : series.tracks) tracks.push_back(&track);
+  return tracks;
+}
+
+std::vector<streams::Stream> timelines_of(const ChosenStream& stream, const RecordingIndex& recording) {
+  std::vector<streams::Stream> timelines;
+  for (const Track* track : tracks_of(stream, recording)) {
+    const auto is_same = [&](const streams::Stream& one) { return one.times.data() == track->times->data(); };
+    if (std::ranges::any_of(timelines, is_same)) continue;
+    timelines.push_back(
+        {stream.feature.name, *track->times, track->is_static ? Kind::Latched : stream.request.kind.value()});
+  }
+  if (stream.request.policy == Policy::All && timelines.size() > 1) {
+    throw Error(ErrorKind::Usage, "its joints come in different messages, so \"all\" cannot put them in rows")
+        .at({.file = recording.recording.path.str(), .feature = stream.feature.name})
+        .advise("Make a stream of each group of joints, with `elements`.");
+  }
+  return timelines;
+}
+
+Choice choose_streams(std::span<const RecordingIndex> recordings, const Settings& settings, Findings& findings) {
+  Choice choice{.task_topic = settings.task_topic};
+  if (choice.task_topic.empty() && settings.streams.empty())
+    choice.task_topic = default_task_topic(recordings, settings);
+  for (const StreamRequest& request : settings.streams) {
+    choice.streams.push_back(within({.feature = request.name}, [&] { return resolve(request, recordings, findings); }));
+  }
+  if (settings.streams.empty())
+    choice.streams = DefaultChoice(recordings, settings, choice.task_topic, findings).take();
+  if (!choice.streams.empty()) return choice;
+  throw Error(ErrorKind::Unsupported, "no topic has pictures, or numbers of a fixed shape")
+      .at({.file = recordings.front().recording.path.str()})
+      .advise("`robospool inspect` lists the topics. A recipe can name a part of a message, or two frames of TF.");
+}
+
+}  // namespace robospool::logs

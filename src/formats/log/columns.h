@@ -1,0 +1,20 @@
+#pragma once
+
+#include "formats/log/choice.h"
+
+/// A stream's values at the steps of a grid.
+namespace robospool::logs {
+
+ArrayPtr numbers_at(const streams::Grid& grid, const ChosenStream& stream, const RecordingIndex& recording,
+                    const Numbers& numbers);
+
+/// For Policy::All: the seconds from each step to each of its samples, which are 0 or less.
+ArrayPtr sample_times_at(const streams::Grid& grid, const Track& track);
+
+/// Steps before the first text have that text.
+ArrayPtr texts_at(const streams::Grid& grid, const Track& track, streams::Policy policy);
+
+/// Stills are read from the log when they are asked for. Of video, the packets that these steps need are read now.
+Clip frames_at(const streams::Grid& grid, const ChosenStream& stream, const RecordingIndex& recording);
+
+}  // namespace robospool::logs

@@ -1,0 +1,486 @@
+"""Topics become features, and their messages steps."""
+
+import subprocess
+
+import numpy as np
+import pytest
+
+import robospool
+from support import coded_pictures
+from support.command import check, convert, inspect, repair, run
+
+pytest.importorskip("rosbags")
+
+from support.robot_recordings import JOINTS, START, Log, coded, numbers_in, teleoperation, ticks
+
+pytestmark = pytest.mark.filterwarnings("ignore::robospool.DataWarning")
+TOP, WRIST, STATE = "observation.images.top", "observation.images.wrist", "observation.state"
+
+
+@pytest.fixture(scope="module")
+def takes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("takes")
+    for take, name in enumerate(["take_1", "take_2", "take_10"]):
+        teleoperation(folder / name, take)
+    return folder
+
+
+def recipe(folder, source="", *streams, top=""):
+    path = folder / "recipe.toml"
+    tables = "".join("[[source.stream]]\n" + "".join(f"{k} = {v!r}\n" for k, v in one.items()) for one in streams)
+    path.write_text(f"{top}\n[source]\n{source}\n{tables}")
+    return path
+
+
+def frames(episode, camera):
+    return [numbers_in(picture) for picture in episode[camera][:]]
+
+
+def findings(path, code, *options):
+    return [finding for finding in check(path, *options) if finding["code"] == code]
+
+
+def with_clock(seconds=2, start=0.0, log=None):
+    """A log whose state is the time."""
+    log = log or Log()
+    for time in ticks(100, seconds, start):
+        log.joints("/joint_states", time, {"clock": time})
+    return log
+
+
+def assert_take(episode, take):
+    assert frames(episode, TOP) == [(take, 0, frame) for frame in range(60)]
+    assert np.diff([frame for _, _, frame in frames(episode, WRIST)]).tolist() == [1] * 59
+    # Steps fall half a period after the first camera's frames, whose jitter averages 4 ms.
+    steps = 0.05 + 0.004 + (np.arange(60) + 0.5) / 30
+    for name, period in [(STATE, 0.005), ("action", 0.01)]:
+        ages = steps[:, None] - (episode[name] - [0, 10, 20])
+        assert ages.min() > -0.002 and ages.max() < period + 0.003
+    assert episode.task == f"stack {take}"
+
+
+@pytest.mark.parametrize("container", ["mcap", "sqlite", "ros1"])
+def test_a_plain_bag_needs_no_recipe(container, tmp_path):
+    source = teleoperation(tmp_path / "bag", container=container)
+    dataset = robospool.open(source)
+    assert (len(dataset), dataset.fps) == (1, 30)
+    assert_take(dataset[0], 0)
+    np.testing.assert_array_equal(dataset[0]["joint_states.velocity"], -dataset[0][STATE])
+    features = inspect(source)["features"]
+    assert features[STATE]["names"] == JOINTS
+    assert [features[name]["role"] for name in (STATE, "action", "joint_states.velocity")] == [
+        "state",
+        "target",
+        "velocity",
+    ]
+
+
+@pytest.mark.parametrize("target", ["lerobot", "rlds", "hf"])
+def test_a_folder_of_bags_converts(takes, target, tmp_path):
+    dataset = robospool.open(convert(takes, tmp_path / "out", "--to", target))
+    assert len(dataset) == 3
+    for take in range(3):
+        assert_take(dataset[take], take)
+    assert [dataset[take].metadata["recording_name"] for take in range(3)] == ["take_1", "take_2", "take_10"]
+
+
+def test_numbers_that_memory_cannot_hold_are_read_again(takes):
+    dataset = robospool.open(takes, memory=1000, threads=1)
+    for take in (2, 0, 1):
+        assert_take(dataset[take], take)
+
+
+def test_the_other_jobs(takes):
+    assert [finding for finding in check(takes, "--deep") if finding["severity"] == "error"] == []
+    assert STATE in run("stats", takes).stdout
+    dataset = robospool.open(takes)
+    batch = next(iter(robospool.Loader(dataset, 16, seed=1)))
+    for picture, state in zip(batch[TOP], batch[STATE], strict=True):
+        take, _, frame = numbers_in(picture)
+        np.testing.assert_allclose(state, dataset[take][STATE][frame], rtol=1e-6)
+
+
+def test_inspect_lists_the_topics(takes):
+    topics = inspect(takes)["topics"]
+    assert topics["/task"] == {"type": "std_msgs/String", "messages": 3, "rate": None}
+    assert topics["/joint_states"] == {
+        "type": "sensor_msgs/JointState",
+        "messages": 1320,
+        "rate": pytest.approx(200, 0.01),
+    }
+    assert "sensor_msgs/CompressedImage" in run("inspect", takes).stdout
+
+
+def test_the_draft_gives_the_defaults(takes, tmp_path):
+    (tmp_path / "draft.toml").write_text(run("inspect", takes, "--draft-recipe").stdout)
+    drafted = robospool.open(takes, recipe=tmp_path / "draft.toml")
+    assert list(drafted.features) == list(robospool.open(takes).features)
+    assert_take(drafted[1], 1)
+
+
+def test_two_arms_are_not_guessed_but_drafted(tmp_path):
+    log = Log()
+    for time in ticks(50, 1):
+        log.joints("/left/joint_states", time, {"a": time, "b": 1})
+        log.joints("/right/joint_states", time, {"a": -time})
+    source = log.write(tmp_path / "bag")
+    assert STATE not in inspect(source)["features"]
+    assert "/right/joint_states" in findings(source, "topic-guessed")[0]["message"]
+    (tmp_path / "draft.toml").write_text(run("inspect", source, "--draft-recipe").stdout)
+    state = robospool.open(source, recipe=tmp_path / "draft.toml")[0][STATE]
+    np.testing.assert_allclose(state, [[time, 1, -time] for time in ticks(50, 1)], atol=1e-7)
+
+
+def test_fps_sets_the_steps(takes, tmp_path):
+    for dataset in robospool.open(takes, fps=10), robospool.open(takes, recipe=recipe(tmp_path, top="fps = 10")):
+        assert dataset.fps == 10
+        assert [frame for _, _, frame in frames(dataset[0], TOP)] == list(range(0, 60, 3))
+
+
+def test_joints_in_separate_messages_are_held_apart(tmp_path):
+    log = Log()
+    for time in ticks(100, 2):
+        log.joints("/joint_states", time, {"arm": time})
+    for time in ticks(20, 2, 0.102):
+        log.joints("/joint_states", time, {"gripper": time})
+    state = robospool.open(log.write(tmp_path / "bag"))[0][STATE]
+    np.testing.assert_allclose(state[:, 1], ticks(20, 2, 0.102)[: len(state)])
+    np.testing.assert_allclose(state[:, 0], np.minimum(state[:, 1] + 0.018, 1.99))
+
+
+def test_a_dropout_is_held_and_reported(tmp_path):
+    log = with_clock(3)
+    times = ticks(10, 3, 0.001)
+    log.camera("/top/compressed", np.delete(times, range(10, 18)))
+    source = log.write(tmp_path / "bag")
+    assert [frame for _, _, frame in frames(robospool.open(source)[0], TOP)] == [*range(10), *[9] * 8, *range(10, 22)]
+    (stale,) = findings(source, "stream-stale")
+    assert (stale["feature"], stale["step"]) == (TOP, 12)
+
+
+def test_a_leader_that_dies_is_held_and_reported(tmp_path):
+    log = with_clock()
+    for time in ticks(100, 1):
+        log.joints("/leader", time, {"clock": time})
+    source = log.write(tmp_path / "bag")
+    np.testing.assert_allclose(robospool.open(source)[0]["action"][:, 0], np.minimum(ticks(100, 2), 0.99))
+    assert findings(source, "stream-stale")[0]["feature"] == "action"
+
+
+def test_a_dead_camera_ends_the_episode_and_a_minor_topic_does_not(tmp_path):
+    log = with_clock(5)
+    log.camera("/top/compressed", ticks(10, 3, 0.001))
+    log.add("/bumper", 2.5, log.make("std_msgs/Bool", True))
+    source = log.write(tmp_path / "bag")
+    assert inspect(source)["steps"] == 30
+    assert "ends early" in findings(source, "stream-trimmed")[0]["message"]
+    assert findings(source, "topic-left-out")[0]["feature"] == "/bumper"
+    assert inspect(source, "--skip-topics", "/top/*,bumper")["steps"] == 500
+
+
+def test_a_bag_without_the_camera_stops_a_conversion_and_repair_leaves_it_out(tmp_path):
+    for name in "abc":
+        log = with_clock()
+        if name != "b":
+            log.camera("/top/compressed", ticks(10, 2, 0.001))
+        if name == "c":
+            log.camera("/rare/compressed", ticks(10, 2, 0.001))
+            log.joints("/joint_states", 1, {"stray": 1})
+        log.write(tmp_path / "bags" / name)
+    with pytest.raises(robospool.MissingError, match=r"bags/b.*no message on /top/compressed"):
+        robospool.open(tmp_path / "bags")
+    assert findings(tmp_path / "bags", "log-left-out")[0]["file"].endswith("bags/b")
+    assert {"/rare/compressed", "/joint_states:position"} <= {
+        finding["feature"] for finding in findings(tmp_path / "bags", "topic-left-out")
+    }
+    repair(tmp_path / "bags", tmp_path / "out", "--to", "lerobot")
+    assert list(robospool.open(tmp_path / "out").lengths) == [20, 20]
+
+
+def test_messages_that_arrive_in_bursts_keep_their_rate(tmp_path):
+    log = Log()
+    for index in range(2000):
+        log.joints("/joint_states", index // 20 * 0.04 + index % 20 * 1e-5, {"a": index})
+    assert inspect(log.write(tmp_path / "bag"))["fps"] == pytest.approx(500, 0.02)
+
+
+def test_a_damaged_message_is_reported(tmp_path):
+    log = with_clock()
+    log.joints("/joint_states", 0.5001, {"clock": 99}, damaged=True)
+    source = log.write(tmp_path / "bag")
+    assert findings(source, "message-undecodable")[0]["severity"] == "error"
+    np.testing.assert_allclose(robospool.open(source)[0][STATE][:, 0], ticks(100, 2))
+
+
+def test_policies(tmp_path):
+    log = Log()
+    log.camera("/top/compressed", ticks(10, 2, 0.2))
+    times = ticks(70, 2.5, jitter=0.004)
+    for time in times:
+        force, torque = log.make("geometry_msgs/Vector3", time, time**2, 0), log.make("geometry_msgs/Vector3", 0, 0, 1)
+        log.add(
+            "/ft",
+            time,
+            log.make("geometry_msgs/WrenchStamped", log.header(time), log.make("geometry_msgs/Wrench", force, torque)),
+        )
+    streams = [
+        {"name": policy, "topic": "/ft", "field": "wrench.force", "elements": ["y", "x"], "align": policy}
+        for policy in ("hold", "nearest", "linear", "all")
+    ]
+    source, file = (
+        log.write(tmp_path / "bag"),
+        recipe(tmp_path, "", {"name": TOP, "topic": "/top/compressed"}, *streams),
+    )
+    episode = robospool.open(convert(source, tmp_path / "out", "--to", "lerobot", "--recipe", file, "--task", "push"))[
+        0
+    ]
+    steps, values = ticks(10, 2, 0.25), np.stack([times**2, times], axis=1)
+    np.testing.assert_array_equal(episode["hold"], values[np.searchsorted(times, steps) - 1])
+    np.testing.assert_array_equal(episode["nearest"], values[abs(times - steps[:, None]).argmin(axis=1)])
+    np.testing.assert_allclose(episode["linear"][:, 0], np.interp(steps, times, times**2), atol=1e-7)
+    for step, rows, offsets in zip(steps, episode["all"], episode["all_offsets"], strict=True):
+        own = (times > step - 0.1) & (times <= step)
+        np.testing.assert_array_equal(rows, values[own])
+        np.testing.assert_allclose(offsets, times[own] - step, atol=1e-7)
+
+
+def test_header_stamps_make_up_for_a_late_camera(tmp_path):
+    log = with_clock(3)
+    for frame, time in enumerate(ticks(10, 2, 0.001)):
+        log.compressed("/top/compressed", time + 0.5, coded(coded_pictures.picture(0, 0, frame), "PNG"), stamp=time)
+    source = log.write(tmp_path / "bag")
+    assert "/top/compressed are 0.5 s behind" in findings(source, "clock-skew")[0]["message"]
+    for clock, delay in [("log", 0.5), ("header", 0)]:
+        episode = robospool.open(source, recipe=recipe(tmp_path, f"clock = '{clock}'"))[0]
+        np.testing.assert_allclose(episode[STATE][:, 0], ticks(10, 2, 0.05 + delay))
+
+
+@pytest.mark.parametrize(("shift", "cause"), [(-100, "100 s from the recorder's clock"), (None, "the stamp 0")])
+def test_stamps_on_another_clock_are_refused(shift, cause, tmp_path):
+    log = Log()
+    for time in ticks(10, 1):
+        log.joints("/joint_states", time, {"a": time}, stamp=time + shift if shift else -START // 10**9)
+    stream = {"name": "a", "topic": "/joint_states", "field": "position"}
+    with pytest.raises(robospool.Error, match=cause):
+        robospool.open(log.write(tmp_path / "bag"), recipe=recipe(tmp_path, "clock = 'header'", stream))
+
+
+@pytest.mark.parametrize(
+    ("kind", "marks", "spans"),
+    [
+        ("Bool", {0.5: True, 0.7: True, 1: False, 1.5: True}, [(0.5, 1), (1.5, 2)]),
+        ("String", {0.5: "START", 0.7: "nice", 1: "episode_end"}, [(0.5, 1)]),
+        ("Int32", {0.5: 0, 0.7: 0, 1: 1}, [(0.5, 1), (1, 2)]),
+        ("Empty", {0.5: 0, 0.7: 0}, [(0.5, 0.7), (0.7, 2)]),
+    ],
+)
+def test_a_marker_cuts_episodes(kind, marks, spans, tmp_path):
+    log = with_clock()
+    for time, value in marks.items():
+        log.add("/mark", time, log.make(f"std_msgs/{kind}", value))
+    dataset = robospool.open(log.write(tmp_path / "bag"), recipe=recipe(tmp_path, "marker = '/mark'"))
+    for episode, (start, end) in zip(dataset, spans, strict=True):
+        np.testing.assert_allclose(episode[STATE][:, 0], ticks(100, end - start, start))
+
+
+def test_gaps_cut_episodes_and_no_command_crosses_one(tmp_path):
+    log = with_clock(1, 10, with_clock(1))
+    for time in (0, 10.2):
+        log.add("/arm/command", time, log.make("lab/GroupCommand", "arm", np.float32([time, 1])))
+    first, second = robospool.open(log.write(tmp_path / "bag"), recipe=recipe(tmp_path, "gap = 2"))
+    np.testing.assert_allclose(first[STATE][:, 0], ticks(100, 1))
+    np.testing.assert_allclose(second[STATE][:, 0], ticks(100, 0.8, 10.2))
+    np.testing.assert_allclose(second["action"], [[10.2, 1]] * 80)
+
+
+def test_numbers_whose_meaning_changes_are_left_out(tmp_path):
+    log = with_clock()
+    for index, time in enumerate(ticks(10, 2)):
+        log.add("/command", time, log.make("lab/GroupCommand", ["arm", "gripper"][index % 2], np.float32([time])))
+    source = log.write(tmp_path / "bag")
+    assert "action" not in inspect(source)["features"]
+    assert findings(source, "topic-left-out")[0]["feature"] == "/command"
+
+
+@pytest.mark.parametrize("points", [1, 2])
+def test_trajectories_are_commands_but_plans_are_not(points, tmp_path):
+    log, none = with_clock(), np.zeros(0)
+    for index, time in enumerate(ticks(100, 2)):
+        order = slice(None, None, -1 if index % 2 else 1)
+        delay = log.make("builtin_interfaces/Duration", 0, 0)
+        point = log.make(
+            "trajectory_msgs/JointTrajectoryPoint", np.array([time, 5])[order].copy(), none, none, none, delay
+        )
+        log.add(
+            "/arm",
+            time,
+            log.make("trajectory_msgs/JointTrajectory", log.header(time), ["a", "b"][order], [point] * points),
+        )
+    source = log.write(tmp_path / "bag")
+    if points == 1:
+        np.testing.assert_allclose(robospool.open(source)[0]["action"], [[time, 5] for time in ticks(100, 2)])
+    else:
+        assert "plans" in findings(source, "topic-left-out")[0]["message"]
+
+
+def about_z(angle):
+    return np.array([0, 0, np.sin(angle / 2), np.cos(angle / 2)])
+
+
+def matrix_of(quaternion):
+    cross = np.cross(np.eye(3), quaternion[:3])
+    return np.eye(3) + 2 * quaternion[3] * cross + 2 * cross @ cross
+
+
+def test_a_pose_is_blended_the_short_way(tmp_path):
+    log = Log()
+    for index, time in enumerate(ticks(20, 1)):
+        turn = log.make("geometry_msgs/Quaternion", *about_z(time) * (-1) ** index)
+        pose = log.make("geometry_msgs/Pose", log.make("geometry_msgs/Point", time, 0, 0), turn)
+        log.add("/tool", time, log.make("geometry_msgs/PoseStamped", log.header(time), pose))
+    source, file = (
+        log.write(tmp_path / "bag"),
+        recipe(tmp_path, "", {"name": "tool", "topic": "/tool", "align": "linear"}),
+    )
+    assert inspect(source)["features"]["tool"]["role"] == "[0:3]=state, [3:7]=state:quaternion-xyzw"
+    poses = robospool.open(source, recipe=file)[0]["tool"][:-1]
+    np.testing.assert_allclose(poses[:, 0], ticks(20, 0.95, 0.025))
+    np.testing.assert_allclose(poses[:, 3:], [about_z(angle) for angle in poses[:, 0]], atol=1e-7)
+
+
+def test_a_pose_from_tf(tmp_path):
+    log, random = Log("ros1"), np.random.default_rng(0)
+
+    def send(topic, time, parent, child):
+        matrix, turn = np.eye(4), random.normal(size=4)
+        turn /= np.linalg.norm(turn)
+        matrix[:3, :3], matrix[:3, 3] = matrix_of(turn), random.normal(size=3)
+        parts = log.make("geometry_msgs/Vector3", *matrix[:3, 3]), log.make("geometry_msgs/Quaternion", *turn)
+        edge = log.make(
+            "geometry_msgs/TransformStamped",
+            log.header(time, parent),
+            child,
+            log.make("geometry_msgs/Transform", *parts),
+        )
+        log.add(topic, time, log.make("tf2_msgs/TFMessage", [edge]))
+        return matrix
+
+    base = np.linalg.inv(send("/tf_static", 0.4, "world", "table") @ send("/tf_static", 0.5, "table", "base"))
+    expected = np.array([base @ send("/tf", t, "/world", "arm") @ send("/tf", t, "arm", "tool") for t in ticks(10, 1)])
+    source = log.write(tmp_path / "bag")
+    poses = robospool.open(source, recipe=recipe(tmp_path, "", {"name": "pose", "frames": ["base", "tool"]}))[0]["pose"]
+    np.testing.assert_allclose(poses[:, :3], expected[:, :3, 3])
+    np.testing.assert_allclose([matrix_of(turn) for turn in poses[:, 3:]], expected[:, :3, :3], atol=1e-12)
+    with pytest.raises(robospool.Error, match="arm > tool"):
+        robospool.open(source, recipe=recipe(tmp_path, "", {"name": "pose", "frames": ["base", "hand"]}))
+
+
+def raw_pictures():
+    """By encoding: what is stored, and what it means."""
+    random = np.random.default_rng(0)
+    colour, depth = random.integers(0, 256, (6, 8, 4), np.uint8), random.integers(0, 60000, (6, 8, 1), np.uint16)
+    rgb = colour[..., :3]
+    yield from [
+        ("rgb8", rgb, rgb),
+        ("bgr8", rgb[..., ::-1], rgb),
+        ("rgba8", colour, rgb),
+        ("mono8", rgb[..., :1], rgb[..., :1]),
+    ]
+    yield from [
+        ("bgra8", colour[..., [2, 1, 0, 3]], rgb),
+        ("16UC1", depth.astype(">u2"), depth),
+        ("mono16", depth, depth),
+    ]
+    yield "32FC1", depth / np.float32(1000), depth / np.float32(1000)
+    # Bilinear demosaicing is exact on a ramp, away from the edges.
+    y, x = np.mgrid[:6, :8]
+    ramp = np.uint8((4 * x + 8 * y)[..., None] + [150, 70, 0])
+    for tile in ("rggb", "bggr", "gbrg", "grbg"):
+        yield f"bayer_{tile}8", ramp[y, x, np.array(["rgb".index(c) for c in tile])[y % 2 * 2 + x % 2]], ramp
+    orange = np.broadcast_to(np.uint8([200, 100, 50]), (6, 8, 3))
+    yield "yuv422", np.tile(np.uint8([91, 123, 175, 123]), (6, 4)), orange
+    yield "yuv422_yuy2", np.tile(np.uint8([123, 91, 123, 175]), (6, 4)), orange
+
+
+def test_raw_pictures_with_padded_rows(tmp_path):
+    log, cases = Log(), list(raw_pictures())
+    for encoding, stored, _ in [*cases, ("8UC3", *cases[0][1:])]:
+        rows = np.pad(np.frombuffer(stored.tobytes(), np.uint8).reshape(6, -1), [(0, 0), (0, 3)])
+        for time in ticks(10, 0.2):
+            fields = 6, 8, encoding, stored.dtype.byteorder == ">", rows.shape[1], rows.ravel()
+            log.add(f"/c_{encoding}/image_raw", time, log.make("sensor_msgs/Image", log.header(time), *fields))
+    source = log.write(tmp_path / "bag")
+    episode = robospool.open(source)[0]
+    for encoding, _, expected in cases:
+        found = episode[f"observation.images.c_{encoding}"][1]
+        inner = np.s_[1:-1, 1:-1] if "bayer" in encoding else np.s_[:]
+        assert found.dtype == expected.dtype
+        np.testing.assert_allclose(found[inner], expected[inner], atol=1 if "yuv" in encoding else 0, err_msg=encoding)
+    assert inspect(source)["features"]["observation.images.c_16UC1"]["kind"] == "depth"
+    assert "'8UC3'" in findings(source, "topic-left-out")[0]["message"]
+
+
+def test_compressed_depth_stays_exact(tmp_path):
+    log, codes = Log(), np.uint16([[0, 0, 5, 4], [1000, 0, 0, 0]])
+    header = np.float32([0, 1010, -9.1]).tobytes()
+    # 2 zeros; 3 values, which change by +5, -1 and +996; 3 zeros; no values.
+    rvl = np.uint32([4, 2, 0x23A1189F, 0x33000000]).tobytes()
+    for time in ticks(10, 0.2):
+        log.compressed("/mm", time, header + coded(codes, "PNG"), "16UC1; compressedDepth png")
+        log.compressed("/m", time, header + coded(codes, "PNG"), "32FC1; compressedDepth")
+        log.compressed("/rvl", time, header + rvl, "16UC1; compressedDepth rvl")
+    episode = robospool.open(convert(log.write(tmp_path / "bag"), tmp_path / "out", "--to", "hf"))[0]
+    np.testing.assert_array_equal(episode["observation.images.mm"][1][..., 0], codes)
+    np.testing.assert_array_equal(episode["observation.images.rvl"][1][..., 0], codes)
+    np.testing.assert_allclose(
+        episode["observation.images.m"][1][..., 0], np.where(codes, 1010 / (codes + 9.1), np.nan), 1e-6
+    )
+
+
+def video_log(path, codec, *options, first=0):
+    pictures = np.stack([coded_pictures.picture(0, 0, frame) for frame in range(30)])
+    muxer = {"h264": "h264", "h265": "hevc"}[codec]
+    command = f"ffmpeg -v error -f rawvideo -pix_fmt rgb24 -s 128x64 -i - -c:v libx{codec[1:]} -pix_fmt yuv420p -g 10"
+    command += f" -x{codec[1:]}-params aud=1:repeat-headers=1:scenecut=0:{':'.join(options)} -f {muxer} -"
+    stream = subprocess.run(command.split(), input=pictures.tobytes(), capture_output=True, check=True).stdout
+    delimiter = b"\0\0\0\1" + {"h264": b"\x09", "h265": b"\x46"}[codec]
+    log = with_clock(3)
+    for time, packet in list(zip(ticks(10, 3, 0.001), stream.split(delimiter)[1:], strict=True))[first:]:
+        log.add(
+            "/top",
+            time,
+            log.make("foxglove_msgs/CompressedVideo", "", np.frombuffer(delimiter + packet, np.uint8), codec),
+        )
+    return log.write(path)
+
+
+@pytest.mark.parametrize("codec", ["h264", "h265"])
+def test_video_starts_at_its_first_key_frame(codec, tmp_path):
+    source = video_log(tmp_path / "bag", codec, "bframes=0", first=4)
+    written = convert(source, tmp_path / "out", "--to", "lerobot", "--task", "look")
+    for episode in robospool.open(source)[0], robospool.open(written)[0]:
+        assert frames(episode, TOP) == [(0, 0, frame) for frame in range(10, 30)]
+        np.testing.assert_allclose(episode[STATE][:, 0], ticks(10, 2, 1.05))
+    assert numbers_in(robospool.open(source)[0][TOP][17]) == (0, 0, 27)
+
+
+def test_video_with_b_frames_is_left_out(tmp_path):
+    source = video_log(tmp_path / "bag", "h264", "bframes=2", "b-adapt=0")
+    assert "B-frames" in findings(source, "topic-left-out")[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("stream", "cause"),
+    [
+        ({"topic": "/joints"}, "no message on /joints"),
+        ({"topic": "/joint_states"}, '"position", "velocity"'),
+        ({"topic": "/joint_states", "field": "position", "elements": ["knee"]}, "no 'knee'; it has shoulder"),
+        ({"topic": "/joint_states", "field": "speed"}, "no field 'speed'"),
+        ({"topic": "/leader/joint_states", "field": "position", "align": "linear"}, "only a sensor's"),
+        ({"topic": "/top/image_raw/compressed", "align": "all"}, "cannot be aligned"),
+        ({"topic": "/task", "align": "cubic"}, "line 4.*no way to align"),
+    ],
+)
+def test_mistakes_in_a_recipe(takes, stream, cause, tmp_path):
+    with pytest.raises(robospool.Error, match=cause):
+        robospool.open(takes, recipe=recipe(tmp_path, "", {"name": "x", **stream}))
