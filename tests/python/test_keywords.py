@@ -12,7 +12,7 @@ from support.array_files import write_robomimic
 from support.command import run, sample
 
 # What only makes sense on a command line, or is a function or an argument of its own in Python.
-NOT_KEYWORDS = {"help", "json", "output", "dry_run", "ray", "export"}
+NOT_KEYWORDS = {"draft_recipe", "help", "json", "output", "dry_run", "ray", "export"}
 # A flag that is given once for each entry of the keyword.
 PLURALS = {"window": "windows"}
 FUNCTIONS = {

@@ -61,8 +61,8 @@ std::string plain_name(std::string_view topic, char separator) {
 }
 
 std::string short_camera_topic(std::string topic) {
-  for (const std::string_view end : {"/compressed", "/image_raw", "/image_rect_raw", "/image_rect_color", "/image_rect",
-                                     "/image_color", "/image", "/color", "/rgb"}) {
+  for (const std::string_view end : {"/compressed", "/compressedDepth", "/image_raw", "/image_rect_raw",
+                                     "/image_rect_color", "/image_rect", "/image_color", "/image", "/color", "/rgb"}) {
     if (topic.ends_with(end) && topic.size() > end.size()) topic.resize(topic.size() - end.size());
   }
   return topic;

@@ -239,7 +239,7 @@ PictureForm form_of_picture(const Value& message) {
   const std::string_view data = message.field("data").bytes();
   if (data.empty()) throw Error(ErrorKind::Corrupt, "the picture is empty");
   if (mentions(format, "compressedDepth")) {
-    const PictureForm codes = form_of_depth_codes(format, data);
+    PictureForm codes = form_of_depth_codes(format, data);
     if (!mentions(format, "32FC1")) return codes;
     return {Coding::Raw, {codes.shape.height, codes.shape.width, 1, DType::Float32}, "m"};
   }

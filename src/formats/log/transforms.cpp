@@ -67,6 +67,7 @@ Series TransformTree::chain(const std::string& topic, const std::vector<std::str
   const auto common = std::ranges::find_first_of(up, down);
   if (common == up.end()) {
     std::vector<std::string> links;
+    links.reserve(edges_.size());
     for (const auto& [child, edge] : edges_) links.push_back(fmt::format("{} > {}", edge.parent, child));
     series.problem = fmt::format("no transforms lead from '{}' to '{}'; there are: {}", frames[0], frames[1],
                                  shortened(fmt::to_string(fmt::join(links, ", ")), 1000));
