@@ -8,7 +8,7 @@ add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
 # Optimising the tests would double the build time and check nothing more.
 target_compile_options(test_support PUBLIC -O0)
-target_link_libraries(test_support PUBLIC robospool GTest::gmock)
+target_link_libraries(test_support PUBLIC robospool GTest::gmock PRIVATE PkgConfig::logs)
 compile_by_folder(test_support)
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
@@ -21,7 +21,7 @@ add_library(faults MODULE support/faults.c)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 
 add_executable(dump_log formats/log/dump_log.cpp)
-target_compile_options(dump_log PRIVATE -O0)
+target_compile_options(dump_log PRIVATE -O1)
 target_link_libraries(dump_log PRIVATE robospool)
 
 # It needs Clang: see `make fuzz`.

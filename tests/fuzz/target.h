@@ -37,10 +37,13 @@ NamedTarget named(const char* name) {
 std::vector<NamedTarget> text_targets();
 /// Of what lies on the disk.
 std::vector<NamedTarget> file_targets();
+/// Of robot logs.
+std::vector<NamedTarget> log_targets();
 
 inline std::vector<NamedTarget> all_targets() {
   std::vector<NamedTarget> targets = text_targets();
   for (const NamedTarget& target : file_targets()) targets.push_back(target);
+  for (const NamedTarget& target : log_targets()) targets.push_back(target);
   return targets;
 }
 

@@ -239,8 +239,8 @@ def read_with_rosbags(path):
             yield time, connection.topic, bytes(payload), value
 
 
-# rosbags has their types built in, and we do not.
-UNDEFINED = ("/rosout", "/parameter_events", "/events/write_split")
+# These logs do not define them, and only rosbags has them built in.
+UNDEFINED = ("rcl_interfaces/Log", "sensor_msgs/BatteryState")
 
 
 def test_public_ros_logs(corpus):
@@ -254,7 +254,7 @@ def test_public_ros_logs(corpus):
             ours = sorted(zip(rows(recording), values(recording), strict=True), key=lambda row: row[0])
             assert [row for row, _ in ours] == [row[:3] for row in theirs], path
             for (row, value), (*_, expected) in zip(ours, theirs, strict=True):
-                if expected is None or (row[1] in UNDEFINED and isinstance(value, str)):
+                if expected is None or (isinstance(value, str) and value.endswith(UNDEFINED)):
                     assert "holds no" in value
                 else:
                     assert value == expected, (path, row[1])

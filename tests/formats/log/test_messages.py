@@ -154,7 +154,7 @@ def test_protobuf(decoded):
     inner = wire(1, b"In") + described(b"x", 1, 1) + described(b"n", 2, 5)
     outer = wire(1, b"Out") + wire(3, inner) + described(b"data", 300, 12) + described(b"name", 1, 9)
     outer += described(b"joints", 2, 1, label=3) + described(b"steps", 3, 17, label=3)
-    outer += described(b"one", 4, 11, of=b".p.Out.In") + described(b"many", 5, 11, label=3, of=b".p.Out.In")
+    outer += described(b"one", 4, 11, of=b".p.Out.In") + described(b"many", 5, 11, label=3, of=b"Out.In")
     loop = wire(1, b"Loop") + described(b"next", 1, 11, of=b".p.Loop")
     descriptors = wire(1, wire(2, b"p") + wire(4, outer) + wire(4, loop))
     payload = wire(300, b"\1\2") + wire(2, 0.5) + wire(99, 7) + wire(2, struct.pack("<2d", 1, 2)) + wire(1, b"old")

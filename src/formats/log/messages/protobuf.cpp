@@ -121,15 +121,25 @@ class DescriptorSet {
     if (const std::string_view preset = last_of(parts, 7); !preset.empty() && preset != "0" && preset != "false") {
       throw Error(ErrorKind::Unsupported, "{}.{} has a default of its own, which is not read", owner, name);
     }
-    std::string_view type_name = last_of(parts, 6);
-    if (type_name.starts_with('.')) type_name.remove_prefix(1);
-    TypePtr type = element(integer(5), type_name);
+    TypePtr type = element(integer(5), owner, last_of(parts, 6));
     if (!type) throw Error(ErrorKind::Unsupported, "{}.{} is a group or of no known type", owner, name);
     constexpr uint64_t kRepeated = 3;
     return {name, integer(4) == kRepeated ? array_type(type) : type, static_cast<uint32_t>(integer(3))};
   }
 
-  TypePtr element(uint64_t code, std::string_view type_name) {
+  /// protoc writes full names, after a dot. protobuf.js leaves them as in the source, to be sought from `scope`
+  /// outwards.
+  std::string full_name(std::string scope, std::string_view name) const {
+    if (name.starts_with('.')) return std::string(name.substr(1));
+    while (!scope.empty()) {
+      if (std::string full = fmt::format("{}.{}", scope, name); messages_.contains(full)) return full;
+      const size_t dot = scope.rfind('.');
+      scope.resize(dot == std::string::npos ? 0 : dot);
+    }
+    return std::string(name);
+  }
+
+  TypePtr element(uint64_t code, const std::string& owner, std::string_view type_name) {
     using enum Type::Wire;
     switch (code) {
       case 1:
@@ -152,7 +162,7 @@ class DescriptorSet {
       case 9:
         return text_type();
       case 11:
-        return message(std::string(type_name));
+        return message(full_name(owner, type_name));
       case 12:
         return bytes_type();
       case 13:
