@@ -2,6 +2,7 @@
 
 import base64
 import dataclasses
+import functools
 import json
 import math
 import subprocess
@@ -36,11 +37,16 @@ def numbers(values, dtype):
     return f"{dtype}:{base64.b64encode(np.asarray(values, dtype).tobytes()).decode()}"
 
 
+@functools.cache
+def _field_names(kind):
+    names = [field.name for field in dataclasses.fields(kind) if field.default is dataclasses.MISSING]
+    return [name for name in names if not name.startswith("structure_needs")]
+
+
 def plain(value):
     """A message of rosbags, less its constants and the field that stands in an empty one."""
-    if dataclasses.is_dataclass(value):
-        names = [field.name for field in dataclasses.fields(value) if field.default is dataclasses.MISSING]
-        return {name: plain(getattr(value, name)) for name in names if not name.startswith("structure_needs")}
+    if hasattr(value, "__msgtype__"):
+        return {name: plain(getattr(value, name)) for name in _field_names(type(value))}
     if isinstance(value, np.ndarray):
         return numbers(value, value.dtype.name)
     if isinstance(value, list):

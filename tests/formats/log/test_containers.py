@@ -230,8 +230,9 @@ def read_with_rosbags(path):
     store = get_typestore(Stores.EMPTY)
     with (rosbag1 if is_ros1 else rosbag2).Reader(path) as reader:
         for connection in reader.connections:
-            if connection.msgdef.data and connection.msgdef.format.name == "MSG":
-                store.register(get_types_from_msg(connection.msgdef.data, connection.msgtype))
+            if connection.msgdef.format.name == "MSG" and connection.msgtype not in store.types:
+                text = connection.msgdef.data.replace("roslib/Header", "std_msgs/Header")  # rosbags knows only this.
+                store.register(get_types_from_msg(text, connection.msgtype))
         for connection, time, payload in reader.messages():
             known = store if connection.msgtype in store.types else ROS2
             decode = known.deserialize_ros1 if is_ros1 else known.deserialize_cdr

@@ -205,9 +205,11 @@ class ProtobufPayload {
       tape_[place].data = kZero.data();
     } else if (type.kind == Type::Kind::Number) {
       if (run.back().type == WireType::Delimited) throw bad_protobuf();
-      tape_[place].data = numbers(type, run.last(1)).data();
+      const std::string_view bytes = numbers(type, run.last(1));
+      tape_[place] = {bytes.data(), std::ssize(bytes)};
     } else if (type.kind == Type::Kind::Text || type.wire == Type::Wire::Bytes) {
-      tape_[place] = {delimited(run.back()).data(), std::ssize(run.back().bytes)};
+      const std::string_view bytes = delimited(run.back());
+      tape_[place] = {bytes.data(), std::ssize(bytes)};
     } else if (type.is_numbers()) {
       const std::string_view bytes = numbers(*type.element, run);
       tape_[place] = {bytes.data(), std::ssize(bytes) / byte_width(type.element->dtype)};
