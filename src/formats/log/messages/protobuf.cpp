@@ -206,13 +206,13 @@ class ProtobufPayload {
     } else if (type.kind == Type::Kind::Number) {
       if (run.back().type == WireType::Delimited) throw bad_protobuf();
       const std::string_view bytes = numbers(type, run.last(1));
-      tape_[place] = {bytes.data(), std::ssize(bytes)};
+      tape_[place] = {bytes.data(), static_cast<int64_t>(bytes.size())};
     } else if (type.kind == Type::Kind::Text || type.wire == Type::Wire::Bytes) {
       const std::string_view bytes = delimited(run.back());
-      tape_[place] = {bytes.data(), std::ssize(bytes)};
+      tape_[place] = {bytes.data(), static_cast<int64_t>(bytes.size())};
     } else if (type.is_numbers()) {
       const std::string_view bytes = numbers(*type.element, run);
-      tape_[place] = {bytes.data(), std::ssize(bytes) / byte_width(type.element->dtype)};
+      tape_[place] = {bytes.data(), static_cast<int64_t>(bytes.size()) / byte_width(type.element->dtype)};
     } else if (type.kind == Type::Kind::Array) {
       const int64_t first = tape_.add_children(place, std::ssize(run));
       for (int64_t i = 0; i < std::ssize(run); ++i) read(*type.element, run.subspan(i, 1), first + i);
