@@ -224,6 +224,15 @@ def test_finding_recordings(tmp_path):
     assert "take_2_4.mcap: the file is missing" in refusal(tmp_path)
 
 
+def unsigned(value, name=""):
+    """rosbags takes ROS 2's arrays of octets for signed."""
+    if isinstance(value, dict):
+        return {key: unsigned(part, key) for key, part in value.items()}
+    if isinstance(value, list):
+        return [unsigned(part) for part in value]
+    return "u" + value if name.startswith("byte_") and str(value).startswith("int8:") else value
+
+
 def read_with_rosbags(path):
     """(time, topic, payload, value). The value is None where rosbags has no definition."""
     is_ros1 = path.suffix == ".bag"
@@ -234,12 +243,11 @@ def read_with_rosbags(path):
                 text = connection.msgdef.data.replace("roslib/Header", "std_msgs/Header")  # rosbags knows only this.
                 store.register(get_types_from_msg(text, connection.msgtype))
         for connection, time, payload in reader.messages():
-            known = store if connection.msgtype in store.types else ROS2
+            kind = connection.msgtype.replace("/msg/", "/").replace("/", "/msg/")
+            known = store if kind in store.types else ROS2
             decode = known.deserialize_ros1 if is_ros1 else known.deserialize_cdr
-            value = plain(decode(payload, connection.msgtype)) if connection.msgtype in known.types else None
-            if connection.msgtype == "test_msgs/msg/Arrays" and value:  # rosbags takes ROS 2's octets for signed.
-                value.update({name: "u" + value[name] for name in ("byte_values", "byte_values_default")})
-            yield time, connection.topic, bytes(payload), value
+            value = plain(decode(payload, kind)) if kind in known.types else None
+            yield time, connection.topic, bytes(payload), value if is_ros1 else unsigned(value)
 
 
 # These logs do not define them, and only rosbags has them built in.
