@@ -3,11 +3,15 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cmath>
+#include <limits>
 #include <numeric>
 
+#include "base/text.h"
 #include "media/pixels.h"
 #include "media/still.h"
 #include "media/video.h"
+#include "model/columns.h"
 #include "model/customary_names.h"
 #include "model/schema.h"
 
@@ -18,33 +22,133 @@ constexpr int64_t kSmallestFile = 32;
 constexpr std::array kCameraWords = {"image", "img",    "rgb",  "bgr",   "cam",   "pixels",   "video",   "frame",
                                      "color", "colour", "view", "wrist", "front", "overhead", "picture", "photo"};
 
-template <typename Float>
-Bytes narrowed(const Bytes& floats) {
-  const auto values = floats->span_as<Float>();
-  Bytes pixels = allocate_bytes(std::ssize(values));
-  uint8_t* out = pixels->mutable_data();
-  bool is_exact = true;
-  for (const Float value : values) {
-    *out = value >= 0 && value <= 255 ? static_cast<uint8_t>(value) : 0;
-    is_exact &= *out++ == value;
-  }
-  return is_exact ? pixels : nullptr;
+/// Colours that are named so may be any floats from 0 to 1. Others could be normals or probabilities.
+constexpr std::array kColourWords = {"image", "img", "rgb", "bgr", "pixels", "color", "colour"};
+/// In steps of a sample: what float arithmetic adds to a whole number.
+constexpr double kFloatNoise = 0.01;
+
+bool has_word(std::string_view path, std::span<const char* const> words) {
+  std::string name(path);
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string::npos; });
 }
 
-/// Null if that would change a value.
-Bytes as_bytes(DType dtype, const Bytes& floats) {
-  return dtype == DType::Float32 ? narrowed<float>(floats) : narrowed<double>(floats);
+bool is_named_as_camera(std::string_view path) {
+  return has_word(path, kCameraWords) && !has_word(path, std::array{"taxel"});
 }
 
-/// Masks and blank frames hold whole numbers too, but none above 1.
-bool holds_float_pixels(const Locator& locator, const Array& array, const FileSet& files) {
-  bool is_bright = false;
-  for (const int64_t row : {int64_t{0}, array.rows() / 2, array.rows() - 1}) {
-    const Bytes pixels = as_bytes(array.dtype, files.rows(locator, array, row, 1, /*is_random_access=*/true));
-    if (!pixels) return false;
-    is_bright |= std::ranges::max(pixels->span_as<uint8_t>()) > 1;
+/// Null if a value lies outside the range, or further than `tolerance` from a sample.
+template <typename Sample, typename Number>
+Bytes to_samples(std::span<const Number> values, int scale, double tolerance) {
+  Bytes pixels = allocate_bytes(std::ssize(values) * sizeof(Sample));
+  auto* out = reinterpret_cast<Sample*>(pixels->mutable_data());
+  bool fits = true;
+  for (const Number value : values) {
+    if constexpr (std::is_floating_point_v<Sample>) {
+      *out++ = static_cast<Sample>(value);
+    } else {
+      const double scaled = static_cast<double>(value) * scale;
+      const double raised = scaled + 0.5;
+      *out = raised >= 0 && raised < std::numeric_limits<Sample>::max() + 1.0 ? static_cast<Sample>(raised) : 0;
+      fits &= std::abs(*out++ - scaled) <= tolerance;
+    }
   }
-  return is_bright;
+  return fits ? pixels : nullptr;
+}
+
+template <typename Sample>
+Bytes to_samples(DType dtype, const Bytes& stored, int scale, double tolerance) {
+  if (dtype == DType::Float32) return to_samples<Sample>(stored->span_as<float>(), scale, tolerance);
+  if (dtype == DType::Int16) return to_samples<Sample>(stored->span_as<int16_t>(), scale, tolerance);
+  const std::vector<double> values = numbers_as_doubles(numbers_from_bytes(dtype, stored));
+  return to_samples<Sample>(std::span(values), scale, tolerance);
+}
+
+/// Null if the numbers do not fit the form.
+Bytes samples_of(const CameraForm& form, DType dtype, const Bytes& stored) {
+  const double tolerance = form.may_round ? 0.5 : form.scale > 1 ? kFloatNoise : 0;
+  if (form.shape.dtype == DType::Float32) return to_samples<float>(dtype, stored, form.scale, tolerance);
+  if (form.shape.dtype == DType::UInt16) return to_samples<uint16_t>(dtype, stored, form.scale, tolerance);
+  return to_samples<uint8_t>(dtype, stored, form.scale, tolerance);
+}
+
+Bytes interleaved(const Bytes& planes, const PictureShape& shape) {
+  if (shape.channels == 1) return planes;
+  Bytes pixels = allocate_bytes(planes->size());
+  const int64_t count = int64_t{shape.height} * shape.width;
+  const uint8_t* from = planes->data();
+  uint8_t* to = pixels->mutable_data();
+  // Only colours have several channels, and their samples are bytes.
+  for (int channel = 0; channel < shape.channels; ++channel) {
+    for (int64_t i = 0; i < count; ++i) to[i * shape.channels + channel] = *from++;
+  }
+  return pixels;
+}
+
+/// The first, middle and last frames of an array.
+class SampledFrames {
+ public:
+  SampledFrames(const Locator& locator, const Array& array, const FileSet& files) : dtype_(array.dtype) {
+    for (const int64_t row : {int64_t{0}, array.rows() / 2, array.rows() - 1}) {
+      frames_.push_back(files.rows(locator, array, row, 1, /*is_random_access=*/true));
+      for (const double value : numbers_as_doubles(numbers_from_bytes(dtype_, frames_.back()))) {
+        largest_ = std::max(largest_, value);
+        has_fractions_ |= value != std::floor(value);
+      }
+    }
+  }
+
+  bool fit(const CameraForm& form) const {
+    return std::ranges::all_of(frames_, [&](const Bytes& frame) { return samples_of(form, dtype_, frame) != nullptr; });
+  }
+  double largest() const { return largest_; }
+  bool has_fractions() const { return has_fractions_; }
+
+ private:
+  const DType dtype_;
+  std::vector<Bytes> frames_;
+  double largest_ = 0;
+  bool has_fractions_ = false;
+};
+
+/// Completes the form of colours that are not stored as bytes. False if they are not colours after all.
+bool learn_colours(CameraForm& form, const SampledFrames& frames, DType dtype, std::string_view path) {
+  const bool is_unit = is_float(dtype) && frames.largest() < 1.002;
+  form.scale = is_unit ? 255 : 1;
+  const bool is_exact = frames.fit(form);
+  if (!form.is_declared) {
+    if (!is_unit) return is_exact;
+    // Masks and blank frames hold only 0 and 1.
+    if (!frames.has_fractions() || !is_named_as_camera(path) || is_named_as_label_picture(path)) return false;
+    const bool says_colour = form.shape.channels >= 3 && has_word(split(path, '/').back(), kColourWords);
+    if (!is_exact && !says_colour) return false;
+  }
+  form.may_round = form.is_declared || !is_exact;
+  form.is_rounded = !is_exact;
+  return frames.fit(form);
+}
+
+/// The array's shape as a picture's, if it can be one.
+std::optional<CameraForm> pixel_form(const Array& array, std::string_view path, bool says_depth, bool is_declared) {
+  Shape shape = array.row_shape();
+  if ((says_depth || is_declared) && shape.size() == 2) shape.push_back(1);
+  if (shape.size() != 3 || !is_number(array.dtype)) return std::nullopt;
+  const auto is_picture = [&](const Shape& one) {
+    return is_declared ? one[2] == 1 || one[2] == 3 || one[2] == 4 : looks_like_picture(DType::UInt8, one);
+  };
+  const bool is_channels_first = !is_picture(shape);
+  if (is_channels_first) {
+    shape = {shape[1], shape[2], shape[0]};
+    if (!is_picture(shape) || !(is_declared || says_depth || is_named_as_camera(path))) return std::nullopt;
+  }
+  check_picture_size(shape[0], shape[1]);
+  return CameraForm{
+      .kind = CameraForm::Kind::Pixels,
+      .coding = Coding::Raw,
+      .shape = {static_cast<int>(shape[0]), static_cast<int>(shape[1]), static_cast<int>(shape[2]), array.dtype},
+      .is_depth = says_depth && shape[2] == 1,
+      .is_channels_first = is_channels_first,
+      .is_declared = is_declared};
 }
 
 bool may_hold_stills(const Array& array) {
@@ -65,32 +169,35 @@ Bytes still_at(const Locator& locator, const Array& array, const FileSet& files,
 
 std::shared_ptr<const Video> video_in(const Array& array) { return Video::from_bytes(array.read(0, array.rows())); }
 
-std::optional<CameraForm> form_of(const Locator& locator, const Array& array, const FileSet& files) {
+std::optional<CameraForm> form_of(const Locator& locator, const Array& array, const FileSet& files,
+                                  std::string_view path, Declared declared) {
+  const bool is_declared = declared != Declared::Nothing;
   if (may_hold_video(array) && view_of(array.read(4, 4)) == "ftyp") {
     const auto video = video_in(array);
     return CameraForm{CameraForm::Kind::Video, video->coding(), {video->height(), video->width()}};
   }
-  const std::string& path = locator.address.path;
-  const bool says_depth = path.find("depth") != std::string::npos;
+  const bool says_depth = is_declared ? declared == Declared::Depth : path.find("depth") != std::string::npos;
   if (may_hold_stills(array)) {
     const Bytes still = still_at(locator, array, files, 0);
     if (!view_of(still).starts_with("\xFF\xD8\xFF") && !view_of(still).starts_with("\x89PNG")) return std::nullopt;
     const StillHeader header = read_still_header(view_of(still));
     return CameraForm{CameraForm::Kind::Stills, header.coding, header.shape, says_depth && header.shape.channels == 1};
   }
-  Shape shape = array.row_shape();
-  if (says_depth && shape.size() == 2) shape.push_back(1);
-  if (!looks_like_picture(DType::UInt8, shape)) return std::nullopt;
-  check_picture_size(shape[0], shape[1]);
-  PictureShape picture{static_cast<int>(shape[0]), static_cast<int>(shape[1]), static_cast<int>(shape[2]), array.dtype};
-  const bool is_depth = says_depth && picture.channels == 1;
-  if (array.dtype == DType::UInt8 || (is_depth && (array.dtype == DType::UInt16 || array.dtype == DType::Float32))) {
-    return CameraForm{CameraForm::Kind::Pixels, Coding::Raw, picture, is_depth};
+  std::optional<CameraForm> form = pixel_form(array, path, says_depth, is_declared);
+  if (!form || array.dtype == DType::UInt8 || (form->is_depth && is_sample_type(array.dtype))) return form;
+  form->kind = CameraForm::Kind::Numbers;
+  const bool holds_labels = form->shape.channels == 1 && is_named_as_label_picture(path);
+  if ((form->is_depth || holds_labels) && (array.dtype == DType::Int16 || is_declared)) {
+    form->shape.dtype = is_float(array.dtype) && form->is_depth ? DType::Float32 : DType::UInt16;
+    return SampledFrames(locator, array, files).fit(*form) ? form : std::nullopt;
   }
-  const bool has_floats = array.dtype == DType::Float32 || array.dtype == DType::Float64;
-  if (!has_floats || !holds_float_pixels(locator, array, files)) return std::nullopt;
-  picture.dtype = DType::UInt8;
-  return CameraForm{CameraForm::Kind::FloatPixels, Coding::Raw, picture};
+  if (!is_declared && array.dtype != DType::Float32 && array.dtype != DType::Float64) return std::nullopt;
+  form->shape.dtype = DType::UInt8;
+  const SampledFrames frames(locator, array, files);
+  // Distances below a metre are not colours from 0 to 1.
+  if (form->is_depth && frames.has_fractions()) return std::nullopt;
+  form->is_depth = false;
+  return learn_colours(*form, frames, array.dtype, path) ? form : std::nullopt;
 }
 
 bool has_form(const Array& array, const CameraForm& form) {
@@ -98,9 +205,10 @@ bool has_form(const Array& array, const CameraForm& form) {
   if (form.kind == CameraForm::Kind::Stills) return may_hold_stills(array);
   Shape shape = array.row_shape();
   if (shape.size() == 2) shape.push_back(1);
+  if (form.is_channels_first && shape.size() == 3) shape = {shape[1], shape[2], shape[0]};
   const bool has_dtype = form.kind == CameraForm::Kind::Pixels
                              ? array.dtype == form.shape.dtype
-                             : array.dtype == DType::Float32 || array.dtype == DType::Float64;
+                             : is_number(array.dtype) && (form.scale == 1 || is_float(array.dtype));
   return has_dtype && shape == Shape{form.shape.height, form.shape.width, form.shape.channels};
 }
 
@@ -111,33 +219,45 @@ Bytes frame_at(const CameraForm& form, const Locator& locator, const FileSet& fi
     throw Error(ErrorKind::Io, "the file changed while it was read");
   }
   if (form.kind == CameraForm::Kind::Stills) return still_at(locator, *array, files, row);
-  Bytes stored = files.rows(locator, *array, row, 1, is_random_access);
-  if (form.kind == CameraForm::Kind::Pixels) return stored;
-  if (Bytes pixels = as_bytes(array->dtype, stored)) return pixels;
-  throw Error(ErrorKind::Corrupt,
-              "this picture's floats are not whole numbers from 0 to 255, as its camera's first are")
+  Bytes pixels = files.rows(locator, *array, row, 1, is_random_access);
+  if (form.kind == CameraForm::Kind::Numbers) pixels = samples_of(form, array->dtype, pixels);
+  if (pixels) return form.is_channels_first ? interleaved(pixels, form.shape) : pixels;
+  const char* expected = form.shape.dtype == DType::UInt16 ? "whole numbers from 0 to 65,535"
+                         : form.scale > 1 ? (form.may_round ? "from 0 to 1" : "255ths from 0 to 1")
+                                          : (form.may_round ? "from 0 to 255" : "whole numbers from 0 to 255");
+  throw Error(ErrorKind::Corrupt, "this picture's values are not {}, as its camera's first are", expected)
       .advise("To keep the array as numbers, list it under `numbers` in a recipe's [source].");
 }
 
 }  // namespace
 
-std::optional<CameraForm> find_camera(const Locator& locator, const Array& array, const FileSet& files) {
+std::optional<CameraForm> find_camera(const Locator& locator, const Array& array, const FileSet& files,
+                                      std::string_view path, Declared declared) {
+  std::optional<CameraForm> form;
   try {
-    return form_of(locator, array, files);
+    form = form_of(locator, array, files, path, declared);
   } catch (const Error& error) {
     // An unknown codec is told when the feature is read, so that it can be dropped.
-    if (error.kind() != ErrorKind::Unsupported) throw;
-    return std::nullopt;
+    if (error.kind() != ErrorKind::Unsupported || declared != Declared::Nothing) throw;
   }
+  if (declared == Declared::Camera && !form) {
+    throw Error(ErrorKind::Usage,
+                "the recipe lists it under `cameras`, but {} {} is not pictures of 1, 3 or 4 channels "
+                "with values from 0 to 1 or to 255",
+                to_string(array.dtype), to_string(array.shape));
+  }
+  if (declared == Declared::Depth && !(form && form->is_depth)) {
+    throw Error(ErrorKind::Usage,
+                "the recipe lists it under `depth`, but {} {} is not pictures of one channel, "
+                "with floats or whole numbers from 0 to 65,535",
+                to_string(array.dtype), to_string(array.shape));
+  }
+  return form;
 }
 
 bool must_stay_exact(const CameraForm& form, std::string_view path) {
   if (is_named_as_label_picture(path)) return true;
-  if (form.coding != Coding::Raw || form.is_depth) return false;
-  std::string name(path);
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
-  const auto has = [&](std::string_view word) { return name.find(word) != std::string::npos; };
-  return has("taxel") || std::ranges::none_of(kCameraWords, has);
+  return form.coding == Coding::Raw && !form.is_depth && !form.is_declared && !is_named_as_camera(path);
 }
 
 int64_t count_frames(const CameraForm& form, const Array& array) {

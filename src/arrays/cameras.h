@@ -10,9 +10,10 @@ namespace robospool::arrays {
 
 struct CameraForm {
   enum class Kind {
+    /// Samples as a picture has them.
     Pixels,
-    /// Floats that are all whole numbers from 0 to 255.
-    FloatPixels,
+    /// Other numbers, which are multiplied by `scale` to give samples.
+    Numbers,
     /// A picture file in each row, perhaps padded with zeros.
     Stills,
     /// The bytes of one MP4 file.
@@ -23,10 +24,23 @@ struct CameraForm {
   Coding coding;
   PictureShape shape;
   bool is_depth = false;
+  bool is_channels_first = false;
+  /// Whether a recipe says that it is a camera.
+  bool is_declared = false;
+  /// 255 for colours from 0 to 1.
+  int scale = 1;
+  /// Whether Numbers may be rounded, and whether the frames that were looked at are.
+  bool may_round = false;
+  bool is_rounded = false;
 };
 
-/// Empty unless the array holds pictures, which it may read a few rows to tell.
-std::optional<CameraForm> find_camera(const Locator& locator, const Array& array, const FileSet& files);
+/// What a recipe says of an array.
+enum class Declared { Nothing, Camera, Depth };
+
+/// Empty unless the array holds pictures, which it may read a few rows to tell. `path` starts at the episode's group.
+/// Throws Usage if it cannot be what is declared.
+std::optional<CameraForm> find_camera(const Locator& locator, const Array& array, const FileSet& files,
+                                      std::string_view path, Declared declared);
 
 /// Whether the array at `path` must not be coded with loss. Nothing in these files declares a camera, so bare pixels
 /// are taken for a tensor unless the path names one. Pictures that are named as labels are exact in any form.

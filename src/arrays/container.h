@@ -17,6 +17,8 @@ struct FileMetadata {
   std::map<std::string, std::string> tasks;
   /// Of the array `actions`. The last run ends with it.
   std::vector<RoleRun> action_roles;
+  /// Whether its recorder gave RGB arrays to an encoder that takes BGR, so that its picture files have red for blue.
+  bool has_bgr_stills = false;
   /// Named sets of episodes, which may overlap.
   std::map<std::string, std::vector<std::string>> masks;
 };
@@ -26,6 +28,8 @@ struct Convention {
   std::string name;
   ArrayLayout layout;
   FileMetadata (*read_metadata)(const Tree& tree, const std::vector<std::string>& groups) = nullptr;
+  /// Globs for arrays whose one row is the episode's, even where it has only one step.
+  std::vector<std::string> initial;
 };
 
 /// All that a format of plain arrays has to supply.

@@ -6,11 +6,15 @@
 
 #include "arrays/episode_index.h"
 #include "arrays/unknown_layout.h"
+#include "arrays/walk.h"
 #include "base/arrow_status.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "media/recode.h"
+#include "model/channel_order.h"
 #include "model/columns.h"
 #include "model/conform.h"
+#include "model/examination.h"
 
 namespace robospool::arrays {
 namespace {
@@ -22,6 +26,7 @@ constexpr int kFolderDepth = 8;
 
 Convention convention_of(const Container& container, const Tree& tree, const std::optional<ArrayLayout>& given) {
   std::optional<Convention> known = container.find_convention(tree);
+  if (!known && !holds_arrays(tree)) throw nothing_recorded();
   if (given && given->episodes) return {"recipe", *given, known ? known->read_metadata : nullptr};
   if (!known) throw unknown_layout(tree);
   if (!given) return *known;
@@ -30,12 +35,28 @@ Convention convention_of(const Container& container, const Tree& tree, const std
     layout.end_flags = given->end_flags;
     layout.end_rows = given->end_rows;
   }
-  for (const auto globs : {&ArrayLayout::fields, &ArrayLayout::numbers, &ArrayLayout::skip}) {
+  for (const auto globs :
+       {&ArrayLayout::fields, &ArrayLayout::numbers, &ArrayLayout::cameras, &ArrayLayout::depth, &ArrayLayout::skip}) {
     std::ranges::copy((*given).*globs, std::back_inserter(layout.*globs));
   }
   layout.splits = given->splits;
   layout.uneven = given->uneven;
+  layout.true_colours = given->true_colours;
   return *known;
+}
+
+/// That of the first file which is neither damaged nor empty.
+Convention convention_of(const Container& container, const FileSet& files, const std::optional<ArrayLayout>& given) {
+  std::optional<Error> first_damage;
+  for (size_t i = 0; i < files.paths().size(); ++i) {
+    try {
+      return within({.file = files.paths()[i].str()}, [&] { return convention_of(container, *files.tree(i), given); });
+    } catch (const Error& error) {
+      if (!is_damage(error)) throw;
+      if (!first_damage) first_damage = error;
+    }
+  }
+  throw Error(first_damage.value());
 }
 
 /// Puts the episodes in the order of their splits: the first of `masks` that each is in, else one for the rest.
@@ -72,8 +93,13 @@ void require_one_layout(const Container& container, const FileSet& files, const 
     const Path& file = files.paths()[i];
     if (file.parent() == root) continue;
     within({.file = file.str()}, [&] {
-      const std::optional<Convention> own = container.find_convention(*files.tree(i));
-      if (own && own->name == layout) return;
+      try {
+        const std::optional<Convention> own = container.find_convention(*files.tree(i));
+        if (own ? own->name == layout : !holds_arrays(*files.tree(i))) return;
+      } catch (const Error& error) {
+        if (!is_damage(error)) throw;
+        return;  // The index tells of it.
+      }
       throw Error(ErrorKind::Unsupported, "this file in a subfolder does not have the {} layout of the others", layout)
           .advise("Move it out of the dataset, or name the files to read as sources.");
     });
@@ -101,17 +127,25 @@ int64_t size_of(const Path& file) {
 
 ArrayPtr one_text(std::string_view text) { return text_column(std::span(&text, 1)); }
 
+/// A clip's one frame as an episode field: its own file, or else one that keeps every pixel.
+ArrayPtr picture_file(const Clip& frame) {
+  const bool is_file = (frame.coding() == Coding::Jpeg || frame.coding() == Coding::Png) && !frame.is_edited();
+  const Coding lossless = frame.shape().dtype == DType::Float32 ? Coding::Tiff : Coding::Png;
+  const Bytes file = (is_file ? frame : recode(frame, {.coding = lossless})).still(0);
+  const std::string_view bytes = view_of(file);
+  return text_column(std::span(&bytes, 1), DType::Binary);
+}
+
 class ArrayDataset : public Dataset {
  public:
   ArrayDataset(const Container& container, const Path& root, const ReadOptions& options)
       : files_(std::make_shared<FileSet>(container.list_files(root), container.open, options.resources)) {
     const std::optional<ArrayLayout> given = read_layout(options.recipe);
-    const Convention convention = within({.file = files_->paths().front().str()},
-                                         [&] { return convention_of(container, *files_->tree(0), given); });
+    const Convention convention = convention_of(container, *files_, given);
     if (!given || !given->episodes) require_one_layout(container, *files_, root, convention.name);
     uneven_ = convention.layout.uneven;
-    EpisodeIndex index = index_episodes(*files_, convention, *options.findings);
-    if (index.episodes.empty()) throw Error(ErrorKind::Corrupt, "it has no steps").at({.file = root.str()});
+    EpisodeIndex index =
+        within({.file = root.str()}, [&] { return index_episodes(*files_, convention, *options.findings); });
     episodes_ = std::move(index.episodes);
     sources_ = std::move(index.sources);
     const std::string name = root.name();
@@ -124,6 +158,29 @@ class ArrayDataset : public Dataset {
              .schema = {index.features, guess_task_feature(index.features)},
              .splits = sort_into_splits(episodes_, convention.layout.splits)};
     for (const Path& file : files_->paths()) *info_.bytes += size_of(file);
+    for (size_t i = 0; i < sources_.size(); ++i) {
+      Feature& feature = info_.schema.features[i];
+      const auto is_bgr = [&](const EpisodeLocation& episode) { return sources_[i].is_bgr(episode); };
+      if (!feature.camera || std::ranges::none_of(episodes_, is_bgr)) continue;
+      feature.camera->is_edited = true;
+      mark_swapped_by_reader(feature, info_);
+    }
+  }
+
+  /// Whoever reads steps and not episodes, as the loader does, would never meet one that has none.
+  void tell_of_damage(Findings& findings) const {
+    std::vector<int64_t> numbers;
+    for (int64_t number = 0; number < size(); ++number) {
+      if (episodes_[number].damage) numbers.push_back(number);
+    }
+    if (numbers.empty()) return;
+    const Error& first = *episodes_[numbers.front()].damage;
+    const std::string others = numbers.size() == 1
+                                   ? ""
+                                   : fmt::format(" (the same goes for {}, which `robospool check` lists)",
+                                                 counted(std::ssize(numbers) - 1, "other episode"));
+    findings.warn("file-unreadable", {.file = first.place().file, .episode = numbers.front()},
+                  "{}; it counts as an episode without steps{}", first.cause(), others);
   }
 
   Extent extent(int64_t episode) const override { return {episodes_.at(episode).length, episodes_.at(episode).bytes}; }
@@ -134,6 +191,14 @@ class ArrayDataset : public Dataset {
 
   Episode read_span(int64_t number, const StepRange& wanted, const ReadRequest& request) const override {
     const EpisodeLocation& location = episodes_.at(number);
+    if (const auto& damage = location.damage) {
+      throw Error(damage->kind(), "{}", damage->cause())
+          .at(damage->place())
+          .at({.episode = number})
+          .classify(damage->code())
+          .advise(fmt::format("{}{}--drop-episodes {} leaves it out; 'robospool check' lists all that is wrong.",
+                              damage->advice(), damage->advice().empty() ? "" : "\n", number));
+    }
     const int64_t first = std::clamp<int64_t>(wanted.first, 0, location.length);
     const StepRange steps{first, std::clamp(wanted.end(), first, location.length) - first};
     Episode episode{steps.count, std::vector<Column>(sources_.size())};
@@ -166,18 +231,22 @@ class ArrayDataset : public Dataset {
 
   /// The rows that hold `steps` in an array of so many rows: at least one, and fewer than the steps where the array is
   /// to be padded.
-  StepRange stored_rows(int64_t rows, const EpisodeLocation& location, const StepRange& steps) const {
+  StepRange stored_rows(int64_t rows, const EpisodeLocation& location, const StepRange& steps,
+                        const FeatureSource& source) const {
     const int64_t stored = std::min(rows - location.first, location.length);
-    if (rows == location.group_rows || (uneven_ != Uneven::Refuse && stored > 0)) {
+    const bool is_regular = rows == location.group_rows || (source.has_final_row && rows == location.group_rows + 1);
+    if (is_regular || (uneven_ == Uneven::Pad && stored > 0) || (uneven_ == Uneven::Cut && stored == location.length)) {
       const int64_t first = std::min(steps.first, stored - 1);
       return {location.first + first, std::clamp<int64_t>(steps.count, 1, stored - first)};
     }
     throw Error(ErrorKind::Corrupt, "it has {} where '/{}' has {}", counted(rows, "row"), location.group,
                 counted(location.group_rows, "step"))
         .classify("feature-length-mismatch")
-        .advise(
-            "Leave it out with --drop, or give --recipe a file that says under [source] what to do:\n"
-            "uneven = \"cut\" or \"pad\", or fields = [...] if it does not belong to steps.");
+        .advise(fmt::format(
+            "Leave it out with --drop. Or give --recipe a file with one of these under [source]:\n"
+            "uneven = \"cut\"  # if only its last rows are missing or surplus: episodes end with their shortest array\n"
+            "fields = [{}]  # if it belongs to the episode, not to its steps",
+            glob_for(source.address.path)));
   }
 
   /// 0, 1, ... with the last of `steps` repeated.
@@ -187,11 +256,16 @@ class ArrayDataset : public Dataset {
     return rows;
   }
 
+  Clip all_frames(const EpisodeLocation& location, const FeatureSource& source, Access access) const {
+    const Locator locator = source.locate(location);
+    const Clip all = clip_of(source.camera.value(), locator, *require_array(locator), files_, access == Access::Sparse);
+    return source.is_bgr(location) ? all.transformed(SwapChannels()) : all;
+  }
+
   Clip read_frames(const EpisodeLocation& location, const StepRange& steps, const FeatureSource& source,
                    Access access) const {
-    const Locator locator = source.locate(location);
-    const Clip all = clip_of(*source.camera, locator, *require_array(locator), files_, access == Access::Sparse);
-    const StepRange rows = stored_rows(all.size(), location, steps);
+    const Clip all = all_frames(location, source, access);
+    const StepRange rows = stored_rows(all.size(), location, steps, source);
     const Clip own = all.slice(rows.first, rows.count);
     return rows.count == steps.count ? own : own.take(padded(rows.count, steps.count));
   }
@@ -205,7 +279,7 @@ class ArrayDataset : public Dataset {
   ArrayPtr read_steps(const EpisodeLocation& location, const StepRange& steps, const FeatureSource& source) const {
     const Locator locator = source.locate(location);
     const ArrayHandle array = require_array(locator);
-    const StepRange rows = stored_rows(array->rows(), location, steps);
+    const StepRange rows = stored_rows(array->rows(), location, steps, source);
     array->size_of_rows(steps.count, std::max(1, byte_width(array->dtype)));  // Throws past the limit.
     const ArrayPtr values = read_rows(locator, *array, rows.first, rows.count);
     return rows.count == steps.count ? values : take_rows(values, padded(rows.count, steps.count));
@@ -231,10 +305,17 @@ class ArrayDataset : public Dataset {
       throw error.classify("attribute-left-out")
           .advise(fmt::format("Leave it out with --drop {}.", shell_quoted(feature.name)));
     }
-    const int64_t row = source.kind == Kind::FieldRows ? location.position : 0;
-    if (!array || row >= array->rows()) return ok(arrow::MakeArrayOfNull(feature.type(), 1));
-    if (source.kind == Kind::FieldRows) return read_rows(locator, *array, row, 1);
-    return shaped(leaf_values(read_whole(*array)), array->shape, 1);
+    const int64_t row = source.kind == Kind::FieldRows  ? location.position
+                        : source.kind == Kind::FinalRow ? location.length
+                                                        : 0;
+    if (array && source.camera) {
+      const Clip all = all_frames(location, source, Access::Sparse);
+      if (row < all.size()) return picture_file(all.slice(row, 1));
+    } else if (array && row < array->rows()) {
+      if (source.kind != Kind::Field) return read_rows(locator, *array, row, 1);
+      return shaped(leaf_values(read_whole(*array)), array->shape, 1);
+    }
+    return ok(arrow::MakeArrayOfNull(feature.type(), 1));
   }
 
   const std::shared_ptr<const FileSet> files_;
@@ -246,7 +327,13 @@ class ArrayDataset : public Dataset {
 }  // namespace
 
 DatasetPtr open(const Container& container, const Path& root, const ReadOptions& options) {
-  return std::make_shared<ArrayDataset>(container, root, options);
+  auto dataset = std::make_shared<ArrayDataset>(container, root, options);
+  dataset->tell_of_damage(*options.findings);
+  return dataset;
+}
+
+DatasetPtr examine(const Container& container, const Path& root, const Examination& examination) {
+  return std::make_shared<ArrayDataset>(container, root, examination.reading);
 }
 
 std::vector<Path> files(const Container& container, const Path& root) {

@@ -11,6 +11,9 @@ namespace robospool::arrays {
 /// say otherwise.
 DatasetPtr open(const Container& container, const Path& root, const ReadOptions& options);
 
+/// As Format::examine.
+DatasetPtr examine(const Container& container, const Path& root, const Examination& examination);
+
 /// As Format::files.
 std::vector<Path> files(const Container& container, const Path& root);
 
@@ -22,6 +25,7 @@ Format format(decltype(Format::recognise) recognise) {
       .recognise = recognise,
       .describe = [](const Path& root, const ReadOptions& options) { return open(kContainer, root, options)->info(); },
       .open = [](const Path& root, const ReadOptions& options) { return open(kContainer, root, options); },
+      .examine = [](const Path& root, const Examination& asked) { return examine(kContainer, root, asked); },
       .files = [](const Path& root) { return files(kContainer, root); }};
 }
 

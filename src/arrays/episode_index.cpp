@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "arrays/lengths.h"
+#include "arrays/unknown_layout.h"
 #include "arrays/walk.h"
 #include "base/limits.h"
 #include "base/progress.h"
@@ -56,24 +58,13 @@ class IndexBuilder {
 
   void add_file(size_t file) {
     file_ = file;
-    tree_ = files_.tree(file);
-    const std::string glob = layout_.episodes.value_or("");
-    const std::vector<std::string> groups = find_groups(*tree_, glob);
-    if (groups.empty()) throw Error(ErrorKind::Usage, "no group in this file matches '{}'", glob);
-    const size_t first = index_.episodes.size();
-    std::set<std::string> ancestors;
-    for (const std::string& group : groups) {
-      add_group(group);
-      for (int up = 1; !ancestor_of(group, up - 1).empty(); ++up) {
-        if (ancestors.insert(ancestor_of(group, up)).second) add_attributes(group, "", up);
-      }
-    }
-    if (convention_.read_metadata != nullptr) {
-      add_metadata(convention_.read_metadata(*tree_, groups), std::span(index_.episodes).subspan(first));
-    }
+    unless_damaged("", [&] { add_groups(); });
   }
 
   EpisodeIndex finish() {
+    require_sound_episode();
+    require_declared_cameras();
+    settle_row_counts();
     if (layout_.end_flags.empty() && layout_.end_rows.empty()) {
       declare({Kind::EpisodeName}, "source_episode", DType::String, {});
     }
@@ -83,11 +74,127 @@ class IndexBuilder {
   }
 
  private:
-  /// One array of steps in the current group.
+  /// One array of steps in a group.
   struct Steps {
     size_t feature;
     int64_t rows;
   };
+
+  /// An array with more or fewer rows than its group has steps, which are `wanted`.
+  struct Irregular {
+    Steps steps;
+    int64_t wanted;
+    size_t episode;
+  };
+
+  /// In how many groups a feature's array has which length.
+  struct Tally {
+    int64_t groups = 0;
+    int64_t with_one_row = 0;
+    int64_t with_final_row = 0;
+  };
+
+  /// Puts one episode that cannot be read in place of those that `add` had found before it met damage.
+  template <typename Add>
+  bool unless_damaged(const std::string& group, const Add& add) {
+    const size_t first = index_.episodes.size();
+    try {
+      within(place(), add);
+      return true;
+    } catch (const Error& error) {
+      if (!is_damage(error)) throw;
+      index_.episodes.resize(first);
+      while (!irregular_.empty() && irregular_.back().episode >= first) irregular_.pop_back();
+      // The whole episode is lost, so dropping the feature would not help.
+      const std::string path = joined(group, error.place().feature);
+      Error damage(error.kind(), "{}{}", path.empty() ? "" : fmt::format("at '/{}', ", path), error.cause());
+      damage.at({.file = error.place().file, .offset = error.place().offset})
+          .classify(error.code())
+          .advise(error.advice());
+      index_.episodes.push_back({.file = file_, .group = group, .damage = std::make_shared<Error>(std::move(damage))});
+      return false;
+    }
+  }
+
+  void add_groups() {
+    tree_ = files_.tree(file_);
+    const std::string glob = layout_.episodes.value_or("");
+    const std::vector<std::string> found = find_groups(*tree_, glob);
+    if (found.empty()) {
+      if (holds_arrays(*tree_)) throw Error(ErrorKind::Usage, "no group in this file matches '{}'", glob);
+      findings_.warn("episode-empty", place(), "{}", nothing_recorded().cause());
+      return;
+    }
+    const size_t first = index_.episodes.size();
+    std::vector<std::string> groups;
+    std::set<std::string> ancestors;
+    for (const std::string& group : found) {
+      if (!unless_damaged(group, [&] { add_group(group); })) continue;
+      groups.push_back(group);
+      for (int up = 1; !ancestor_of(group, up - 1).empty(); ++up) {
+        if (ancestors.insert(ancestor_of(group, up)).second) add_attributes(group, "", up);
+      }
+    }
+    if (convention_.read_metadata != nullptr && !groups.empty()) {
+      add_metadata(convention_.read_metadata(*tree_, groups), std::span(index_.episodes).subspan(first));
+    }
+  }
+
+  void require_sound_episode() const {
+    if (std::ranges::any_of(index_.episodes, [](const EpisodeLocation& one) { return !one.damage; })) return;
+    if (!index_.episodes.empty()) throw Error(*index_.episodes.front().damage);
+    throw Error(ErrorKind::Corrupt, "no episode has an array with a row for each step");
+  }
+
+  void require_declared_cameras() const {
+    for (const auto* globs : {&layout_.cameras, &layout_.depth}) {
+      for (const std::string& glob : *globs) {
+        const auto matches = [&](const FeatureSource& one) {
+          return one.camera && matches_glob(glob, one.address.path);
+        };
+        if (std::ranges::any_of(index_.sources, matches)) continue;
+        throw Error(ErrorKind::Usage, "the recipe's camera '{}' matches no array of steps", glob)
+            .advise("Give its stored path, from the episode's group on.");
+      }
+    }
+  }
+
+  /// Whether an odd length is a custom or damage shows only across the episodes.
+  void settle_row_counts() {
+    std::set<size_t> odd;
+    for (const Irregular& one : irregular_) odd.insert(one.steps.feature);
+    for (const size_t position : odd) {
+      const Tally& tally = tallies_[position];
+      FeatureSource source = index_.sources[position];
+      if (has_row_for_each_action(source.address.path)) continue;
+      if (tally.with_one_row == tally.groups && layout_.uneven != Uneven::Pad) {
+        make_field_of_only_row(position);
+      } else if (2 * tally.with_final_row > tally.groups && layout_.uneven == Uneven::Refuse) {
+        index_.sources[position].has_final_row = true;
+        source.kind = Kind::FinalRow;
+        const Feature steps = index_.features[position];
+        declare(source, "final." + steps.name, source.camera ? DType::Binary : steps.dtype,
+                source.camera ? Shape() : steps.shape);
+      }
+    }
+    for (const Irregular& one : irregular_) {
+      const FeatureSource& source = index_.sources[one.steps.feature];
+      if (source.kind == Kind::Steps && !(source.has_final_row && one.steps.rows == one.wanted + 1)) report(one);
+    }
+  }
+
+  void make_field_of_only_row(size_t position) {
+    FeatureSource& source = index_.sources[position];
+    Feature& feature = index_.features[position];
+    source.kind = Kind::OnlyRow;
+    feature.scope = Scope::Episode;
+    feature.name = dotted_name(source.address.path);
+    while (!names_.emplace(Scope::Episode, feature.name).second) feature.name += "_";
+    if (!feature.camera) return;
+    feature.camera.reset();
+    feature.dtype = DType::Binary;
+    feature.shape.clear();
+  }
 
   Place place() const { return {.file = files_.paths()[file_].str()}; }
 
@@ -116,7 +223,7 @@ class IndexBuilder {
     while (!names_.emplace(scope, name).second) name += "_";
     Feature feature{.name = name, .stored_name = stored_name, .scope = scope, .dtype = dtype, .shape = shape};
     feature.any_bytes = dtype == DType::String;
-    if (const auto& form = source.camera) {
+    if (const auto& form = source.camera; form && scope == Scope::Step) {
       feature.camera = {
           .coding = form->coding, .is_depth = form->is_depth, .is_exact = must_stay_exact(*form, stored_name)};
       feature.any_bytes = false;
@@ -153,10 +260,18 @@ class IndexBuilder {
   Steps add_steps(const std::string& group, const std::string& path, const Array& array) {
     FeatureSource source{Kind::Steps, {path}};
     if (!find(source) && !matches_any(layout_.numbers, path)) {
-      source.camera = find_camera({file_, {joined(group, path)}}, array, files_);
+      const Declared declared = matches_any(layout_.depth, path)     ? Declared::Depth
+                                : matches_any(layout_.cameras, path) ? Declared::Camera
+                                                                     : Declared::Nothing;
+      source.camera = find_camera({file_, {joined(group, path)}}, array, files_, path, declared);
     }
     const std::string name = step_feature_name(without_buffer_group(path), source.camera.has_value());
     const size_t feature = declare(source, name, array.dtype, array.row_shape(), path);
+    if (source.camera && source.camera->is_rounded && !source.camera->is_declared) {
+      findings_.warn("picture-rounded", {.file = place().file, .feature = index_.features[feature].name},
+                     "its floats are rounded to 8 bits; `numbers = [{}]` under a recipe's [source] keeps them",
+                     glob_for(path));
+    }
     if (std::ranges::count(layout_.end_flags, path) > 0 && role_of(index_.features[feature]) != Role::LastFlag) {
       try_declare_role(index_.features[feature], {Role::Outcome});
     }
@@ -175,6 +290,10 @@ class IndexBuilder {
         // An array of nothing is a placeholder, such as the `states` of a real robot.
         if (std::ranges::count(array->shape, 0) > 0) return;
         if (!array->shape.empty() && !matches_any(layout_.fields, path)) {
+          if (array->rows() == 1 && matches_any(convention_.initial, path)) {
+            declare({Kind::OnlyRow, {path}}, dotted_name(path), array->dtype, array->row_shape(), path);
+            return;
+          }
           steps.push_back(add_steps(group, path, *array));
           bytes += static_cast<double>(array->rows()) * array->size_of_rows(1, std::max(1, byte_width(array->dtype)));
           return;
@@ -184,8 +303,14 @@ class IndexBuilder {
                 array->dtype, has_rows ? array->row_shape() : array->shape, path);
       });
     });
+    if (steps.empty() && !ends.empty()) {
+      throw Error(ErrorKind::Missing, "it marks the ends of {}, but the arrays of their steps are missing",
+                  counted(std::ssize(ends), "episode"))
+          .advise("Copy or download it again, with everything in it.");
+    }
+    const bool is_one_episode = ends.empty();
     const int64_t rows = count_rows(steps, ends);
-    if (ends.empty()) ends.push_back(rows);
+    if (is_one_episode) ends.push_back(rows);
     const int64_t first_episode = std::ssize(index_.episodes);
     for (int64_t position = 0, first = 0; position < std::ssize(ends); first = ends[position++]) {
       const int64_t length = std::min(ends[position], rows) - first;
@@ -197,33 +322,53 @@ class IndexBuilder {
       const auto share = static_cast<int64_t>(std::min(bytes / rows * length, 0x1p50));
       index_.episodes.push_back({file_, group, first, length, rows, position, share});
     }
-    if (first_episode < std::ssize(index_.episodes)) report_uneven(group, steps, rows, ends.back());
-  }
-
-  /// The group's number of rows: where its last episode ends, or else the length that most of its arrays have.
-  int64_t count_rows(const std::vector<Steps>& steps, const std::vector<int64_t>& ends) const {
-    std::map<int64_t, int> votes;
-    for (const Steps& one : steps) ++votes[one.rows];
-    if (votes.empty()) return 0;
-    const int64_t fewest = votes.begin()->first;
-    if (layout_.uneven == Uneven::Cut) return ends.empty() ? fewest : std::min(fewest, ends.back());
-    if (!ends.empty()) return ends.back();
-    if (layout_.uneven == Uneven::Pad) return votes.rbegin()->first;
-    return std::max_element(votes.rbegin(), votes.rend(), [](auto a, auto b) { return a.second < b.second; })->first;
-  }
-
-  void report_uneven(const std::string& group, const std::vector<Steps>& steps, int64_t rows, int64_t last_end) {
+    if (first_episode == std::ssize(index_.episodes)) return;
+    const bool has_actions =
+        std::ranges::any_of(steps, [&](const Steps& one) { return one.rows == rows && holds_actions(path_of(one)); });
     for (const Steps& one : steps) {
-      const int64_t wanted = one.rows == rows ? last_end : rows;
-      if (one.rows == wanted) continue;
-      const char* outcome = layout_.uneven == Uneven::Refuse ? "so it cannot be read"
-                            : one.rows > rows                ? "and the recipe cuts off the rest"
-                            : layout_.uneven == Uneven::Pad  ? "and the recipe repeats its last"
-                                                             : "and the recipe ends the episodes there";
-      findings_.warn("feature-length-mismatch", {.file = place().file, .feature = index_.features[one.feature].name},
-                     "it has {} where '/{}' has {}, {}", counted(one.rows, "row"), group, counted(wanted, "step"),
-                     outcome);
+      Tally& tally = tallies_[one.feature];
+      ++tally.groups;
+      if (is_one_episode && one.rows == 1) ++tally.with_one_row;
+      if (is_one_episode && has_actions && one.rows == rows + 1) ++tally.with_final_row;
+      const int64_t wanted = one.rows == rows ? ends.back() : rows;
+      if (one.rows != wanted) irregular_.push_back({one, wanted, static_cast<size_t>(first_episode)});
     }
+  }
+
+  const std::string& path_of(const Steps& steps) const { return index_.sources[steps.feature].address.path; }
+
+  /// The group's number of rows: where its last episode ends, or else what its arrays agree on.
+  int64_t count_rows(const std::vector<Steps>& steps, const std::vector<int64_t>& ends) const {
+    if (steps.empty()) return 0;
+    const int64_t most = std::ranges::max(steps, {}, &Steps::rows).rows;
+    if (layout_.uneven == Uneven::Cut) {
+      int64_t fewest = ends.empty() ? most : std::min(most, ends.back());
+      for (const Steps& one : steps) {
+        // An array of one row is likely the episode's own, and must not cut it to one step.
+        if (one.rows > 1 || !ends.empty() || holds_actions(path_of(one))) fewest = std::min(fewest, one.rows);
+      }
+      return fewest;
+    }
+    if (!ends.empty()) return ends.back();
+    if (layout_.uneven == Uneven::Pad) return most;
+    std::vector<RowCount> counts;
+    counts.reserve(steps.size());
+    for (const Steps& one : steps) counts.push_back({path_of(one), one.rows});
+    return count_steps(counts);
+  }
+
+  void report(const Irregular& one) {
+    const EpisodeLocation& episode = index_.episodes[one.episode];
+    const bool is_cut = layout_.uneven == Uneven::Cut;
+    const bool is_refused = layout_.uneven == Uneven::Refuse || (is_cut && one.steps.rows < episode.group_rows);
+    const char* outcome = is_refused                            ? "so it cannot be read"
+                          : one.steps.rows > episode.group_rows ? "and the recipe cuts off the rest"
+                          : is_cut                              ? "and the recipe ends the episodes there"
+                                                                : "and the recipe repeats its last";
+    findings_.warn("feature-length-mismatch",
+                   {.file = files_.paths()[episode.file].str(), .feature = index_.features[one.steps.feature].name},
+                   "it has {} where '/{}' has {}, {}", counted(one.steps.rows, "row"), episode.group,
+                   counted(one.wanted, "step"), outcome);
   }
 
   /// Only what every file says, and only of an action as wide as they say.
@@ -240,7 +385,10 @@ class IndexBuilder {
     if (metadata.fps) rates_.insert(*metadata.fps);
     action_roles_.push_back(metadata.action_roles);
     std::map<std::string_view, std::vector<EpisodeLocation*>> by_group;
-    for (EpisodeLocation& episode : episodes) by_group[episode.group].push_back(&episode);
+    for (EpisodeLocation& episode : episodes) {
+      by_group[episode.group].push_back(&episode);
+      episode.has_bgr_stills = metadata.has_bgr_stills && layout_.true_colours;
+    }
     for (const auto& [group, task] : metadata.tasks) {
       declare({Kind::Task}, "task", DType::String, {});
       if (!by_group.contains(group)) continue;
@@ -272,6 +420,8 @@ class IndexBuilder {
   EpisodeIndex index_;
   std::map<std::tuple<Kind, Address, int>, size_t> positions_;
   std::set<std::pair<Scope, std::string>> names_;
+  std::map<size_t, Tally> tallies_;
+  std::vector<Irregular> irregular_;
   std::set<double> rates_;
   /// One entry for each file.
   std::vector<std::vector<RoleRun>> action_roles_;
@@ -283,11 +433,15 @@ Locator FeatureSource::locate(const EpisodeLocation& episode) const {
   return {episode.file, {joined(ancestor_of(episode.group, levels_up), address.path), address.attribute}};
 }
 
+bool FeatureSource::is_bgr(const EpisodeLocation& episode) const {
+  return episode.has_bgr_stills && camera && camera->kind == CameraForm::Kind::Stills && camera->shape.channels >= 3;
+}
+
 EpisodeIndex index_episodes(const FileSet& files, const Convention& convention, Findings& findings) {
   IndexBuilder builder(files, convention, findings);
   Progress progress("Opening", std::ssize(files.paths()), "file");
   for (size_t file = 0; file < files.paths().size(); ++file) {
-    within({.file = files.paths()[file].str()}, [&] { builder.add_file(file); });
+    builder.add_file(file);
     progress.advance();
   }
   return builder.finish();

@@ -23,10 +23,15 @@ struct ArrayLayout {
   std::vector<std::string> fields;
   /// Arrays that are not cameras, whatever they look like.
   std::vector<std::string> numbers;
+  /// Arrays that are cameras, and depth cameras, whatever they are called.
+  std::vector<std::string> cameras;
+  std::vector<std::string> depth;
   std::vector<std::string> skip;
   /// The masks that become splits.
   std::vector<std::string> splits;
   Uneven uneven = Uneven::Refuse;
+  /// Whether red and blue are put right where the recorder is known to exchange them.
+  bool true_colours = true;
 };
 
 /// The [source] table of the file that ReadOptions::recipe names, if there is one. Throws Usage, with the line.

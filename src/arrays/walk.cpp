@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/json.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "model/columns.h"
@@ -20,6 +21,16 @@ ArrayPtr read_marks(const Tree& tree, const std::string& path) {
   return within({.feature = path}, [&] { return read_whole(*array); });
 }
 
+/// What is damaged counts as a group, so that it costs one episode and not the file.
+bool is_array(const Tree& tree, const std::string& path) {
+  try {
+    return tree.open({path}) != nullptr;
+  } catch (const Error& error) {
+    if (!is_damage(error)) throw;
+    return false;
+  }
+}
+
 }  // namespace
 
 std::vector<std::string> find_groups(const Tree& tree, const std::string& glob) {
@@ -31,7 +42,7 @@ std::vector<std::string> find_groups(const Tree& tree, const std::string& glob) 
       for (const std::string& name : sorted_members(tree, group)) {
         check_interrupt();
         const std::string path = joined(group, name);
-        if (matches_glob(std::string(part), name) && !tree.open({path})) below.push_back(path);
+        if (matches_glob(std::string(part), name) && !is_array(tree, path)) below.push_back(path);
       }
       limits::check(std::ssize(below), limits::kEpisodes, "the number of episodes");
     }
@@ -42,6 +53,32 @@ std::vector<std::string> find_groups(const Tree& tree, const std::string& glob) 
 
 bool matches_any(const std::vector<std::string>& globs, const std::string& path) {
   return std::ranges::any_of(globs, [&](const std::string& glob) { return matches_glob(glob, path); });
+}
+
+std::string glob_for(const std::string& path) {
+  std::string glob;
+  for (const char letter : path) {
+    if (std::string_view("*?[\\").find(letter) != std::string_view::npos) glob += '\\';
+    glob += letter;
+  }
+  return dump_json(Json(glob));
+}
+
+bool holds_arrays(const Tree& tree) {
+  std::vector<std::string> paths = {""};
+  // Links can make a group its own member, and a file with so many groups is not empty.
+  for (size_t i = 0; i < paths.size() && std::ssize(paths) <= limits::kFeatures; ++i) {
+    const std::string group = paths[i];
+    for (const std::string& name : tree.members(group)) {
+      try {
+        if (tree.open({paths.emplace_back(joined(group, name))})) return true;
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::Unsupported) throw;
+        return true;
+      }
+    }
+  }
+  return std::ssize(paths) > limits::kFeatures;
 }
 
 void walk(const Tree& tree, const std::string& group, const std::vector<std::string>& skip, const Visitor& visit) {
@@ -58,7 +95,8 @@ void walk(const Tree& tree, const std::string& group, const std::vector<std::str
     } catch (Error& error) {
       error.at({.feature = path});
       if (error.kind() != ErrorKind::Unsupported) throw;
-      throw error.advise(fmt::format("To read the rest, give --recipe a file with:\n[source]\nskip = [\"{}\"]", path));
+      throw error.advise(
+          fmt::format("To read the rest, give --recipe a file with:\n[source]\nskip = [{}]", glob_for(path)));
     }
     visit(path, array);
     if (array) return;

@@ -13,6 +13,12 @@ std::vector<std::string> find_groups(const Tree& tree, const std::string& glob);
 
 bool matches_any(const std::vector<std::string>& globs, const std::string& path);
 
+/// A glob that matches only this path, as a TOML string.
+std::string glob_for(const std::string& path);
+
+/// False for a file in which nothing was recorded.
+bool holds_arrays(const Tree& tree);
+
 /// Called with each path from where the walk began. `array` is null for a group.
 using Visitor = std::function<void(const std::string& path, const ArrayHandle& array)>;
 

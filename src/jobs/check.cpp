@@ -27,7 +27,7 @@ CheckReport report_on(const Path& root, const Dataset* dataset, const CheckOptio
   }
   report.findings = findings.all();
   std::erase_if(report.findings, [&](const Finding& one) { return std::ranges::count(options.ignore, one.code) > 0; });
-  report.repair = advise(report.findings, report.root, report.episodes, options.deep);
+  report.repair = advise(report.findings, report.root, dataset, reading, options.deep);
   return report;
 }
 

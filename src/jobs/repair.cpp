@@ -121,7 +121,7 @@ RepairReport repair(const Path& source, const RepairOptions& options, const Read
   const ScanResult scanned =
       scan_episodes(*dataset, options.deep ? Depth::Pictures : Depth::Checksums, reading.resources, *quietly.findings);
   RepairReport report{.mended = quietly.findings->all()};
-  advise(report.mended, root, dataset->size(), options.deep);
+  advise(report.mended, root, dataset.get(), reading, options.deep);
 
   const Reasons reasons = episodes_to_leave_out(*dataset, scanned, report.mended, options);
   report.lost = losses_of(reasons);

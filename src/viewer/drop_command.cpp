@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/registry.h"
+#include "jobs/check/advice.h"
 #include "views/episodes.h"
 
 namespace robospool::viewer {
@@ -37,7 +38,7 @@ std::string option_words(const Source& source) {
   return words;
 }
 
-DropCommand drop_command(Source source, std::span<const int64_t> numbers) {
+DropCommand drop_command(Source source, const DatasetInfo& info, std::span<const int64_t> numbers) {
   ViewOptions& view = source.view;
   if (view.dedup) {
     // Dropping comes first, and would bring the dropped episode's hidden twin to light. So name those on view instead.
@@ -50,8 +51,8 @@ DropCommand drop_command(Source source, std::span<const int64_t> numbers) {
   std::erase_if(command.already_dropped, [](unsigned char letter) { return letter <= ' '; });
   if (!command.already_dropped.empty()) command.already_dropped += ',';
 
-  command.words = fmt::format("robospool convert {} -o {}{}", shell_quoted(source.path.str()),
-                              shell_quoted(destination_for(source.path)), option_words(source));
+  command.words = fmt::format("robospool convert {} -o {}{}{}", shell_quoted(source.path.str()),
+                              shell_quoted(destination_for(source.path)), option_words(source), target_words(info));
   return command;
 }
 

@@ -28,6 +28,6 @@ struct DropCommand {
 };
 
 /// `numbers` are those of the episodes on view.
-DropCommand drop_command(Source source, std::span<const int64_t> numbers);
+DropCommand drop_command(Source source, const DatasetInfo& info, std::span<const int64_t> numbers);
 
 }  // namespace robospool::viewer

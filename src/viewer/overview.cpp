@@ -49,7 +49,7 @@ Json describe_overview(const Source& source, const DatasetView& view) {
   for (const Split& split : info.splits) splits.push_back({{"name", split.name}, {"episodes", split.episodes.value()}});
   Json features = Json::array();
   for (const Feature& feature : info.schema.features) features.push_back(describe_feature(feature));
-  const DropCommand command = drop_command(source, view.numbers);
+  const DropCommand command = drop_command(source, info, view.numbers);
   return {{"name", name_of(info)},
           {"path", source.path.str()},
           {"view_options", option_words(source)},

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "model/channel_order.h"
 #include "model/feature_roles.h"
 #include "views/derived.h"
 #include "views/view.h"
@@ -137,7 +138,9 @@ DatasetPtr rename_features(DatasetPtr source, const std::vector<std::string>& ru
     if (position == source->schema().task_position()) info.schema.task = feature.name;
     // The new name is the user's, in every format.
     feature.added_for.clear();
+    const bool is_swapped = is_swapped_by_reader(feature, info);
     feature.declarations.clear();
+    if (is_swapped) mark_swapped_by_reader(feature, info);
     keep_roles(source->schema().features[position], feature);
     new_names.emplace(feature.name, feature.scope);
   }

@@ -6,6 +6,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "model/channel_order.h"
 #include "views/features.h"
 #include "views/turned.h"
 #include "views/view.h"
@@ -81,19 +82,24 @@ DatasetPtr edit_cameras(DatasetPtr source, const CameraEdits& edits) {
   std::map<size_t, MappedCameras::Change> changes;
   for (const auto& [position, edit] : edits) {
     Feature& feature = info.schema.features[position];
+    const bool replaces_swap = edit.swaps_channels && is_swapped_by_reader(feature, info);
     try {
       const std::vector<Transform> transforms = transforms_for(edit, feature);
       const Clip outcome = with_transforms(Clip().declared_as(feature.picture_shape()), transforms);
       if (!outcome.is_edited()) continue;
       feature.shape = {outcome.shape().height, outcome.shape().width, outcome.shape().channels};
-      changes[position] = [transforms](Column& column) { column = {.clip = with_transforms(column.clip, transforms)}; };
+      changes[position] = [transforms, replaces_swap](Column& column) {
+        const bool undoes = replaces_swap && column.clip.swaps_channels();
+        column = {.clip = with_transforms(undoes ? column.clip.transformed(SwapChannels()) : column.clip, transforms)};
+      };
     } catch (Error& error) {
       error.at({.feature = feature.name});
       throw;
     }
     feature.camera->is_edited = true;
     const std::string mark(kChannelsSwapped);
-    if (edit.swaps_channels && feature.declarations.erase(mark) == 0) feature.declarations[mark] = {feature.name};
+    if (replaces_swap || (edit.swaps_channels && feature.declarations.erase(mark) == 0))
+      feature.declarations[mark] = {feature.name};
     if (edit.flips_vertically || edit.flips_horizontally || edit.rotation != 0) {
       feature.declarations[std::string(kTurned)] = {feature.name};
     }

@@ -11,9 +11,6 @@
 
 namespace robospool {
 
-/// Under Feature::declarations, it records that a camera's red and blue have been exchanged.
-inline constexpr std::string_view kChannelsSwapped = "channels-swapped";
-
 /// What --drop calls the sound of all videos.
 inline constexpr std::string_view kSound = "sound";
 

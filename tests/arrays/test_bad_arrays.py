@@ -7,7 +7,6 @@ import h5py
 import numcodecs
 import numpy as np
 import pytest
-import zarr
 
 import robospool
 from support import array_files as files
@@ -67,8 +66,8 @@ def test_a_feature_that_an_episode_lacks(tmp_path):
 
 def test_an_unknown_codec_is_named_and_can_be_dropped(tmp_path):
     source = files.write_replay_buffer(tmp_path / "a.zarr")
-    edit_zarray(source / "data/img", compressor={"id": "imagecodecs_jpegxl"})
-    assert "the codec 'imagecodecs_jpegxl'" in refusal(source)
+    edit_zarray(source / "data/img", compressor={"id": "imagecodecs_jpeg2k"})
+    assert "the codec 'imagecodecs_jpeg2k'" in refusal(source)
     run("convert", source, "-o", tmp_path / "rest", "--to", "rlds", "--drop", "*img")
 
 
@@ -78,12 +77,6 @@ def test_an_unknown_hdf5_filter_is_named(tmp_path):
         array = file.create_dataset("force", (16,), "f4", chunks=(16,), compression=32008, allow_unknown_filter=True)
         array.id.write_direct_chunk((0,), bytes(20))
     assert "(32008)" in refusal(source)
-
-
-@pytest.mark.skipif(not files.HAS_ZARR_3, reason="zarr 3 needs Python 3.11")
-def test_zarr_3_is_named(tmp_path):
-    zarr.open_group(tmp_path / "a.zarr", mode="w", zarr_format=3)
-    assert "zarr_format=2" in refusal(tmp_path / "a.zarr")
 
 
 def test_float_pictures_are_never_rounded(tmp_path):

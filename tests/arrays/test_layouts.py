@@ -59,11 +59,10 @@ def test_robonet_converts_with_the_recipe_that_its_error_offers(corpus, tmp_path
     with h5py.File(next(source.iterdir())) as file:
         actions, states = file["policy/actions"][()], file["env/state"][()]
     for target in ["lerobot", "rlds"]:
-        done = run("convert", source, "-o", tmp_path / target, "--to", target, "--fps", 4, "--recipe", recipe)
-        assert "it has 30 rows where '/' has 31 steps" in done.stderr
-        dataset = robospool.open(tmp_path / target)
-        assert_episodes(dataset, [{"env.state": states, "policy.actions": np.vstack([actions, actions[-1]])}])
-        assert [dataset[0][camera].shape for camera in dataset.cameras] == [(31, 240, 320, 3)] * 3
+        dataset = robospool.open(convert(source, tmp_path / target, "--to", target, "--fps", 4, "--recipe", recipe))
+        assert_episodes(dataset, [{"env.state": states[:-1], "policy.actions": actions}])
+        np.testing.assert_array_equal(dataset[0].metadata["final.env.state"], states[-1])
+        assert [dataset[0][camera].shape for camera in dataset.cameras] == [(30, 240, 320, 3)] * 3
         assert dataset[0].metadata["metadata.robot"] == "franka"
 
 

@@ -3,6 +3,7 @@
 import functools
 import operator
 
+import h5py
 import numpy as np
 import pytest
 
@@ -10,11 +11,22 @@ from support import array_files as files
 from support.command import convert
 
 
-@pytest.fixture(params=["robomimic", "zarr"])
+@pytest.fixture(params=["robomimic", "maniskill", "zarr"])
 def case(request, tmp_path):
     if request.param == "robomimic":
         source = files.write_robomimic(tmp_path / "a.hdf5", demos=3, instruction="lift", compression="gzip")
         return source, files.read_robomimic(source)
+    if request.param == "maniskill":
+        # The final observations become episode fields, the picture among them as a file.
+        random, episodes = np.random.default_rng(0), []
+        with h5py.File(tmp_path / "a.h5", "w") as file:
+            for number in range(2):
+                actions, frames = random.normal(size=(4, 3)).astype(np.float32), files.pictures(random, 5)
+                file.create_group(f"traj_{number}").update(
+                    {"actions": actions, "obs/rgb": frames, "obs/qpos": np.eye(5)}
+                )
+                episodes.append({"action": actions, "observation.images.rgb": frames[:-1]})
+        return tmp_path / "a.h5", episodes
     source = files.write_replay_buffer(tmp_path / "a.zarr.zip", picture_type=np.float32)
     return source, files.read_replay_buffer(source)
 

@@ -93,12 +93,14 @@ def read_aloha(folder):
     for number in [1, 2, 10]:
         with h5py.File(folder / f"episode_{number}.hdf5") as file:
             frames = file["observations/images/cam_high"][()]
+            if "compress_len" in file:  # Its recorder exchanges red and blue.
+                frames = np.stack(list(map(decoded, frames)))[..., ::-1]
             episodes.append(
                 {
                     "action": file["action"][()],
                     "observation.state": file["observations/qpos"][()],
                     "observation.qvel": file["observations/qvel"][()],
-                    "observation.images.cam_high": frames if frames.ndim == 4 else np.stack(list(map(decoded, frames))),
+                    "observation.images.cam_high": frames,
                 }
             )
     return episodes

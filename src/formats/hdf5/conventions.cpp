@@ -1,6 +1,7 @@
 #include "formats/hdf5/conventions.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/json.h"
@@ -39,10 +40,22 @@ std::vector<RoleRun> action_roles_of(const Json& environment, bool is_libero) {
   return {{Role::Target, 6, 7}};
 }
 
+/// robomimic's `control_freq`, robosuite's own, or Isaac Lab's, whose controller acts on every so many steps of
+/// physics.
+Json rate_of(const Json& environment, const Json& robosuite) {
+  for (const Json* settings : {&member(environment, "env_kwargs"), &robosuite}) {
+    if (const Json& rate = member(*settings, "control_freq"); rate.is_number()) return rate;
+  }
+  const Json& seconds = member(member(environment, "sim_args"), "dt");
+  const Json& decimation = member(member(environment, "sim_args"), "decimation");
+  if (!seconds.is_number() || !decimation.is_number()) return {};
+  return std::round(1e6 / (seconds.get<double>() * decimation.get<double>())) / 1e6;
+}
+
 arrays::FileMetadata read_robomimic_metadata(const Tree& tree, const std::vector<std::string>& groups) {
   arrays::FileMetadata metadata;
   const Json environment = json_attribute(tree, "data", "env_args");
-  const Json& rate = member(member(environment, "env_kwargs"), "control_freq");
+  const Json rate = rate_of(environment, json_attribute(tree, "data", "env_info"));
   if (rate.is_number() && rate > 0 && rate <= limits::kFps) metadata.fps = rate.get<double>();
 
   // LIBERO has one instruction for a file, and RoboCasa one for each episode.
@@ -62,15 +75,57 @@ arrays::FileMetadata read_robomimic_metadata(const Tree& tree, const std::vector
   return metadata;
 }
 
+/// Mobile ALOHA's recorder, which alone writes compress_len, gives RGB arrays to OpenCV's encoder.
+arrays::FileMetadata read_aloha_metadata(const Tree& tree, const std::vector<std::string>& /*groups*/) {
+  return {.has_bgr_stills = has(tree, "", "compress_len")};
+}
+
+/// So does RoboTwin's, unless a comment at the start of its JPEG files says otherwise.
+arrays::FileMetadata read_robotwin_metadata(const Tree& tree, const std::vector<std::string>& /*groups*/) {
+  constexpr std::string_view kTrueColours(
+      "\xFF\xFE\x00\x0A"
+      "XPL-RGB1",
+      12);
+  for (const std::string& camera : tree.members("observation")) {
+    const arrays::ArrayHandle stills = tree.open({"observation/" + camera + "/rgb"});
+    if (!stills || stills->rows() == 0) continue;
+    const std::string first =
+        is_number(stills->dtype) ? stills->read(0, 1)->ToString() : stills->read_texts(0, 1).at(0);
+    return {.has_bgr_stills = first.find(kTrueColours) == std::string::npos};
+  }
+  return {};
+}
+
+/// Whether a group at the top whose name starts so has all these members.
+bool has_episode(const Tree& tree, std::string_view stem, std::initializer_list<std::string_view> members) {
+  return std::ranges::any_of(tree.members(""), [&](const std::string& name) {
+    return name.starts_with(stem) &&
+           std::ranges::all_of(members, [&](std::string_view one) { return has(tree, name, one); });
+  });
+}
+
 }  // namespace
 
 std::optional<Convention> find_convention(const Tree& tree) {
   if (std::ranges::any_of(tree.members("data"), [](const std::string& name) { return name.starts_with("demo_"); })) {
-    return Convention{"robomimic", {.episodes = "data/demo_*"}, read_robomimic_metadata};
+    // MimicGen notes a source demo for each subtask, and Isaac Lab the scene before the first step.
+    return Convention{"robomimic",
+                      {.episodes = "data/demo_*", .fields = {"src_demo_inds"}},
+                      read_robomimic_metadata,
+                      {"initial_state/*"}};
+  }
+  if (has_episode(tree, "traj_", {"actions"})) {
+    return Convention{"maniskill", {.episodes = "traj_*", .fields = {"env_init_state"}}};
+  }
+  if (has_episode(tree, "episode_", {"actions", "observations", "terminations"})) {
+    return Convention{"minari", {.episodes = "episode_*"}};
+  }
+  if (has(tree, "joint_action", "left_arm") && has(tree, "", "observation")) {
+    return Convention{"robotwin", {}, read_robotwin_metadata};
   }
   if (has(tree, "", "action") && has(tree, "observations", "qpos")) {
     // compress_len has the sizes of the pictures without their padding, which they tell themselves.
-    return Convention{"aloha", {.skip = {"compress_len"}}};
+    return Convention{"aloha", {.skip = {"compress_len"}}, read_aloha_metadata};
   }
   if (has(tree, "", "actions") && has(tree, "", "observations") && has(tree, "", "terminals")) {
     // The weights of the policy that made the data are no part of an episode.

@@ -11,6 +11,7 @@
 #include "arrays/library_lock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/limits.h"
 #include "base/path.h"
 
 namespace robospool::zarr {
@@ -23,24 +24,28 @@ void require_size(const std::string& key, uint64_t size, int64_t limit) {
   throw Error(ErrorKind::Corrupt, "'{}' has {} bytes, where at most {} make sense", key, size, limit);
 }
 
+/// Where a part starts in a value of `whole` bytes.
+int64_t start_of_part(const std::string& key, int64_t whole, int64_t offset, int64_t size) {
+  const int64_t start = offset < 0 ? whole + offset : offset;
+  if (start >= 0 && start <= whole && size <= whole - start) return start;
+  throw Error(ErrorKind::Corrupt, "'{}' is cut short, or its index is damaged", key);
+}
+
 class FolderStore : public Store {
  public:
   explicit FolderStore(Path folder) : folder_(std::move(folder)) {}
 
   Bytes get(const std::string& key, int64_t limit) const override {
-    const Path path = folder_ / key;
-    // A link to nothing stands for content that was never downloaded, not for a chunk that was never written.
-    if (path.stat().type == Entry::Type::Absent && !path.is_link()) {
-      path.require_was_absent();
-      return nullptr;
-    }
-    const File file(path);
-    // A chunk that is not compressed could be any file of this machine.
-    if (!stays_within(path, folder_))
-      throw Error(ErrorKind::Corrupt, "'{}' is a link that leads out of the dataset", key);
-    require_size(key, file.size(), limit);
+    const std::optional<File> file = open(key);
+    if (!file) return nullptr;
+    require_size(key, file->size(), limit);
     // Mappings are few, and a large chunk is often wanted only in part.
-    return file.size() < kLeastMapped ? file.read(0, file.size()) : file.map(0, file.size());
+    return file->size() < kLeastMapped ? file->read(0, file->size()) : file->map(0, file->size());
+  }
+
+  Bytes get_part(const std::string& key, int64_t offset, int64_t size) const override {
+    const std::optional<File> file = open(key);
+    return file ? file->read(start_of_part(key, file->size(), offset, size), size) : nullptr;
   }
 
   std::vector<std::string> folders(const std::string& key) const override {
@@ -52,6 +57,20 @@ class FolderStore : public Store {
   }
 
  private:
+  std::optional<File> open(const std::string& key) const {
+    const Path path = folder_ / key;
+    // A link to nothing stands for content that was never downloaded, not for a chunk that was never written.
+    if (path.stat().type == Entry::Type::Absent && !path.is_link()) {
+      path.require_was_absent();
+      return std::nullopt;
+    }
+    File file(path);
+    // A chunk that is not compressed could be any file of this machine.
+    if (!stays_within(path, folder_))
+      throw Error(ErrorKind::Corrupt, "'{}' is a link that leads out of the dataset", key);
+    return file;
+  }
+
   const Path folder_;
 };
 
@@ -98,6 +117,29 @@ class ZipStore : public Store {
                           zip_fread(member.get(), bytes->mutable_data() + stat.size, 1) == 0;
     if (!is_whole) fail(fmt::format("'{}' is damaged ({})", key, zip_file_strerror(member.get())));
     return arrow::SliceBuffer(bytes, 0, stat.size);
+  }
+
+  Bytes get_part(const std::string& key, int64_t offset, int64_t size) const override {
+    const auto entry = entries_.find(top_ + key);
+    if (entry == entries_.end()) return nullptr;
+    const arrays::LibraryLock lock;
+    zip_stat_t stat;
+    if (zip_stat_index(archive_.get(), entry->second, 0, &stat) < 0) fail(zip_strerror(archive_.get()));
+    const int64_t start = start_of_part(key, stat.size, offset, size);
+    if (stat.comp_method != ZIP_CM_STORE) {
+      // What the zip file itself compresses can only be read from its start.
+      if (inflated_key_ != key) inflated_ = get(key, limits::kInflatedBytes);
+      inflated_key_ = key;
+      return bytes_of(std::string(view_of(inflated_).substr(start, size)));
+    }
+    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(zip_fopen_index(archive_.get(), entry->second, 0),
+                                                                   zip_fclose);
+    if (!member) fail(zip_strerror(archive_.get()));
+    Bytes bytes = allocate_bytes(size);
+    if (zip_fseek(member.get(), start, SEEK_SET) < 0 || zip_fread(member.get(), bytes->mutable_data(), size) != size) {
+      fail(fmt::format("'{}' is damaged ({})", key, zip_file_strerror(member.get())));
+    }
+    return bytes;
   }
 
   std::vector<std::string> folders(const std::string& key) const override {
@@ -171,6 +213,9 @@ class ZipStore : public Store {
   std::unique_ptr<zip_t, void (*)(zip_t*)> archive_{nullptr, zip_discard};
   std::map<std::string, int64_t> entries_;
   std::string top_;
+  /// The compressed entry that get_part() read last.
+  mutable std::string inflated_key_;
+  mutable Bytes inflated_;
 };
 
 }  // namespace

@@ -16,6 +16,8 @@ class Store {
 
   /// Null if there is no such key. Throws for more than `limit` bytes.
   virtual Bytes get(const std::string& key, int64_t limit) const = 0;
+  /// `size` bytes from `offset` on, which counts from the end if it is negative. Null if there is no such key.
+  virtual Bytes get_part(const std::string& key, int64_t offset, int64_t size) const = 0;
   /// The names of the folders at a key.
   virtual std::vector<std::string> folders(const std::string& key) const = 0;
 };

@@ -5,7 +5,7 @@
 
 namespace robospool::zarr {
 
-/// A Zarr version 2 group, in a folder or a zip file.
+/// A Zarr group of version 2 or 3, in a folder or a zip file.
 arrays::TreePtr open_tree(const Path& path);
 
 }  // namespace robospool::zarr

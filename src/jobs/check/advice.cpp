@@ -1,10 +1,12 @@
 #include "jobs/check/advice.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "formats/registry.h"
 #include "jobs/check/catalogue.h"
 #include "views/episodes.h"
 
@@ -24,6 +26,18 @@ std::string feature_argument(std::string_view name) {
   return shell_quoted(glob);
 }
 
+/// The options without which a command would read the dataset otherwise, or could not write it.
+std::string options_for(const Dataset* dataset, const ReadOptions& reading) {
+  std::string words = reading.recipe.empty() ? "" : " --recipe " + shell_quoted(reading.recipe);
+  for (const auto& [flag, text] : reading.format.texts) {
+    if (!text.empty()) words += fmt::format(" {} {}", flag, shell_quoted(text));
+  }
+  for (const auto& [flag, is_on] : reading.format.switches) {
+    if (is_on) words += " " + flag;
+  }
+  return dataset == nullptr ? words : words + target_words(dataset->info());
+}
+
 std::string command(std::string_view name, const Path& root, std::string_view suffix) {
   const std::string destination = fmt::format("{}{}", root.is_local() ? root.str() : root.name(), suffix);
   return fmt::format("robospool {} {} -o {}", name, shell_quoted(root.str()), shell_quoted(destination));
@@ -39,15 +53,54 @@ void weigh_dropping(Finding& finding, int64_t episodes) {
   finding.remedy = finding.choices.empty() ? Remedy::None : Remedy::Choice;
 }
 
-std::string repair_of(const Finding& finding, const std::string& repair, const Path& root, int64_t episodes) {
+/// What every command needs to get past the episodes that cannot be read, whatever else it mends.
+class WayPastDamage {
+ public:
+  /// For a blocking finding whose choices have been weighed.
+  void add(const Finding& finding) {
+    if (!finding.choices.empty()) flags_.insert(finding.choices.front());
+    if (finding.choices.empty() || finding.choices.front() == kDropDamaged) {
+      episodes_.insert(finding.episodes.begin(), finding.episodes.end());
+    }
+  }
+
+  /// Without what the finding itself chooses.
+  std::string for_repair(const Finding& finding) const {
+    return words_but(finding.choices.empty() ? "" : finding.choices.front());
+  }
+
+  /// With more episodes to drop, since a command takes one list of them.
+  std::string for_convert(std::span<const int64_t> more = {}) const {
+    std::vector<int64_t> episodes;
+    std::ranges::set_union(episodes_, more, std::back_inserter(episodes));
+    return words_but(kDropDamaged) + (episodes.empty() ? "" : " --drop-episodes " + format_episode_list(episodes));
+  }
+
+ private:
+  std::string words_but(std::string_view left_out) const {
+    std::string words;
+    for (const std::string& flag : flags_) {
+      if (flag != left_out) words += " " + flag;
+    }
+    return words;
+  }
+
+  std::set<std::string> flags_;
+  std::set<int64_t> episodes_;
+};
+
+std::string repair_of(const Finding& finding, std::string repair, const std::string& convert,
+                      const WayPastDamage& way_past, int64_t episodes) {
+  repair += way_past.for_repair(finding);
   if (!finding.choices.empty()) return repair + " " + finding.choices.front();
   if (finding.remedy == Remedy::Lossless || finding.remedy == Remedy::Salvage) return repair;
   std::string_view advice = fault_of(finding.code).advice;
   if (advice.ends_with("{episodes}") && std::ssize(finding.episodes) == episodes) {
     advice = finding.place.feature.empty() ? "" : "{repair} --drop {feature}";
   }
+  if (advice == "{convert} --drop-episodes {episodes}") return convert + way_past.for_convert(finding.episodes);
   return fmt::format(fmt::runtime(advice), fmt::arg("repair", repair),
-                     fmt::arg("convert", command("convert", root, "-edited")),
+                     fmt::arg("convert", convert + way_past.for_convert()),
                      fmt::arg("episodes", format_episode_list(finding.episodes)),
                      fmt::arg("feature", feature_argument(finding.place.feature)));
 }
@@ -63,6 +116,18 @@ Finding finding_of(const Error& error, Remedy remedy) {
 
 }  // namespace
 
+std::string target_words(const DatasetInfo& info) {
+  if (!info.target.empty()) return "";
+  std::vector<std::string> targets = target_names();
+  targets.insert(targets.begin(), default_target().name);
+  const auto fits = [&](const std::string& name) { return info.fps || !find_target(name).needs_fps; };
+  const auto has_stills = [](const Feature& one) {
+    return one.camera && !is_video(one.camera->coding.value_or(Coding::Raw));
+  };
+  return fmt::format(" --to {}{}", *std::ranges::find_if(targets, fits),
+                     std::ranges::any_of(info.schema.features, has_stills) ? " --lossless" : "");
+}
+
 Finding blocking_finding(const Error& error) {
   Finding finding = finding_of(error, Remedy::Choice);
   const Remedy usual = fault_of(finding.code).remedy;
@@ -77,20 +142,29 @@ Finding fatal_finding(const Error& error) {
   return finding;
 }
 
-std::string advise(std::vector<Finding>& findings, const Path& root, int64_t episodes, bool was_deep) {
-  const std::string repair = command("repair", root, "-repaired") + (was_deep ? " --deep" : "");
+std::string advise(std::vector<Finding>& findings, const Path& root, const Dataset* dataset, const ReadOptions& reading,
+                   bool was_deep) {
+  const int64_t episodes = dataset != nullptr ? dataset->size() : 0;
+  const std::string options = options_for(dataset, reading);
+  const std::string repair = command("repair", root, "-repaired") + options + (was_deep ? " --deep" : "");
+  const std::string convert = command("convert", root, "-edited") + options;
   std::ranges::sort(findings, {}, [](const Finding& one) {
     return std::tuple(one.severity != Severity::Error, rank_of(one.code), one.code, one.place.feature);
   });
-  bool can_mend = false;
-  std::vector<std::string> flags;
+  WayPastDamage way_past;
   for (Finding& finding : findings) {
     if (finding.remedy == Remedy::Usual) finding.remedy = fault_of(finding.code).remedy;
     // With no dataset to write, no command helps.
     if (episodes == 0) finding.remedy = Remedy::None;
+    const bool blocks = std::ranges::count(finding.choices, kDropDamaged) > 0;
     weigh_dropping(finding, episodes);
     if (finding.remedy == Remedy::None) finding.choices.clear();
-    if (finding.repair.empty()) finding.repair = repair_of(finding, repair, root, episodes);
+    if (blocks && finding.remedy != Remedy::None) way_past.add(finding);
+  }
+  bool can_mend = false;
+  std::vector<std::string> flags;
+  for (Finding& finding : findings) {
+    if (finding.repair.empty()) finding.repair = repair_of(finding, repair, convert, way_past, episodes);
     if (finding.severity != Severity::Error || finding.remedy == Remedy::None) continue;
     can_mend = true;
     if (!finding.choices.empty() && std::ranges::count(flags, finding.choices.front()) == 0) {

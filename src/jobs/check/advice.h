@@ -4,18 +4,23 @@
 #include <string>
 #include <vector>
 
-#include "base/path.h"
-#include "model/finding.h"
+#include "model/format.h"
 
 namespace robospool {
+
+/// What a command needs to write a dataset whose own format is only read, with every pixel kept. Each word follows a
+/// space. Empty for any other dataset.
+std::string target_words(const DatasetInfo& info);
 
 /// The finding for an Error that reading an episode ended in.
 Finding blocking_finding(const Error& error);
 /// The finding for an Error that left nothing to read.
 Finding fatal_finding(const Error& error);
 
-/// Puts the findings of a dataset with so many episodes in order, worst first, and fills in each one's remedy, choices
+/// Puts the findings of a dataset in order, worst first, and fills in each one's remedy, choices
 /// and repair. Returns the one command that mends the errors, taking the first of each one's choices, or nothing.
-std::string advise(std::vector<Finding>& findings, const Path& root, int64_t episodes, bool was_deep);
+/// `dataset` is null if it could not be opened. The commands read it as `reading` does.
+std::string advise(std::vector<Finding>& findings, const Path& root, const Dataset* dataset, const ReadOptions& reading,
+                   bool was_deep);
 
 }  // namespace robospool

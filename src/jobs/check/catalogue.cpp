@@ -49,6 +49,7 @@ constexpr auto kFaults = std::to_array<Fault>({
      "Say what to do under [source] in a recipe: docs/formats/hdf5-and-zarr.md"},
     {"episode-empty", None, "A reader that draws steps from every episode fails."},
     {"mask-episode-missing", None, "robomimic fails when it is given such a mask."},
+    {"picture-rounded", None, "None, unless the floats are measurements and not colours."},
     {"attribute-left-out", None, "It cannot be converted.", "Leave it out with --drop."},
     {"log-left-out", Salvage, "The recording gives no episode, and a conversion stops at it."},
     {"topic-missing", None, "The recording gives no episode.", "Leave the topic out with --skip-topics."},

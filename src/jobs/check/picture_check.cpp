@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "media/frame_reader.h"
 #include "media/video.h"
-#include "views/pictures.h"
+#include "model/channel_order.h"
 
 namespace robospool {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "model/channel_order.h"
 #include "views/derived.h"
 #include "views/features.h"
 #include "views/recipe/built_in.h"
@@ -98,7 +99,7 @@ class Application {
     const std::optional<size_t> found = schema().find(entry.name);
     const bool exists = found.has_value();
     if (entry.is_optional && !(entry.from ? has_inputs(*entry.from, schema()) : exists)) return;
-    if (entry.from && exists && is_reversible()) {
+    if (entry.from && exists && is_reversible() && !entry.is_permanent) {
       // What was derived for another format would be left behind, so it is derived anew.
       const std::string& added_for = schema().features[*found].added_for;
       if (added_for.empty() || added_for == only_for_) return;
@@ -155,12 +156,12 @@ class Application {
     const std::string name = replaced ? schema().features[*replaced].name : dotted_name(entry.name);
     Feature feature{.name = name, .dtype = entry.dtype.value_or(formula.natural_dtype()), .shape = formula.shape()};
     inherit_meaning(feature, formula.origins(), schema(), findings_);
-    if (is_reversible()) mark_as_derived(feature, only_for_, schema(), formula.inputs());
+    if (is_reversible() && !entry.is_permanent) mark_as_derived(feature, only_for_, schema(), formula.inputs());
     const auto compute = [formula, dtype = feature.dtype](const Episode& episode) {
       return formula.compute(episode, dtype);
     };
     dataset_ = derive_feature(dataset_, std::move(feature), formula.inputs(), compute);
-    changes_.push_back("adds " + name);
+    changes_.push_back((entry.is_permanent ? "extends " : "adds ") + name);
     return schema().find(name, Scope::Step).value();
   }
 

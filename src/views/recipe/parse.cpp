@@ -59,9 +59,10 @@ void parse_picture_keys(const TomlTable& table, PictureEdit& edit) {
 }
 
 Entry parse_entry(const toml::node& node, std::string_view origin) {
-  const TomlTable table(node, origin,
-                        {"name", "from", "scale", "offset", "threshold", "dtype", "names", "role", "crop", "flip",
-                         "rotate", "resize_mode", "swap_channels", "resize", "rename", "optional", "once"});
+  const TomlTable table(
+      node, origin,
+      {"name", "from", "scale", "offset", "threshold", "dtype", "names", "role", "crop", "flip", "rotate",
+       "resize_mode", "swap_channels", "resize", "rename", "optional", "once", "permanent"});
   Entry entry{.name = table.get<std::string>("name").value_or(""),
               .element_names = table.list<std::string>("names"),
               .roles = table.list<std::string>("role"),
@@ -69,6 +70,7 @@ Entry parse_entry(const toml::node& node, std::string_view origin) {
               .rename = table.get<std::string>("rename").value_or(""),
               .is_optional = table.get<bool>("optional").value_or(false),
               .is_once = table.get<bool>("once").value_or(false),
+              .is_permanent = table.get<bool>("permanent").value_or(false),
               .line = line_of(node)};
   if (entry.name.empty()) throw table.mistake("name", "is missing");
   if (const auto dtype = table.get<std::string>("dtype")) {

@@ -41,6 +41,8 @@ struct Entry {
   bool is_optional = false;
   /// A camera is not turned, nor are its channels swapped, if that has been done before.
   bool is_once = false;
+  /// Even a recipe that applies by itself replaces the feature, and no other format undoes that.
+  bool is_permanent = false;
   int line = 0;
 };
 

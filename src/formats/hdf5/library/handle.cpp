@@ -88,6 +88,15 @@ void throw_last_error() {
     return 0;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &cause);
+  if (cause.starts_with("truncated file"))
+    throw Error(ErrorKind::Corrupt, "the file is cut short (libhdf5: {})", cause);
+  if (cause.starts_with("file signature not found")) {
+    throw Error(ErrorKind::Corrupt, "it does not start as an HDF5 file does");
+  }
+  // This is what zeros look like where a group should be.
+  if (cause.starts_with("bad object header version")) {
+    throw Error(ErrorKind::Corrupt, "it is damaged, or its recorder stopped before closing it (libhdf5: {})", cause);
+  }
   Error error(ErrorKind::Corrupt, "libhdf5 cannot read it: {}", cause);
   if (cause.find("version") == std::string::npos) throw error;
   throw error.advise(
