@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from robospool import _core
-from robospool._errors import MissingError, UsageError
+from robospool._errors import MissingError, UsageError, warn
 from robospool._options import PathLike
 from robospool._scaling import Stats, entry_of
 from robospool.dataset import Dataset
@@ -59,14 +59,30 @@ def for_each_source(given: GivenStats | Sequence[GivenStats], datasets: Sequence
             return [given]
         content = _load(given)
         if _is_by_dataset(by_name := content.get("norm_stats", content)):
+            _require_distinct_folders(datasets)
             return [_of_dataset(by_name, dataset) for dataset in datasets]
     elif isinstance(given, Sequence) and len(given) == len(datasets):
         return list(given)
     raise UsageError(f"stats must be a list with an entry for each of the {len(datasets)} datasets")
 
 
+def _name_of(dataset: Dataset) -> str:
+    """As the export has it: a dataset that states no name goes by its folder's."""
+    return dataset._description["name"] or Path(dataset.paths[0]).name
+
+
+def _require_distinct_folders(datasets: Sequence[Dataset]) -> None:
+    paths: dict[str, str] = {}
+    for dataset in (one for one in datasets if not one._description["name"]):
+        if (other := paths.setdefault(_name_of(dataset), dataset.paths[0])) != dataset.paths[0]:
+            raise UsageError(
+                f"stats goes by the datasets' names, and both {other} and {dataset.paths[0]} are named "
+                f"{_name_of(dataset)!r}\n  Pass a list, with each one's own file."
+            )
+
+
 def _of_dataset(content: Stats, dataset: Dataset) -> Stats:
-    name = dataset._description["name"]
+    name = _name_of(dataset)
     if name not in content:
         raise UsageError(
             f"stats has the datasets {', '.join(content)}, and {dataset.paths[0]} is named {name!r}\n"
@@ -145,6 +161,11 @@ def _from_groups(content: Stats, stored: Entries, dataset: Dataset, relative: Ma
     listed = {key: entry for key, entry in content.items() if isinstance(entry, Mapping) and "mean" in entry}
     if unknown := listed.keys() - groups.keys():
         raise UsageError(f"stats has GR00T's group {min(unknown)!r}, and the dataset's modality.json does not")
+    if unused := sorted(stored.keys() & {groups[key][0] for key in listed} - relative.keys()):
+        warn(
+            f"stats has GR00T's relative groups of {unused[0]!r}, and this loader gives the stored values, so they "
+            "are not used. Pass relative=, or GR00T's stats.json in their place."
+        )
     entries = dict(stored)
     for name, plain in stored.items():
         own = {key: slice(*groups[key][1:]) for key in listed if groups[key][0] == name}

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from robospool import _core, _processes
 from robospool._counterparts import Names, require_alike_masks, require_alike_pose
-from robospool._errors import CorruptError, MissingError, UsageError
+from robospool._errors import CorruptError, MissingError, UsageError, warn
 from robospool._held_out import dataset_to_measure
 from robospool._options import to_json
 from robospool._scaling import Scaling, Stats, entry_of, normalization_of, scaling_of
@@ -203,6 +203,9 @@ class Transforms:
 
     def settle(self, given: GivenStats | Sequence[GivenStats] | None, starts: Sequence[Starts | None]) -> list[Stats]:
         """Measures or reads each source's statistics, and goes by them from now on."""
+        # A loader that normalises nothing has an empty entry for each source, which another may take over.
+        if given and (not isinstance(given, list) or any(given)) and not any(self._normalizations):
+            warn("stats has no effect without normalize=, which names the features and their methods")
         each = [None] * len(starts) if given is None else for_each_source(given, self._datasets)
         found = []
         for source, (dataset, own) in enumerate(zip(self._datasets, each, strict=True)):
@@ -272,7 +275,9 @@ class Transforms:
             rows = result[picked]
             own = rows[..., places]
             scaling, relative = self._scalings[source].get(name), self._relative[source].get(name)
-            if scaling and scaling.centre.ndim == 2 and own.shape[1:][-2:] != scaling.centre.shape:
+            # A state or a source for each row makes the rows samples, although there are as many as a window has.
+            is_of_samples = max(np.ndim(state), chosen.ndim + 1) >= result.ndim  # type: ignore[arg-type]
+            if scaling and scaling.centre.ndim == 2 and (is_of_samples or own.shape[1:][-2:] != scaling.centre.shape):
                 raise UsageError(
                     f"the statistics of {name!r} are by position: give whole windows of {len(scaling.centre)}"
                 )

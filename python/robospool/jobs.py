@@ -152,8 +152,17 @@ def diff(left: Source, right: Source, **options: Unpack[DiffOptions]) -> Diff:
     return from_report(Diff, report)
 
 
+def _window_as_flag(offsets: Any) -> Any:
+    """A list of one offset becomes a range, since --window refuses a lone number: that may be meant as a length."""
+    is_lone = isinstance(offsets, list) and len(offsets) == 1 and isinstance(offsets[0], int)
+    return f"{offsets[0]}:{offsets[0] + 1}" if is_lone else offsets
+
+
 def _sampling(windows: Windows | None, relative: Relative | None, starts: Starts | None) -> str:
-    return to_json({"window": windows, "relative": relative, "starts": listed_rules(starts) or None})
+    listed = json.loads(to_json(windows))
+    if isinstance(listed, dict):
+        listed = {name: _window_as_flag(offsets) for name, offsets in listed.items()}
+    return to_json({"window": listed, "relative": relative, "starts": listed_rules(starts) or None})
 
 
 @lists_keywords

@@ -9,11 +9,12 @@
 #include "base/text.h"
 #include "model/columns.h"
 #include "model/sweep.h"
+#include "views/step_numbers.h"
 
 namespace robospool {
 namespace {
 
-constexpr std::array<std::string_view, 2> kEpisodeKeyFields = {"recording_folderpath", "file_path"};
+constexpr std::array<std::string_view, 2> kEpisodeKeyFields = {kRecordingFolderField, "file_path"};
 
 /// "<recording_folderpath>--<file_path>" for each episode.
 std::vector<std::string> episode_keys(const Dataset& dataset, int threads) {
@@ -26,7 +27,15 @@ std::vector<std::string> episode_keys(const Dataset& dataset, int threads) {
     });
     if (found == features.end()) {
       throw Error(ErrorKind::Usage, "it names episodes by {} and {}, and the dataset has no {}", kEpisodeKeyFields[0],
-                  kEpisodeKeyFields[1], field);
+                  kEpisodeKeyFields[1], field)
+          .advise(fmt::format("If --keep leaves them out, add '*{}' and '*{}' to it.", kEpisodeKeyFields[0],
+                              kEpisodeKeyFields[1]));
+    }
+    if (found->declarations.contains(kStepsRenumbered)) {
+      throw Error(ErrorKind::Usage, "it counts the steps as they were recorded, and a cut or a new rate has moved them")
+          .advise(
+              "Use it without --trim, --trim-idle, --resample and --edits, on data that never had them. Or list "
+              "the ranges by episode, as starts={0: [[2, 30]]}.");
     }
     fields.push_back(found - features.begin());
   }

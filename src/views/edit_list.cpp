@@ -12,6 +12,7 @@
 #include "model/sweep.h"
 #include "model/value_json.h"
 #include "views/merged_schema.h"
+#include "views/step_numbers.h"
 #include "views/steps.h"
 #include "views/tasks.h"
 
@@ -228,6 +229,7 @@ class SourceEditor {
     std::erase_if(info_.splits, [](const Split& split) { return split.episodes == 0; });
     if (cutter_ || std::ranges::count(counts, 0) > 0) info_.keep_unused_tasks = false;
     pieces.has_cuts |= cutter_.has_value();
+    if (renumbers_steps_) info_ = with_steps_renumbered(std::move(info_));
     return join_segments(cutter_ ? with_cameras_recut(std::move(info_)) : std::move(info_), {source_},
                          std::move(segments_));
   }
@@ -335,6 +337,7 @@ class SourceEditor {
         if (is_dropped && !is_whole) require_apart(steps, rows, length);
         if (is_dropped) return require_clear_drop(rows, is_whole, keeps_some, length);
         if (!is_whole && !cutter_) cutter_.emplace(source_->info());
+        renumbers_steps_ |= steps.first > 0;
         if (!cell(*row, "task").is_null()) {
           pieces.tasks[std::ssize(pieces.origins)] = {text_in(cell(*row, "task")), names_steps(*row)};
         }
@@ -393,6 +396,7 @@ class SourceEditor {
   std::vector<int64_t> lengths_;
   /// Set once an episode is cut.
   std::optional<StepCutter> cutter_;
+  bool renumbers_steps_ = false;
   std::vector<Segment> segments_;
 };
 

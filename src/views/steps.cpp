@@ -7,6 +7,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "views/step_numbers.h"
 #include "views/steps/action_roles.h"
 #include "views/steps/editor.h"
 #include "views/steps/motion.h"
@@ -191,7 +192,7 @@ DatasetPtr trim_steps(DatasetPtr source, std::string_view range, std::shared_ptr
   if (*end == 0 || (*first >= *end && (*first < 0) == (*end < 0))) {
     throw Error(ErrorKind::Usage, "--trim {} keeps no step", range).advise("A:B keeps the steps from A to before B.");
   }
-  DatasetInfo info = with_cameras_recut(source->info());
+  DatasetInfo info = with_cameras_recut(*first == 0 ? source->info() : with_steps_renumbered(source->info()));
   const auto rule = std::make_shared<TrimRule>(std::make_shared<StepEditor>(info), *first, *end, std::move(findings));
   return with_steps(std::move(source), rule, std::move(info));
 }
@@ -202,7 +203,7 @@ DatasetPtr trim_idle_steps(DatasetPtr source, double tolerance, std::shared_ptr<
   }
   const DatasetPtr inferred = infer_action_roles(std::move(source)).dataset;
   const auto rule = std::make_shared<IdleRule>(*inferred, tolerance, std::move(findings));
-  return with_steps(inferred, rule, with_cameras_recut(inferred->info()));
+  return with_steps(inferred, rule, with_cameras_recut(with_steps_renumbered(inferred->info())));
 }
 
 DatasetPtr resample_steps(DatasetPtr source, double fps) {
@@ -215,7 +216,7 @@ DatasetPtr resample_steps(DatasetPtr source, double fps) {
   }
   if (source->info().fps == fps) return source;
   const InferredActions inferred = infer_action_roles(std::move(source));
-  DatasetInfo info = with_cameras_recut(inferred.dataset->info());
+  DatasetInfo info = with_cameras_recut(with_steps_renumbered(inferred.dataset->info()));
   if (!inferred.unexplained.empty()) {
     const auto& [position, run] = inferred.unexplained.front();
     throw unexplained_action(info.schema.features[position], run, "--resample").at(place);

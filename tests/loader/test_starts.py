@@ -70,6 +70,48 @@ def test_openpis_file_names_episodes_by_their_paths(tmp_path):
     assert starts_of(dataset.select([2, 0]), str(file)) == [(0, 0), (0, 3), (0, 4)]
 
 
+@pytest.fixture
+def recorded(tmp_path):
+    """A dataset with DROID's two fields, and a file of ranges for it."""
+    fields = [{"episode_metadata.recording_folderpath": "r", "episode_metadata.file_path": "f"}]
+    path = np.float32([0, 0, 0, 1, 2, 3, 4, 5])[:, None] * [1, 2]
+    source = make_lerobot(tmp_path / "d", [{"action": path + 1, "observation.state": path}], fields=fields)
+    (tmp_path / "ranges.json").write_text(json.dumps({"r--f": [[1, 3], [4, 8]]}))
+    return source, tmp_path / "ranges.json"
+
+
+@pytest.mark.filterwarnings("ignore::robospool.DataWarning")
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"trim": (2, None)},
+        {"trim_idle": True},
+        {"resample": 5, "role": {"action": "target"}},
+        {"edits": [{"episode": 0, "start": 2}]},
+    ],
+)
+def test_openpis_file_is_refused_once_the_steps_have_moved(recorded, tmp_path, edit):
+    source, file = recorded
+    view = robospool.open(source, **edit)
+    for target in ("lerobot", "rlds"):
+        robospool.convert(view, tmp_path / target, to=target)
+    for dataset in (view, view.select([0]), robospool.open(tmp_path / "lerobot"), robospool.open(tmp_path / "rlds")):
+        with pytest.raises(UsageError, match="as they were recorded"):
+            Loader(dataset, starts=file)
+    with pytest.raises(UsageError, match="as they were recorded"):
+        robospool.stats(source, starts=file, **edit)
+    assert starts_of(view, {0: [[1, 3]]}) == [(0, 1), (0, 2)]
+
+
+def test_openpis_file_holds_where_only_the_end_is_cut(recorded):
+    source, file = recorded
+    for edit in ({"trim": (None, -3)}, {"edits": [{"episode": 0, "end": 5}]}):
+        assert starts_of(robospool.open(source, **edit), file) == [(0, 1), (0, 2), (0, 4)]
+    with pytest.raises(UsageError, match=r"add '\*recording_folderpath' and '\*file_path'"):
+        Loader(robospool.open(source, keep="action"), starts=file)
+    assert len(starts_of(robospool.open(source, keep=["action", "*recording_folderpath", "*file_path"]), file)) == 6
+
+
 @pytest.mark.parametrize("shuffle", MODES)
 @pytest.mark.parametrize("name", ["score", "quality"])
 def test_steps_are_drawn_in_proportion_to_their_weights(scored, shuffle, name):

@@ -223,6 +223,7 @@ def test_groots_groups_meet_the_states_of_their_names(tmp_path):
     [
         (("--window", "action"), "action=0:50"),
         (("--window", "action=5:5"), "action=0:50"),
+        (("--window", "action=50"), "0:50 for a chunk of 50 steps, or 50:51"),
         (("--window", "nothing=0:5"), "nothing"),
         (("--window", "action=0", "--window", "action=1"), "two windows"),
         (("--relative", "1,1,1,0"), "0:6,7:13"),
@@ -296,6 +297,10 @@ def test_a_loader_normalises_each_position_by_groots_file(arm, tmp_path):
 
     with pytest.raises(UsageError, match="whole windows of 6"):
         loader.denormalize("action", rows["action"][0, 0], state=state[0])
+    with pytest.raises(UsageError, match="whole windows of 6"):
+        loader.denormalize("action", rows["action"][:6, 0], state=state[:6])
+    with pytest.warns(DataWarning, match="relative groups of 'action'.*not used"):
+        Loader(dataset, stats=content, **options | {"relative": None})
     with pytest.raises(UsageError, match="a goal has none"):
         Loader(dataset, stats=content, goal=["action"], **options)
     with pytest.raises(UsageError, match="window of that length"):
@@ -349,6 +354,43 @@ def test_openvlas_file_serves_a_mixture_by_name(arm, tmp_path):
     np.testing.assert_array_equal(rows["action"], expected["action"])
     with pytest.raises(UsageError, match="is named 'other'"):
         Loader(mixture, normalize={"action": "quantile"}, stats=first)
+
+
+def test_openvlas_file_names_a_nameless_dataset_by_its_folder(tmp_path, monkeypatch):
+    for seed, folder in enumerate(["one", "other", "again/one"]):
+        with robospool.Writer(
+            tmp_path / folder, format="lerobot", fps=10, features={"action": ("float32", (4,))}
+        ) as out:
+            out.add_episode({"action": wandering(seed)[0]["action"]}, task="move")
+    monkeypatch.chdir(tmp_path / "one")
+    sources = [robospool.open(path) for path in (".", "../other/", "../again/one")]
+    content = robospool.export_stats(".", "openvla", mask=[1] * 4) | printed(
+        "../other/", "--export", "openvla", "--mask", "1,1,1,1"
+    )
+    assert list(content) == ["one", "other"]
+    loader = Loader([(one, 1) for one in sources[:2]], normalize={"action": "mean_std"}, stats=content)
+    for seed in range(2):
+        action = wandering(seed)[0]["action"]
+        np.testing.assert_allclose(
+            loader.normalize("action", action, seed), (action - action.mean(0)) / action.std(0), atol=1e-4
+        )
+    with pytest.raises(UsageError, match="are named 'one'"):
+        Loader([(one, 1) for one in sources], normalize={"action": "mean_std"}, stats=content)
+
+
+def test_statistics_that_nothing_uses_get_a_warning(arm):
+    with pytest.warns(DataWarning, match="no effect without normalize"):
+        Loader(robospool.open(arm), stats=robospool.stats(arm))
+    plain = Loader(robospool.open(arm))
+    assert Loader(robospool.open(arm), stats=plain.stats).stats == plain.stats
+
+
+def test_python_takes_a_window_of_one_offset_but_not_a_length(arm):
+    for offsets in ([5], range(5, 6), np.array([-2]), (0, 5)):
+        found = robospool.stats(arm, windows={"action": offsets})["action"]["mean"]
+        np.testing.assert_allclose(found, windows_of("action", offsets).mean((0, 1), dtype=float))
+    with pytest.raises(UsageError, match="a length or one offset"):
+        robospool.stats(arm, windows={"action": 5})
 
 
 def test_the_trainers_formulas_are_within_reach(tmp_path):

@@ -329,7 +329,10 @@ Json export_statistics(const DatasetPtr& dataset, const ExportOptions& options, 
   const Sampling sampling = sampling_of(dataset, windows, options.action, state, reading.resources.threads);
   if (consumer == "openpi") return for_openpi(sampling, options, windows, reading);
   if (consumer == "octo") return for_octo(sampling, options, reading);
-  if (consumer == "openvla") return {{dataset->info().name, for_octo(sampling, options, reading)}};
+  if (consumer == "openvla") {
+    const DatasetInfo& info = dataset->info();
+    return {{info.name.empty() ? info.root.name() : info.name, for_octo(sampling, options, reading)}};
+  }
   if (consumer == "groot") return for_groot(sampling, reading);
   return for_stats_file(sampling, options, windows, frames, reading);
 }

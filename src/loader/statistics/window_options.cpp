@@ -37,7 +37,12 @@ void add_window(const Schema& schema, const std::string& given, BatchOptions& ba
   const std::string& name = schema.features[schema.require(given.substr(0, sign))].name;
   std::vector<int64_t>& offsets = batch.windows[name];
   if (!offsets.empty()) throw Error(ErrorKind::Usage, "'{}' is given two windows", name);
-  for (const std::string_view range : split(std::string_view(given).substr(sign + 1), ',')) {
+  const std::string_view ranges = std::string_view(given).substr(sign + 1);
+  if (const std::optional<int64_t> lone = parse_integer(trimmed(ranges)); lone > 0 && lone <= limits::kEpisodeSteps) {
+    throw Error(ErrorKind::Usage, "the window {} may be a length or one offset", given)
+        .advise(fmt::format("Write 0:{0} for a chunk of {0} steps, or {0}:{1} for that one step.", *lone, *lone + 1));
+  }
+  for (const std::string_view range : split(ranges, ',')) {
     const std::vector<int64_t> numbers = numbers_in_range(range);
     if (numbers.empty()) throw wrong();
     offsets.insert(offsets.end(), numbers.begin(), numbers.end());
