@@ -261,8 +261,7 @@ class OptionsOperation {
 
   DatasetPtr apply(const ViewBinding& binding) const {
     const std::shared_ptr<Findings>& findings = binding.reading.findings;
-    Sources edited = bound_pieces(binding);
-    follow_recipe(edited, binding);
+    Sources edited = pieces_after_recipe(binding);
     edit_features(edited, view_, *findings);
     edit_cameras_of(edited, view_.pictures);
     const Sources whole = edited;
@@ -339,29 +338,47 @@ class OptionsOperation {
            recipe::may_be_turned_unasked(source.dataset->info());
   }
 
-  /// The pieces, cut anew if a source is a view that the binding changes.
-  Sources bound_pieces(ViewBinding binding) const {
-    if (binding.consumer.empty() || std::ranges::all_of(sources_, is_stored)) return pieces_.sources;
+  /// The sources, made anew if they are views that the binding changes.
+  Sources bound_sources(ViewBinding binding) const {
     binding.allows_unasked_recipe &= view_.recipe.empty();
     Sources datasets;
     for (const DatasetView& source : sources_) {
       ViewBinding own = binding;
       own.allows_unasked_recipe &= !takes_over_recipe(source);
-      datasets.push_back(is_stored(source) ? source.dataset : source.last_operation.apply(own));
+      const bool stays = is_stored(source) || binding.consumer.empty();
+      datasets.push_back(stays ? source.dataset : source.last_operation.apply(own));
     }
-    return cut_into_pieces(std::move(datasets), binding.reading).sources;
+    return datasets;
   }
 
-  void follow_recipe(Sources& sources, const ViewBinding& binding) const {
-    if (view_.recipe == "none") return;
-    const recipe::Setting setting{binding.consumer, binding.reading.findings, turns_pictures()};
-    for (size_t i = 0; i < sources.size(); ++i) {
+  Sources pieces_after_recipe(const ViewBinding& binding) const {
+    const recipe::Setting setting{binding.consumer, binding.reading.findings, turns_pictures(), view_.task_from};
+    if (recipe_ && pieces_.has_cuts) return cut_within_recipe(*recipe_, binding, setting);
+    const bool stay = binding.consumer.empty() || std::ranges::all_of(sources_, is_stored);
+    Sources pieces = stay ? pieces_.sources : cut_into_pieces(bound_sources(binding), binding.reading).sources;
+    if (view_.recipe == "none") return pieces;
+    for (size_t i = 0; i < pieces.size(); ++i) {
       if (recipe_) {
-        sources[i] = recipe::apply(sources[i], *recipe_, setting);
+        pieces[i] = recipe::apply(pieces[i], *recipe_, setting);
       } else if (binding.allows_unasked_recipe && (is_stored(sources_[i]) || takes_over_recipe(sources_[i]))) {
-        sources[i] = recipe::apply_unasked(sources[i], setting);
+        pieces[i] = recipe::apply_unasked(pieces[i], setting);
       }
     }
+    return pieces;
+  }
+
+  Sources cut_within_recipe(const recipe::Recipe& named, const ViewBinding& binding,
+                            const recipe::Setting& setting) const {
+    Sources whole = bound_sources(binding);
+    std::vector<recipe::Recipe> rests;
+    for (DatasetPtr& source : whole) {
+      recipe::Begun begun = recipe::apply_before_cuts(source, named, setting);
+      source = std::move(begun.dataset);
+      rests.push_back(std::move(begun.rest));
+    }
+    Sources pieces = cut_into_pieces(std::move(whole), binding.reading).sources;
+    for (size_t i = 0; i < pieces.size(); ++i) pieces[i] = recipe::apply(pieces[i], rests[i], setting);
+    return pieces;
   }
 
   const ViewOptions view_;

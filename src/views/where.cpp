@@ -102,13 +102,13 @@ class TestCompiler {
       case Node::Kind::Not:
         return negated(compile(operands[0]));
       case Node::Kind::Comparison:
-        return relation(binder_.bind(operands[0]), node.text, operands[1]);
+        return relation(tested(operands[0]), node.text, operands[1]);
       case Node::Kind::Membership:
         return membership(node);
       case Node::Kind::Match:
-        return match(binder_.bind(operands[0]), operands[1]);
+        return match(tested(operands[0]), operands[1]);
       case Node::Kind::Missing:
-        return has_missing(binder_.bind(operands[0]));
+        return has_missing(tested(operands[0]));
       default:
         return alone(node);
     }
@@ -118,9 +118,20 @@ class TestCompiler {
   ReadRequest request() const { return request_for(info_.schema, binder_.inputs(), Access::Sparse); }
 
  private:
+  /// A test of first() or last() itself is of one number: the very first, or the very last.
+  Term tested(const Node& node) {
+    Term term = binder_.bind(node);
+    if (node.kind != Node::Kind::Call || (node.text != "first" && node.text != "last")) return term;
+    const auto end = [row = term.numbers, is_first = node.text == "first"](Subject& subject) {
+      const Numbers values = row(subject);
+      return Numbers{is_first ? values.front() : values.back()};
+    };
+    return {.numbers = end, .dtype = term.dtype};
+  }
+
   /// A value alone passes if it is not zero or empty. A label such as "no" would then pass, so it is refused.
   Test alone(const Node& node) {
-    const Term term = binder_.bind(node);
+    const Term term = tested(node);
     if (term.numbers) return any_pair<Numbers>(term.numbers, [](Subject&) { return Numbers{0}; }, std::not_equal_to());
     const bool is_task = node.text == "task" || node.text == info_.schema.task;
     return [texts = term.texts, name = node.text, label = source_.label, is_task](Subject& subject) {
@@ -135,14 +146,14 @@ class TestCompiler {
   }
 
   Test relation(const Term& left, std::string_view sign, const Node& other) {
-    const Term right = binder_.bind(other);
+    const Term right = tested(other);
     if (!left.texts != !right.texts) throw binder_.mistake_at(other, "text cannot be compared with a number");
     if (left.texts) return any_pair(left.texts, right.texts, relation_of(sign));
     return any_pair(left.numbers, right.numbers, relation_of(sign, left, right));
   }
 
   Test membership(const Node& node) {
-    const Term left = binder_.bind(node.operands[0]);
+    const Term left = tested(node.operands[0]);
     std::vector<Test> options;
     for (size_t i = 1; i < node.operands.size(); ++i) options.push_back(relation(left, "==", node.operands[i]));
     return joined(std::move(options), /*needs_all=*/false);

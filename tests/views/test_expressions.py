@@ -71,6 +71,8 @@ def following(values, steps=1):
         ("abs(a) + norm(b)", np.abs(A) + np.linalg.norm(B, axis=1, keepdims=True)),
         ("wrap(5 * a)", np.angle(np.exp(5j * A))),
         ("a - mean(a) + first(b[1])", A - A.mean() + B[0, 1]),
+        ("a - first(a) + last(b[1:])[0]", A - A[0] + B[-1, 1]),
+        ("last(a)", np.tile(A[-1], (7, 1))),
         ("a > b and not a > 1", (A > B) & ~(A > 1)),
         (
             "[grip == 0.6, grip in [0, 1], gap is missing]",
@@ -122,6 +124,8 @@ def test_code_points_become_the_task(cooked):
         ("not all(gap >= 0)", []),
         ("last(stamp) - first(stamp) == 1", [1]),
         (f"first(stamp) + 1 == {2**62 + 6}", [1]),
+        ("last([height, 7]) == 7 and first([height, 7]) != 7 and not last([5, grip]) == 5", [0, 1]),
+        ("norm(last([stamp, 0]) - first([stamp, 0])) == 1", [1]),
         ("(height) > -inf and height in [1 + 2]", [1]),
     ],
 )

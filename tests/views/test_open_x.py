@@ -134,6 +134,9 @@ STANDARD = {
     "droid": (15, "exterior_image_1_left exterior_image_2_left wrist_image_left",
         lambda e: [e("action_dict/cartesian_velocity"), 1 - e("action_dict/gripper_position")],
         lambda e: [e("cartesian_position"), e("gripper_position")]),
+    "droid_wipe": (15, "exterior_image_2_left - wrist_image_left",
+        lambda e: [e("action_dict/cartesian_velocity"), 1 - e("action_dict/gripper_position")],
+        lambda e: [e("cartesian_position"), e("gripper_position")]),
     "libero_spatial": (20, "image - wrist_image", inverted, lambda e: [e.s[:, :6], 0, e.s[:, 6:]]),
 
     "bridge": (5, "image", lambda e: [reached(e.s), e("open_gripper")], padded),
@@ -211,6 +214,7 @@ PUBLIC = {
     "bridge": "oxe-bridge-dummy",
     "language_table": "meta-language-table",
     "droid": "meta-droid",
+    "droid_wipe": "meta-droid",
 }
 
 
@@ -356,6 +360,32 @@ def test_each_source_of_a_merge_gets_its_own_mapping_and_filter(tmp_path):
     np.testing.assert_array_equal(merged[4]["action"], robospool.open(tmp_path / "b")[2]["action"][:, :7])
 
 
+@pytest.mark.parametrize(
+    ("name", "numbers", "lost"),
+    [
+        ("nyu_door_opening_surprising_effectiveness", f"{MOTION} action/gripper_closedness_action:1", 0),
+        ("bridge_dataset", "action:7 @state:7", 1),
+    ],
+)
+def test_a_cut_keeps_the_grippers_state(tmp_path, name, numbers, lost):
+    stored = open_x.write(tmp_path / "data", name, tree_for(name, numbers))
+    size = 1 + 2 * lost
+    cuts = [(number, start) for number, steps in enumerate(open_x.LENGTHS) for start in range(steps - size + 1)]
+    edits = [{"episode": number, "start": start, "end": start + size} for number, start in cuts]
+    view = robospool.open(tmp_path / "data", recipe="openx", edits=edits)
+    robospool.convert(view, tmp_path / "out", to="rlds")
+    actions = [joined(STANDARD[name][2](Steps(one)), steps) for one, steps in zip(stored, open_x.LENGTHS, strict=True)]
+    for pieces in (view, robospool.open(tmp_path / "out", recipe="openx")):
+        for piece, (number, start) in zip(pieces, cuts, strict=True):
+            np.testing.assert_allclose(piece["action"], actions[number][[start + lost]], rtol=0, atol=2e-6)
+
+
+def test_the_task_may_come_from_a_feature_that_the_recipe_leaves_out(tmp_path):
+    stored = open_x.write(tmp_path / "data", "cmu_stretch", tree_for("cmu_stretch", "action:8 @state:4 other:string"))
+    dataset = robospool.open(tmp_path / "data", recipe="openx", task_from="other")
+    assert [episode.task for episode in dataset] == [values["other"][0] for values in stored]
+
+
 def test_droid_joint(tmp_path):
     source = small(tmp_path / "source", "droid", 12)
     good = [
@@ -468,6 +498,22 @@ def test_libero_under_openvlas_names(libero, tmp_path):
     keys = dict(open_x.leaves(json.loads((tmp_path / "out/features.json").read_text())))
     assert {f"steps/observation/{name}" for name in ("image", "wrist_image", "state")} < keys.keys()
     np.testing.assert_array_equal(robospool.open(tmp_path / "out")[0]["observation.images.image"], TURNED)
+
+
+@pytest.mark.parametrize("is_renamed", [False, True])
+def test_a_conversion_of_libero_is_still_known(tmp_path, is_renamed):
+    source = write_libero(tmp_path / "demo.hdf5", **{"obs/ee_ori": np.ones((4, 3)), "robot_states": np.ones((4, 9))})
+    names = {FRONT: "observation.images.image", WRIST: "observation.images.wrist_image"} if is_renamed else None
+    robospool.convert(source, tmp_path / "rlds", to="rlds", name="libero_goal_no_noops", rename=names, lossless=True)
+    onward = convert(tmp_path / "rlds", tmp_path / "onward", "--to", "lerobot", "--lossless")
+    state = np.c_[DEMO["obs/ee_states"], DEMO["obs/gripper_states"]].astype(np.float32)
+    np.testing.assert_array_equal(robospool.open(onward)[0]["observation.state"], state)
+    for copy in (tmp_path / "rlds", onward):
+        standard = robospool.open(copy, recipe="openx")[0]
+        np.testing.assert_array_equal(standard[CAMERAS[0]], TURNED)
+        np.testing.assert_array_equal(standard[CAMERAS[2]], DEMO["obs/eye_in_hand_rgb"][:, ::-1, ::-1])
+        np.testing.assert_array_equal(standard["observation.state"], np.insert(state, 6, 0, axis=1))
+        np.testing.assert_allclose(standard["action"][:, 6], opened(DEMO["actions"][:, 6]), atol=1e-7)
 
 
 def test_openvlas_libero_is_not_turned_again(tmp_path):

@@ -36,7 +36,7 @@ constexpr auto kRates = std::to_array<Rate>({
      "usc_cloth_sim utokyo_pr2_opening_fridge utokyo_pr2_tabletop_manipulation utokyo_xarm_bimanual "
      "utokyo_xarm_pick_and_place"},
     {12.5, "asu_table_top"},
-    {15, "droid droid_100 droid_101 mimic_play r2d2_faceblur taco_play"},
+    {15, "droid droid_100 droid_101 droid_wipe mimic_play r2d2_faceblur taco_play"},
     {20,
      "austin_buds_dataset austin_sailor_dataset austin_sirius_dataset iamlab_cmu_pickup_insert "
      "maniskill_dataset plex_robosuite stanford_kuka_multimodal_dataset utaustin_mutex viola"},

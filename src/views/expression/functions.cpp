@@ -37,8 +37,21 @@ Term numbers_of(const Node& call, Binder& binder) {
   return all;
 }
 
+/// The first or the last row of a term that has one for each step.
+Term end_row(const Term& all, bool is_first) {
+  const auto numbers = [numbers = all.numbers, width = all.width(), is_first](Subject& subject) {
+    const Numbers values = numbers(subject);
+    if (values.empty()) return Numbers(width, kMissing);
+    const auto row = is_first ? values.begin() : values.end() - width;
+    return Numbers(row, row + width);
+  };
+  return {.numbers = numbers, .shape = all.shape, .dtype = all.dtype};
+}
+
 Term summary(const Node& call, Binder& binder) {
   const Term all = numbers_of(call, binder);
+  if ((call.text == "first" || call.text == "last") && all.has_steps && all.shape && all.width() > 1)
+    return end_row(all, call.text == "first");
   // A sum of floats and any mean are rounded as the numbers that they are compared with were.
   const bool is_rounded = !all.dtype || is_float(*all.dtype) || call.text == "mean";
   const auto numbers = [numbers = all.numbers, name = call.text, is_rounded](Subject& subject) {

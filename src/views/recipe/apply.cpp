@@ -67,9 +67,12 @@ class Application {
   /// A recipe for several datasets may name features that only some of them have.
   std::vector<std::string> kept() const {
     std::vector<std::string> globs = recipe_.keep;
-    if (!recipe_.is_variant) return globs;
-    std::erase_if(globs, [&](const std::string& glob) { return features_named(schema(), glob).empty(); });
-    return globs.empty() ? recipe_.keep : globs;
+    if (recipe_.is_variant) {
+      std::erase_if(globs, [&](const std::string& glob) { return features_named(schema(), glob).empty(); });
+      if (globs.empty()) return recipe_.keep;
+    }
+    if (!setting_.task_from.empty() && schema().find(setting_.task_from)) globs.push_back(setting_.task_from);
+    return globs;
   }
 
   void follow(const Entry& entry) {
@@ -223,7 +226,25 @@ bool is_automatic_for(const Recipe& recipe, std::string_view consumer) {
   return recipe.is_built_in && std::ranges::count(recipe.automatic_for, consumer) > 0;
 }
 
+bool follows_gripper(const Expression& expression) {
+  const std::string text = replaced(expression.text, " ", "");
+  return text.find("hold(") != std::string::npos || text.find("snap(") != std::string::npos ||
+         std::ranges::any_of(expression.parts, follows_gripper);
+}
+
 }  // namespace
+
+Begun apply_before_cuts(DatasetPtr source, const Recipe& recipe, const Setting& setting) {
+  if (has_been_through(source->info(), recipe)) return {std::move(source), recipe};
+  Recipe rest = variant_for(recipe, source->info());
+  const auto end = std::find_if(rest.entries.rbegin(), rest.entries.rend(), [](const Entry& entry) {
+                     return entry.from && follows_gripper(*entry.from);
+                   }).base();
+  const Recipe start{.origin = rest.origin, .entries = {rest.entries.begin(), end}};
+  rest.entries.erase(rest.entries.begin(), end);
+  if (start.entries.empty()) return {std::move(source), recipe};
+  return {Application(std::move(source), start, "", setting).dataset(), std::move(rest)};
+}
 
 DatasetPtr apply(DatasetPtr source, const Recipe& recipe, const Setting& setting) {
   if (has_been_through(source->info(), recipe)) return source;

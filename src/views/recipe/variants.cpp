@@ -60,8 +60,8 @@ Recipe variant_for(const Recipe& recipe, const DatasetInfo& info) {
                 name.empty() ? "a name, since it has no published one" : fmt::format("its name, '{}'", name))
         .at({.file = info.root.str()})
         .advise(
-            "The name is the one in dataset_info.json, never a folder's. For another dataset, write a recipe: "
-            "docs/recipes.md");
+            "The name is the one in dataset_info.json, never a folder's nor one given by --name. For another dataset, "
+            "write a recipe: docs/recipes.md");
   }
   if (!found->refusal.empty()) {
     throw Error(ErrorKind::Usage, "the recipe '{}' refuses this dataset: {}", recipe.origin, found->refusal)
