@@ -23,6 +23,7 @@ FeatureSpec: TypeAlias = Feature | Mapping[str, Any] | tuple[Any, Iterable[int |
 
 _Packed: TypeAlias = dict[str, tuple[str, bytes | NDArray[Any]]]
 _CAMERA_DTYPES = ("camera", "video", "image", "depth")
+_TIME_TOLERANCE = 1e-3
 
 
 def _as_mapping(spec: FeatureSpec) -> Mapping[str, Any]:
@@ -66,16 +67,31 @@ def _declare(name: str, spec: FeatureSpec, per_episode: bool) -> dict[str, Any]:
     return declared | {"camera": {"is_depth": kind == "depth", "unit": unit}}
 
 
-def _as_numbers(value: Any, feature: Feature | None) -> NDArray[Any]:
+def _as_float32(array: NDArray[Any], name: str) -> NDArray[Any]:
+    """NumPy's default float is rounded, unless that would make nonsense of it."""
+    with np.errstate(over="ignore"):
+        narrow = array.astype(np.float32)
+    if np.any(np.isinf(narrow) & np.isfinite(array)):
+        raise ValueError("the value is too large for float32")
+    if name == "timestamp" and np.any(np.abs(narrow - array) > _TIME_TOLERANCE):
+        raise ValueError("float32 is too coarse for this time: declare it as float64, or not at all")
+    return narrow
+
+
+def _as_numbers(value: Any, name: str, feature: Feature | None) -> NDArray[Any]:
     """Takes the feature's type where that loses nothing that the caller chose. The engine refuses any other."""
     array = np.asarray(value.detach().cpu() if hasattr(value, "detach") else value, order="C")
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise TypeError(f"the value is {type(value).__name__}, not numbers, text or bytes")
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
+    if feature is None and name == "timestamp":
+        return array.astype(np.float64)
     if feature is None or feature.is_camera or feature.dtype in ("string", "binary"):
         return array
     wanted = np.dtype(feature.dtype)
+    if array.dtype == np.float64 and wanted == np.float32:
+        return _as_float32(array, name)
     if hasattr(value, "dtype") and not isinstance(value, float):
         fits = array.dtype.kind == wanted.kind and array.dtype.itemsize <= wanted.itemsize
     elif wanted.kind in "iu":
@@ -95,7 +111,7 @@ def _pack(values: Mapping[str, Any], features: Mapping[str, Feature]) -> _Packed
             packed[name] = ("binary", bytes(value))
         else:
             try:
-                array = _as_numbers(value, features.get(name))
+                array = _as_numbers(value, name, features.get(name))
             except (TypeError, ValueError) as error:
                 raise UsageError(f"feature '{name}': {error}", feature=name) from None
             packed[name] = (array.dtype.name, array)
@@ -218,12 +234,15 @@ class Writer:
 
         Args:
             values: One for each feature: an array, a tensor, numbers or text. An array must have the declared type, or
-                a narrower one of its kind. A camera takes RGB pixels [H, W, C], or the bytes of a JPEG or PNG file.
+                a narrower one of its kind, though float64 does for float32. A camera takes RGB pixels [H, W, C], or the
+                bytes of a JPEG or PNG file. "timestamp" gives the measured time in seconds, and needs no declaration.
             task: The instruction at this step. It may also be among the values, or wait for `save_episode`.
         """
         packed = _pack(_with_task(values, task), self.features)
         with self._open() as recorder:
             recorder.add_step(packed)
+            if "timestamp" in packed and "timestamp" not in self.features:
+                self._describe()
 
     def save_episode(self, metadata: Mapping[str, Any] | None = None, *, task: str | None = None) -> None:
         """Ends the episode in progress, and returns once it is on the disk. After an error it is still in progress.
@@ -248,6 +267,7 @@ class Writer:
 
         Args:
             values: For each feature, an array or a list with an entry for every step. One text stands for every step.
+                A camera also takes the path of an MP4 file with a frame for every step.
                 Or another dataset's `Episode`, whose pictures are copied if they have this dataset's coding.
             metadata: A value for each of the `episode_features`. Those given replace an `Episode`'s own.
             task: The instruction, unless it is among the values. It replaces an `Episode`'s own.
@@ -258,6 +278,13 @@ class Writer:
                 recorder.copy_episode(values.dataset._core, values.index, packed)
                 self._describe()
             return
+        cameras = {name for name, feature in self.features.items() if feature.is_camera}
+        videos = {
+            name: os.fsencode(file)
+            for name, file in values.items()
+            if isinstance(file, os.PathLike) or (isinstance(file, str) and name in cameras)
+        }
+        values = {name: series for name, series in values.items() if name not in videos}
         try:
             lengths = {name: len(series) for name, series in values.items() if not isinstance(series, str)}
         except TypeError as error:
@@ -269,7 +296,8 @@ class Writer:
             for step in range(max(lengths.values(), default=0))
         ]
         with self._open() as recorder:
-            recorder.add_episode(steps, packed)
+            recorder.add_episode(steps, packed, videos)
+            self._describe()
 
     def close(self) -> Written | None:
         """Makes the dataset of the saved episodes. Steps that were neither saved nor discarded are saved first.

@@ -23,7 +23,8 @@ std::string ancestor_of(std::string group, int levels) {
   return group;
 }
 
-/// The model's name for an array of steps: "obs/joint_pos" becomes "observation.joint_pos", and "actions" "action".
+}  // namespace
+
 std::string step_feature_name(std::string_view path, bool is_camera) {
   static const std::map<std::string, std::string> kFirstParts = {
       {"obs", "observation"}, {"observations", "observation"},  {"actions", "action"},
@@ -39,8 +40,6 @@ std::string step_feature_name(std::string_view path, bool is_camera) {
   return name == "next_observation" ? "next_observation.state" : name;
 }
 
-/// Widens a feature's type and shape to hold another episode's values too. Values that still do not fit are an error
-/// when they are read.
 void widen(Feature& feature, DType dtype, const Shape& shape) {
   if (feature.dtype != dtype && is_number(dtype) && is_number(feature.dtype)) {
     feature.dtype = is_float(dtype) || is_float(feature.dtype) ? DType::Float64 : DType::Int64;
@@ -50,6 +49,8 @@ void widen(Feature& feature, DType dtype, const Shape& shape) {
     if (feature.shape[axis] != shape[axis]) feature.shape[axis] = -1;
   }
 }
+
+namespace {
 
 class IndexBuilder {
  public:

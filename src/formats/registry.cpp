@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "formats/folders/format.h"
 #include "formats/hdf5/format.h"
 #include "formats/hf/format.h"
 #include "formats/lerobot/format.h"
@@ -136,6 +137,9 @@ Location locate(const Path& path, Findings& findings) {
                   "it is read as a plain table, without the cameras and tasks of the {} dataset in {}",
                   owner->format->name, owner->root.str());
   }
+  if (location.format->name == hdf5::container().name || location.format->name == zarr::container().name) {
+    folders::warn_of_videos_beside(location.root, findings);
+  }
   if (holds_recording(location.root)) {
     findings.warn(std::string(kUnfinishedRecordingCode), {.file = location.root.str()},
                   "the episodes of a recording that has not been closed are left out; once it has ended, run: {}",
@@ -156,8 +160,10 @@ DatasetPtr with_side_file(DatasetPtr stored, Findings& findings) {
 
 const std::vector<Format>& all_formats() {
   // Asked in this order whether a path is theirs.
-  static const std::vector<Format> formats = {rlds::format(), lerobot::format(), hf::format(),
-                                              zarr::format(), hdf5::format(),    logs::format()};
+  static const std::vector<Format> formats = {
+      rlds::format(), lerobot::format(), folders::format({hdf5::container(), zarr::container()}),
+      hf::format(),   zarr::format(),    hdf5::format(),
+      logs::format()};
   return formats;
 }
 

@@ -58,11 +58,15 @@ void save_episode(Recorder& self, const nb::dict& fields) {
   run_stoppable([&] { self.save_episode(values); });
 }
 
-void add_episode(Recorder& self, const nb::list& given, const nb::dict& fields) {
+void add_episode(Recorder& self, const nb::list& given, const nb::dict& fields, const nb::dict& files) {
   std::vector<Values> steps;
   for (const nb::handle step : given) steps.push_back(values_of(step));
   const Values values = values_of(fields);
-  run_stoppable([&] { self.add_episode(steps, values); });
+  std::map<std::string, Path> videos;
+  for (const auto [name, file] : files) {
+    videos[nb::cast<std::string>(name)] = Path::parse(view_of_bytes(nb::cast<nb::bytes>(file)));
+  }
+  run_stoppable([&] { self.add_episode(steps, values, videos); });
 }
 
 void copy_episode(Recorder& self, const OpenDataset& source, int64_t episode, const nb::dict& fields) {

@@ -120,6 +120,30 @@ DatasetPtr with_robot_field(DatasetPtr source) {
                         [robot](const Episode&) { return text_column(std::vector<std::string_view>{robot}); });
 }
 
+/// As much of the end of its path as no other source has.
+std::string telling_name(const Path& root, const Infos& sources) {
+  const std::string& path = root.str();
+  for (size_t slash = path.rfind('/'); slash != std::string::npos && slash > 0; slash = path.rfind('/', slash - 1)) {
+    const auto ends_alike = [&](const DatasetInfo* other) {
+      return other->root != root && other->root.str().ends_with(path.substr(slash));
+    };
+    if (std::ranges::none_of(sources, ends_alike)) return path.substr(slash + 1);
+  }
+  return path;
+}
+
+/// An episode's file is named from its own dataset's folder, and another source may have one of the same name.
+DatasetPtr with_source_field(DatasetPtr source, const Infos& sources) {
+  const Path& root = source->info().root;
+  const bool is_alone = std::ranges::all_of(sources, [&](const DatasetInfo* other) { return other->root == root; });
+  if (is_alone || !source->schema().find("source_episode", Scope::Episode) || source->schema().find("source_dataset")) {
+    return source;
+  }
+  const std::string name = telling_name(root, sources);
+  return derive_feature(std::move(source), {.name = "source_dataset", .scope = Scope::Episode, .dtype = DType::String},
+                        {}, [name](const Episode&) { return text_column(std::vector<std::string_view>{name}); });
+}
+
 bool have_other_robots(const Infos& sources) {
   std::set<std::string_view> robots = {""};
   for (const DatasetInfo* source : sources) robots.insert(source->robot_type);
@@ -206,7 +230,8 @@ DatasetPtr merge_datasets(const std::vector<DatasetPtr>& originals, std::string_
   std::vector<DatasetPtr> sources;
   double lowest_rate = INFINITY;
   for (const DatasetPtr& source : with_elements_in_one_order(originals, findings)) {
-    sources.push_back(with_recorded_bookkeeping_kept(names_robots ? with_robot_field(source) : source, original_infos));
+    const DatasetPtr named = with_source_field(names_robots ? with_robot_field(source) : source, original_infos);
+    sources.push_back(with_recorded_bookkeeping_kept(named, original_infos));
     lowest_rate = std::min(lowest_rate, source->info().fps.value_or(lowest_rate));
   }
   const Infos infos = infos_of(sources);

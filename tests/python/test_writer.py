@@ -78,7 +78,8 @@ def test_a_slow_encoder_makes_the_caller_wait_and_loses_nothing(tmp_path):
     "wrong, message",
     [
         ({"action": np.zeros(3, np.float32)}, r"shape is \[3\], not \[2\]"),
-        ({"action": np.zeros(2)}, "float64, not float32"),
+        ({"action": np.full(2, 1e60)}, "too large for float32"),
+        ({"action": np.zeros(2, np.int64)}, "int64, not float32"),
         ({"action": "up"}, "string, not float32"),
         ({"action": None}, "not numbers"),
         ({"action": [[1], [1, 2]]}, "action"),

@@ -84,4 +84,6 @@ constexpr arrays::Container kContainer = {"hdf5", list_files, open_tree, find_co
 
 Format format() { return arrays::format<kContainer>(recognise); }
 
+const arrays::Container& container() { return kContainer; }
+
 }  // namespace robospool::hdf5

@@ -31,4 +31,6 @@ constexpr arrays::Container kContainer = {"zarr", [](const Path& root) { return 
 
 Format format() { return arrays::format<kContainer>(recognise); }
 
+const arrays::Container& container() { return kContainer; }
+
 }  // namespace robospool::zarr

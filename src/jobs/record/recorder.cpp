@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include <arrow/array/array_base.h>
 
@@ -17,10 +18,13 @@
 #include "jobs/write/destination.h"
 #include "jobs/write/sources.h"
 #include "jobs/write/work_folder.h"
+#include "media/video.h"
 #include "model/recording.h"
 
 namespace robospool {
 namespace {
+
+constexpr const char* kMeasuredTime = "timestamp";
 
 LocalPath prepare_destination(const RecordOptions& options) {
   options.resources.validate();
@@ -84,6 +88,49 @@ struct Recorder::State {
     take.reset();
     outline = std::move(fitting);
     start_take();
+  }
+
+  /// Measured times need no declaration, but every episode must have them, and so the first. Returns whether this step
+  /// declared them.
+  bool declare_times(const Values& step) {
+    if (!step.contains(kMeasuredTime) || outline.info.schema.find(kMeasuredTime, Scope::Step)) return false;
+    if (existing || folder.episode_count() > 0 || take->length() > 0) {
+      throw Error(ErrorKind::Usage, "the earlier steps have no measured times")
+          .at({.feature = kMeasuredTime})
+          .advise("Give a timestamp from a new dataset's first step on, or leave it out.");
+    }
+    // As the last feature, it moves no camera.
+    outline.info.schema.features.push_back(
+        options.features.emplace_back(Feature{.name = kMeasuredTime, .dtype = DType::Float64}));
+    return true;
+  }
+
+  void forget_times() {
+    options.features.pop_back();
+    std::erase_if(outline.info.schema.features, [](const Feature& feature) { return feature.name == kMeasuredTime; });
+  }
+
+  /// Each video must have a frame for every step.
+  void take_videos(const std::map<std::string, Path>& videos, int64_t steps) {
+    Schema codings;
+    std::map<std::string, Clip> clips;
+    for (const auto& [name, path] : videos) {
+      const auto video = Video::open(path);
+      if (video->frame_count() != steps) {
+        throw Error(ErrorKind::Usage, "the video has {}, and the episode {}", counted(video->frame_count(), "frame"),
+                    counted(steps, "step"))
+            .at({.file = path.str(), .feature = name});
+      }
+      std::vector<int64_t> frames(steps);
+      std::iota(frames.begin(), frames.end(), 0);
+      clips[name] = Clip::of_video(video, {video->height(), video->width()}, std::move(frames));
+      codings.features.push_back({.name = name, .camera = Camera{.coding = video->coding()}});
+    }
+    adopt_codings(codings);
+    for (const auto& entry : clips) {
+      within({.file = videos.at(entry.first).str(), .feature = entry.first},
+             [&] { take->set_clip(entry.first, entry.second); });
+    }
   }
 
   /// The first time, it also names the links by which the source's data is read.
@@ -163,7 +210,15 @@ int64_t Recorder::episode_count() const {
 
 int64_t Recorder::step_count() const { return state_->take->length(); }
 
-void Recorder::add_step(const Values& step) { state_->take->add_step(step); }
+void Recorder::add_step(const Values& step) {
+  const bool declares_times = state_->declare_times(step);
+  try {
+    state_->take->add_step(step);
+  } catch (...) {
+    if (declares_times) state_->forget_times();
+    throw;
+  }
+}
 
 void Recorder::save_episode(const Values& fields) {
   if (step_count() == 0) throw Error(ErrorKind::Usage, "the episode has no step to save");
@@ -172,9 +227,12 @@ void Recorder::save_episode(const Values& fields) {
 
 void Recorder::discard_episode() { state_->start_take(); }
 
-void Recorder::add_episode(std::span<const Values> steps, const Values& fields) {
+void Recorder::add_episode(std::span<const Values> steps, const Values& fields,
+                           const std::map<std::string, Path>& videos) {
   state_->require_no_steps();
+  const size_t declared = state_->options.features.size();
   try {
+    if (!videos.empty()) state_->take_videos(videos, std::ssize(steps));
     for (const Values& step : steps) {
       check_interrupt();
       add_step(step);
@@ -182,6 +240,7 @@ void Recorder::add_episode(std::span<const Values> steps, const Values& fields) 
     save_episode(fields);
   } catch (...) {
     discard_episode();
+    if (state_->options.features.size() > declared) state_->forget_times();
     throw;
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -51,15 +52,17 @@ class Recorder {
   /// In the episode in progress.
   int64_t step_count() const;
 
-  /// It needs every step feature but the task.
+  /// It needs every step feature but the task. A "timestamp" in the first step of a new dataset declares itself.
   void add_step(const Values& step);
   /// Ends the episode in progress, which is on the disk once this has returned. After a failure it is still in
   /// progress. `fields` has every episode feature that was declared, and may have the dataset's others, and a task
   /// for the steps that had none.
   void save_episode(const Values& fields = {});
   void discard_episode();
-  /// Saves a whole episode, or nothing. None may be in progress.
-  void add_episode(std::span<const Values> steps, const Values& fields = {});
+  /// Saves a whole episode, or nothing. None may be in progress. The cameras in `videos` are left out of the steps:
+  /// each has a file with a frame for every step, which is copied as copy_episode() copies.
+  void add_episode(std::span<const Values> steps, const Values& fields = {},
+                   const std::map<std::string, Path>& videos = {});
   /// The same for an episode of another dataset, whose features are matched by name. `fields`, and a task among them,
   /// replace its own. Pictures are copied if they have this dataset's coding, which the first episode of a new dataset
   /// decides unless the options do. Its other fields come along, as do its dataset's credits, card and licence.

@@ -111,11 +111,23 @@ std::vector<const Value*> Take::arrange_all(const Values& values, Scope scope) c
   const std::string_view noun = scope == Scope::Step ? "step" : "episode";
   std::vector<const Value*> arranged = arrange(values, scope);
   for (size_t i = 0; i < arranged.size(); ++i) {
-    if (arranged[i] != nullptr || schema_.features[i].scope != scope || i == task) continue;
+    if (arranged[i] != nullptr || schema_.features[i].scope != scope || i == task || clips_.contains(i)) continue;
     if (scope == Scope::Episode && outline_.optional_fields.contains(schema_.features[i].name)) continue;
     throw Error(ErrorKind::Usage, "the {} has no value for it", noun).at({.feature = schema_.features[i].name});
   }
   return arranged;
+}
+
+void Take::set_clip(const std::string& camera, const Clip& clip) {
+  const auto plan = std::ranges::find(outline_.cameras, schema_.find(camera, Scope::Step),
+                                      [](const CameraPlan& one) { return std::optional(one.feature); });
+  if (plan == outline_.cameras.end()) throw Error(ErrorKind::Usage, "there is no such camera to record");
+  if (const PictureShape shape = schema_.features[plan->feature].picture_shape(); clip.shape() != shape) {
+    throw Error(ErrorKind::Usage, "the video is {}, not {}", describe(clip.shape()), describe(shape));
+  }
+  const bool is_copied = clip.coding() == plan->encoder.coding && plan->copies(clip);
+  plan->require_nothing_lost(clip, is_copied);
+  clips_[plan->feature] = is_copied ? clip : recode(clip, plan->encoder);
 }
 
 void Take::add_step(const Values& step) {
@@ -164,6 +176,8 @@ Episode Take::episode(const Values& fields) {
         if (const std::optional<std::string>& own = tasks_[step]) texts[step] = *own;
       }
       column.values = text_column(texts);
+    } else if (clips_.contains(i)) {
+      column.clip = clips_.at(i);
     } else if (feature.camera) {
       column.clip = within({.feature = feature.name}, [&] { return tracks_.at(i).clip(); });
     } else if (feature.scope == Scope::Step) {

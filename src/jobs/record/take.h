@@ -28,6 +28,9 @@ class Take {
 
   int64_t length() const { return length_; }
 
+  /// Before the first step: all of a camera's pictures, which the steps then leave out. Throws Usage unless they have
+  /// the camera's shape.
+  void set_clip(const std::string& camera, const Clip& clip);
   /// It needs every step feature but the task.
   void add_step(const Values& step);
   /// The steps so far, of which there must be one, with a value for every episode feature but the optional ones,
@@ -54,6 +57,7 @@ class Take {
   int64_t length_ = 0;
   std::map<size_t, Series> series_;
   std::map<size_t, CameraTrack> tracks_;
+  std::map<size_t, Clip> clips_;
   std::vector<std::optional<std::string>> tasks_;
 };
 

@@ -1,0 +1,106 @@
+#include "formats/folders/clocks.h"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+
+#include <arrow/array/array_base.h>
+#include <fmt/ranges.h>
+
+#include "model/columns.h"
+#include "table/sheet.h"
+
+namespace robospool::folders {
+namespace {
+
+constexpr double kLatestTime = 0x1p62;
+
+/// Times that count from 1970 tell their unit by their size, and a step of less than one is a fraction of a second.
+/// Any other whole numbers may as well be milliseconds as microseconds, or count frames.
+std::optional<double> evident_unit(const std::vector<double>& values) {
+  const double gap = (values.back() - values.front()) / static_cast<double>(std::max<size_t>(values.size() - 1, 1));
+  for (const double unit : {1e9, 1e6, 1e3, 1.0}) {
+    const double start = values.front() * unit;
+    if (start >= 1e18 && start < 4e18 && gap * unit <= 1e10) return unit;
+  }
+  return gap < 1 ? std::optional(1e9) : std::nullopt;
+}
+
+}  // namespace
+
+std::vector<std::string> words_in(std::string_view name) {
+  std::vector<std::string> words(1);
+  for (const char letter : lower_case(name)) {
+    if (std::isalnum(static_cast<uint8_t>(letter)) != 0 || static_cast<uint8_t>(letter) > 127) {
+      words.back() += letter;
+    } else {
+      words.emplace_back();
+    }
+  }
+  std::erase(words, "");
+  return words;
+}
+
+std::optional<double> nanoseconds_in(std::string_view unit) {
+  static constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>({{"s", 1e9},
+                                                                                     {"sec", 1e9},
+                                                                                     {"secs", 1e9},
+                                                                                     {"seconds", 1e9},
+                                                                                     {"ms", 1e6},
+                                                                                     {"msec", 1e6},
+                                                                                     {"millis", 1e6},
+                                                                                     {"us", 1e3},
+                                                                                     {"usec", 1e3},
+                                                                                     {"ns", 1},
+                                                                                     {"nsec", 1}});
+  for (const auto& [name, nanoseconds] : kUnits) {
+    if (unit == name) return nanoseconds;
+  }
+  return std::nullopt;
+}
+
+std::optional<TimeName> as_time_name(std::string_view name) {
+  std::vector<std::string> words = words_in(name);
+  const std::optional<double> unit = words.size() > 1 ? nanoseconds_in(words.back()) : std::nullopt;
+  if (unit) words.pop_back();
+  if (words.empty()) return std::nullopt;
+  const std::string last = words.back();
+  words.pop_back();
+  // An `exposure_time` is no clock.
+  const bool is_time = last == "timestamp" || last == "timestamps" || last == "stamp" || last == "stamps" ||
+                       last == "times" || (words.empty() && (last == "time" || last == "t" || last == "ts"));
+  if (!is_time) return std::nullopt;
+  if (words == std::vector<std::string>{"time"}) words.clear();
+  return TimeName{fmt::format("{}", fmt::join(words, "_")), unit};
+}
+
+Clock make_clock(std::string name, const ArrayPtr& values, std::optional<double> unit) {
+  Clock clock{std::move(name)};
+  const std::vector<double> numbers = numbers_as_doubles(values);
+  for (size_t row = 0; row < numbers.size() && clock.fault.empty(); ++row) {
+    if (!std::isfinite(numbers[row])) clock.fault = fmt::format("row {} has no time", row + 1);
+    if (row > 0 && numbers[row] < numbers[row - 1]) clock.fault = fmt::format("time runs backwards at row {}", row + 1);
+  }
+  if (!clock.fault.empty() || numbers.empty()) return clock;
+  if (!unit) unit = evident_unit(numbers);
+  if (numbers.size() > 1 && numbers.front() == numbers.back()) {
+    clock.fault = "every row has the same time";
+  } else if (!unit) {
+    clock.fault =
+        "nothing tells their unit, which a recipe's [source] can give as time_unit = \"ms\", \"us\" or \"ns\"";
+  } else if (std::max(-numbers.front(), numbers.back()) * *unit >= kLatestTime) {
+    clock.fault = "they are too large for their unit";
+  } else if (is_integer(describe_type(values->type()).dtype)) {
+    clock.times = numbers_as_integers(values);
+    for (int64_t& time : clock.times) time *= std::llround(*unit);
+  } else {
+    for (const double number : numbers) {
+      const double whole = std::floor(number);
+      clock.times.push_back(std::llround(whole) * std::llround(*unit) + std::llround((number - whole) * *unit));
+    }
+  }
+  return clock;
+}
+
+}  // namespace robospool::folders

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/column_type.h"
+
+/// Tells which columns and files hold times, and in what unit.
+namespace robospool::folders {
+
+/// The runs of letters and digits in a name, in lower case.
+std::vector<std::string> words_in(std::string_view name);
+
+/// Of "s", "ms", "us" and "ns", or their longer spellings.
+std::optional<double> nanoseconds_in(std::string_view unit);
+
+struct TimeName {
+  /// What the times belong to: "wrist" for "wrist_timestamps", and empty for "timestamp".
+  std::string owner;
+  /// In nanoseconds, where the name says, as "time_ms" does.
+  std::optional<double> unit;
+};
+
+/// Empty unless a column, array or file of this name holds times.
+std::optional<TimeName> as_time_name(std::string_view name);
+
+/// When each row of some series was taken.
+struct Clock {
+  /// The file and column, for messages.
+  std::string name;
+  /// In nanoseconds and in order. Empty if they cannot be used, and `fault` then says why.
+  std::vector<int64_t> times;
+  std::string fault;
+};
+
+/// From a column of scalars. Without `unit`, it is taken from their size where only one unit makes sense.
+Clock make_clock(std::string name, const ArrayPtr& values, std::optional<double> unit);
+
+}  // namespace robospool::folders

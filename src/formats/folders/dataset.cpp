@@ -1,0 +1,320 @@
+#include "formats/folders/dataset.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <arrow/array/util.h>
+
+#include "arrays/episode_index.h"
+#include "base/limits.h"
+#include "base/parallel.h"
+#include "base/progress.h"
+#include "base/text.h"
+#include "formats/folders/layouts.h"
+#include "formats/folders/names.h"
+#include "formats/folders/steps.h"
+#include "model/columns.h"
+#include "model/conform.h"
+
+namespace robospool::folders {
+namespace {
+
+constexpr int64_t kMostCachedBytes = int64_t{1} << 30;
+constexpr int64_t kEpisodesAtOnce = 64;
+/// The first so many episodes that have a rate set the dataset's.
+constexpr size_t kRatesSampled = 5;
+constexpr int64_t kEpisodesSearchedForRate = 50;
+constexpr double kMostRateDrift = 0.15;
+
+ArrayFiles array_files_of(const Path& root, const Listing& listing, arrays::FileSet::Opener opener,
+                          const Resources& resources) {
+  ArrayFiles found;
+  std::vector<Path> paths;
+  const auto add = [&](const Path& path) {
+    if (found.positions.emplace(path.str(), paths.size()).second) paths.push_back(path);
+  };
+  if (listing.layout == Layout::DiffusionPolicy) add(root / kReplayBuffer);
+  for (const EpisodeFiles& episode : listing.episodes) {
+    for (const Source& source : episode.sources) {
+      if (source.is_arrays()) add(source.path);
+    }
+  }
+  found.files = std::make_shared<arrays::FileSet>(std::move(paths), opener, resources);
+  return found;
+}
+
+/// Whether the frames are other than the video's own from its first on, so that its packets cannot simply be copied.
+bool is_recut(const Series& series) {
+  for (int64_t step = 0; step < std::ssize(series.picks); ++step) {
+    if (series.picks[step] != step) return true;
+  }
+  return false;
+}
+
+class FolderDataset final : public Dataset {
+ public:
+  FolderDataset(const Path& root, Listing listing, const SourceOptions& source, arrays::FileSet::Opener opener,
+                const ReadOptions& options)
+      : arrays_(array_files_of(root, listing, opener, options.resources)),
+        rules_(rules_for(root, listing, arrays_, source)),
+        episodes_(std::move(listing.episodes)),
+        cache_(
+            std::min(options.resources.memory / 2, kMostCachedBytes),
+            [](const Contents& contents) { return contents.memory; }, options.resources.threads) {
+    names_tables_ = std::ranges::any_of(episodes_, [](const EpisodeFiles& episode) {
+      return std::ranges::count_if(episode.sources, &Source::is_data_table) > 1;
+    });
+    info_ = {.format = "folders", .version = rules_->name, .root = root, .name = root.name(), .bytes = 0};
+    info_.fps = source.rate ? source.rate : rules_->fps ? rules_->fps : measure_rate();
+    info_.fps_is_inferred = info_.fps && !source.rate;
+    left_out_ = std::move(listing.left_out);
+    index(options);
+  }
+
+  Extent extent(int64_t episode) const override { return extents_.at(episode); }
+
+  Episode read(int64_t number, const ReadRequest& request) const override {
+    return read_span(number, {0, length(number)}, request);
+  }
+
+  Episode read_span(int64_t number, const StepRange& wanted, const ReadRequest& request) const override {
+    const int64_t first = std::clamp<int64_t>(wanted.first, 0, length(number));
+    const StepRange steps{first, std::clamp(wanted.end(), first, length(number)) - first};
+    const EpisodeFiles& files = episodes_.at(number);
+    Episode episode{steps.count, std::vector<Column>(schema().features.size())};
+    std::shared_ptr<const Contents> contents;
+    for (size_t i = 0; i < episode.columns.size(); ++i) {
+      if (!request.wants(i)) continue;
+      if (i + 1 == episode.columns.size()) {
+        episode.columns[i].values = text_column(std::vector<std::string_view>{files.name});
+        continue;
+      }
+      Findings unheard;
+      if (!contents) contents = cache_.get(number, [&] { return load(number, unheard); });
+      const Feature& feature = schema().features[i];
+      within({.file = files.folder.str(), .episode = number, .feature = feature.name}, [&] {
+        episode.columns[i] = read_column(*contents, feature, number, steps, request.access == Access::Sparse);
+      });
+    }
+    return episode;
+  }
+
+ private:
+  Contents load_unmatched(int64_t number) const {
+    const EpisodeFiles& files = episodes_[number];
+    Contents contents = read_contents(files, arrays_, rules_->options);
+    rules_->amend(contents, files);
+    name_features(contents, files, names_tables_);
+    if (rules_->uses_clocks) find_clocks(contents, rules_->options);
+    return contents;
+  }
+
+  std::shared_ptr<const Contents> load(int64_t number, Findings& findings) const {
+    const Place place{.file = episodes_[number].folder.str(), .episode = number};
+    return within(place, [&] {
+      Contents contents = load_unmatched(number);
+      const std::optional<double> own = rules_->uses_clocks ? natural_rate(contents) : std::nullopt;
+      rules_->match(contents, info_.fps, place, findings);
+      if (contents.length == 0) {
+        const auto broken =
+            std::ranges::find_if(contents.series, [](const Series& one) { return one.fault.has_value(); });
+        throw broken != contents.series.end() ? *broken->fault : Error(ErrorKind::Corrupt, "it has no steps");
+      }
+      const bool is_row_for_row =
+          std::ranges::all_of(contents.series, [](const Series& one) { return one.picks.empty(); });
+      if (is_row_for_row && own && info_.fps && std::abs(*own / *info_.fps - 1) > kMostRateDrift) {
+        findings.warn("episode-rate-differs", place, "it was recorded at {:g} steps a second, and the dataset has {:g}",
+                      *own, *info_.fps);
+      }
+      return std::make_shared<const Contents>(std::move(contents));
+    });
+  }
+
+  std::optional<double> measure_rate() const {
+    std::vector<double> rates;
+    const int64_t count = std::min(std::ssize(episodes_), kEpisodesSearchedForRate);
+    for (int64_t number = 0; number < count && rates.size() < kRatesSampled; ++number) {
+      try {
+        Contents contents = load_unmatched(number);
+        if (const auto rate = natural_rate(contents)) rates.push_back(*rate);
+      } catch (const Error& error) {
+        // Indexing reports it.
+        if (!is_about_the_data(error)) throw;
+      }
+    }
+    std::ranges::sort(rates);
+    return rates.empty() ? std::nullopt : std::optional(rates[rates.size() / 2]);
+  }
+
+  struct Loaded {
+    std::shared_ptr<const Contents> contents;
+    std::optional<Error> fault;
+    Findings findings;
+  };
+
+  void index(const ReadOptions& options) {
+    Progress progress("Opening", std::ssize(episodes_));
+    std::vector<Error> faults;
+    for (int64_t first = 0; first < std::ssize(episodes_); first += kEpisodesAtOnce) {
+      std::vector<Loaded> batch(std::min(kEpisodesAtOnce, std::ssize(episodes_) - first));
+      parallel_for(std::ssize(batch), options.resources.threads, [&](int64_t i) {
+        try {
+          batch[i].contents = cache_.get(first + i, [&] { return load(first + i, batch[i].findings); });
+        } catch (const Error& error) {
+          if (!is_about_the_data(error)) throw;
+          batch[i].fault = error;
+        }
+        progress.advance();
+      });
+      for (const Loaded& loaded : batch) {
+        take_in(loaded, *options.findings);
+        if (loaded.fault) faults.push_back(*loaded.fault);
+      }
+    }
+    if (info_.schema.features.empty())
+      throw faults.empty() ? Error(ErrorKind::Corrupt, "it has no episodes") : faults.front();
+    for (const Error& fault : faults) options.findings->add(fault);
+    finish_schema(*options.findings);
+    int64_t steps = 0;
+    for (const Extent& one : extents_) steps += one.steps.value_or(0);
+    info_.splits = {{"train", std::ssize(episodes_), steps}};
+    report_left_out(*options.findings);
+  }
+
+  /// An episode that cannot be read counts as one step, so that it keeps its number and whatever reads it is told why.
+  void take_in(const Loaded& loaded, Findings& findings) {
+    const int64_t number = std::ssize(extents_);
+    Extent& extent = extents_.emplace_back(Extent{loaded.contents ? loaded.contents->length : 1});
+    for (const Source& source : episodes_[number].sources) {
+      if (source.kind != Source::Kind::Unread) extent.bytes += source.bytes;
+    }
+    *info_.bytes += extent.bytes;
+    for (Finding& finding : loaded.findings.all()) findings.add(std::move(finding));
+    if (loaded.fault) return;
+    std::ranges::copy(loaded.contents->left_out, std::back_inserter(left_out_));
+    sound_.push_back(number);
+    for (const Series& series : loaded.contents->series) {
+      declare(series, number);
+      if (!series.fault) continue;
+      findings.warn(series.fault->code(), {series.file.str(), {}, number, {}, series.feature.name},
+                    "{}, so it cannot be read", series.fault->cause());
+    }
+  }
+
+  void declare(const Series& series, int64_t number) {
+    std::vector<Feature>& features = info_.schema.features;
+    const auto [known, is_new] = positions_.try_emplace({series.feature.scope, series.feature.name}, features.size());
+    if (is_new) {
+      limits::check(std::ssize(features), limits::kFeatures, "the number of features");
+      features.push_back(series.feature);
+      holders_.emplace_back();
+    }
+    Feature& feature = features[known->second];
+    holders_[known->second].push_back(number);
+    if (feature.camera) {
+      feature.camera->is_recut |= series.video && is_recut(series);
+    } else {
+      arrays::widen(feature, series.feature.dtype, series.feature.shape);
+    }
+  }
+
+  void finish_schema(Findings& findings) {
+    Schema& own = info_.schema;
+    for (size_t i = 0; i < own.features.size(); ++i) {
+      if (own.features[i].scope == Scope::Episode || holders_[i].size() == sound_.size()) continue;
+      const int64_t lacking = *std::ranges::mismatch(sound_, holders_[i]).in1;
+      findings.warn("file-missing", {episodes_[lacking].folder.str(), {}, lacking, {}, own.features[i].name},
+                    "only {} of {} have it, and not this one", holders_[i].size(),
+                    counted(std::ssize(sound_), "episode"));
+    }
+    holders_.clear();
+    const auto task = own.find(rules_->task, Scope::Episode);
+    own.task = !rules_->task.empty() && task && own.features[*task].is_scalar_text() ? rules_->task
+                                                                                     : guess_task_feature(own.features);
+    own.features.push_back({.name = "source_episode", .scope = Scope::Episode, .dtype = DType::String});
+  }
+
+  void report_left_out(Findings& findings) {
+    if (left_out_.empty()) return;
+    std::set<std::string> names;
+    std::string list;
+    for (const Path& path : left_out_) {
+      if (names.insert(path.name()).second) list += (list.empty() ? "" : ", ") + path.relative_to(info_.root);
+    }
+    findings.warn("file-left-out", {.file = info_.root.str()}, "no feature comes from {}: {}",
+                  counted(std::ssize(left_out_), "file"), shortened(list, 400));
+    left_out_.clear();
+  }
+
+  static void require_like(const Feature& own, const Feature& feature) {
+    if (own.camera.has_value() != feature.camera.has_value() ||
+        (own.camera && (own.shape != feature.shape || own.dtype != feature.dtype))) {
+      throw Error(ErrorKind::Corrupt, "it is {} {} here, and {} {} in the first episode that has it",
+                  to_string(own.dtype), to_string(own.shape), to_string(feature.dtype), to_string(feature.shape))
+          .classify("feature-shape-mismatch");
+    }
+    if (own.element_names == feature.element_names) return;
+    throw Error(ErrorKind::Corrupt, "its columns are {} here, and {} in the first episode that has it",
+                shortened(dump_json(own.element_names), 200), shortened(dump_json(feature.element_names), 200))
+        .classify("column-type-drift");
+  }
+
+  static Column read_column(const Contents& contents, const Feature& feature, int64_t number, const StepRange& steps,
+                            bool is_random_access) {
+    const auto series = std::ranges::find_if(contents.series, [&](const Series& one) {
+      return one.feature.scope == feature.scope && one.feature.name == feature.name;
+    });
+    if (series == contents.series.end()) {
+      if (feature.scope == Scope::Episode) return {ok(arrow::MakeArrayOfNull(feature.type(), 1))};
+      throw Error(ErrorKind::Missing, "there is no '{}' here, as in other episodes", feature.stored_name)
+          .classify("file-missing")
+          .advise("Leave the feature out with --drop, or the episode with --drop-episodes.");
+    }
+    const Place place{.file = series->file.str(), .episode = number, .feature = feature.name};
+    return within(place, [&] {
+      if (series->fault) throw Error(*series->fault);
+      require_like(series->feature, feature);
+      Column column = series->is_field() ? series->read({0, 1}, false) : read_steps(*series, steps, is_random_access);
+      if (feature.camera) return Column{.clip = column.clip.found_at(place)};
+      return Column{conform(column.values, feature.type())};
+    });
+  }
+
+  static Column read_steps(const Series& series, const StepRange& steps, bool is_random_access) {
+    std::vector<int64_t> rows;
+    StepRange stored = steps;
+    if (steps.count == 0) {
+      stored = {0, 1};
+    } else if (series.picks.empty()) {
+      return series.read(steps, is_random_access);
+    } else {
+      stored = {series.picks[steps.first], series.picks[steps.end() - 1] - series.picks[steps.first] + 1};
+      for (int64_t step = steps.first; step < steps.end(); ++step) rows.push_back(series.picks[step] - stored.first);
+    }
+    const Column column = series.read(stored, is_random_access);
+    return series.feature.camera ? Column{.clip = column.clip.take(rows)} : Column{take_rows(column.values, rows)};
+  }
+
+  const ArrayFiles arrays_;
+  const std::unique_ptr<const LayoutRules> rules_;
+  const std::vector<EpisodeFiles> episodes_;
+  mutable LruCache<int64_t, Contents> cache_;
+  bool names_tables_ = false;
+  std::vector<Extent> extents_;
+
+  // Only while it opens: the episodes that can be read, and for each feature those that have it.
+  std::vector<int64_t> sound_;
+  std::vector<std::vector<int64_t>> holders_;
+  std::map<std::pair<Scope, std::string>, size_t> positions_;
+  std::vector<Path> left_out_;
+};
+
+}  // namespace
+
+DatasetPtr open_episodes(const Path& root, Listing listing, const SourceOptions& source, arrays::FileSet::Opener opener,
+                         const ReadOptions& options) {
+  return std::make_shared<FolderDataset>(root, std::move(listing), source, opener, options);
+}
+
+}  // namespace robospool::folders
