@@ -72,6 +72,8 @@ class Repaired:
     episodes: int
     steps: int
     mended: list[Finding]
+    unmended: list[Finding]
+    """The source's findings that have no remedy, and that a check of the result cannot see."""
     lost: list[dict[str, Any]]
     """The "episodes" left out for each "reason"."""
     remaining: list[Finding]
@@ -115,4 +117,4 @@ def repair(source: PathLike | Dataset, destination: PathLike, **options: Unpack[
         given = source._reading | given
         source = source.paths[0]
     report = _core.repair(os.fsencode(source), os.fsencode(destination), to_json(given))
-    return from_report(Repaired, _with_findings(report, "mended", "remaining"))
+    return from_report(Repaired, _with_findings(report, "mended", "unmended", "remaining"))

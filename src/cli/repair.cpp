@@ -20,12 +20,15 @@ struct RepairArguments {
 };
 
 void print_report(const RepairReport& report, const Path& source, const Path& destination) {
-  if (report.mended.empty() && report.lost.empty()) fmt::print("There was nothing to mend.\n");
+  if (report.mended.empty() && report.lost.empty()) {
+    fmt::print("{}\n", report.unmended.empty() ? "There was nothing to mend." : "Nothing was mended.");
+  }
   list_findings("Mended:", report.mended, source);
   if (!report.lost.empty()) fmt::print("Left out, so that later episodes move up:\n");
   for (const auto& [reason, episodes] : report.lost) {
     fmt::print("  {} ({}): {}\n", counted(std::ssize(episodes), "episode"), reason, format_episode_list(episodes));
   }
+  list_findings("Not mended, though a check of the copy cannot tell:", report.unmended, source);
   list_findings("Still there (`robospool check` says more):", report.remaining, destination);
 }
 

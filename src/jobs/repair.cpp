@@ -117,6 +117,7 @@ RepairReport repair(const Path& source, const RepairOptions& options, const Read
   quietly.findings = std::make_shared<Findings>();
   DatasetPtr dataset = examine_dataset(source, {quietly, /*is_thorough=*/true, /*is_for_repair=*/true});
   approve_job(dataset->info(), {{root}}, writing);
+  const DatasetPtr whole = dataset;
   dataset = keep_and_drop(dataset, {}, options.drop);
   const ScanResult scanned =
       scan_episodes(*dataset, options.deep ? Depth::Pictures : Depth::Checksums, reading.resources, *quietly.findings);
@@ -138,6 +139,15 @@ RepairReport repair(const Path& source, const RepairOptions& options, const Read
       return after.code == before.code && after.place.feature == before.place.feature;
     });
   });
+  const auto is_gone = [&](const Finding& finding) {
+    const std::string& feature = finding.place.feature;
+    const auto is_left_out = [&](int64_t number) { return reasons.contains(number); };
+    return finding.remedy != Remedy::None || (whole->schema().find(feature) && !dataset->schema().find(feature)) ||
+           (!finding.episodes.empty() && std::ranges::all_of(finding.episodes, is_left_out));
+  };
+  const auto unmended = std::ranges::stable_partition(report.mended, is_gone);
+  report.unmended.assign(unmended.begin(), unmended.end());
+  report.mended.erase(unmended.begin(), unmended.end());
   return report;
 }
 
@@ -152,6 +162,7 @@ Json to_json(const RepairReport& report) {
           {"episodes", report.written.episodes},
           {"steps", report.written.steps},
           {"mended", list_of(report.mended)},
+          {"unmended", list_of(report.unmended)},
           {"lost", lost},
           {"recoded", recoded},
           {"remaining", list_of(report.remaining)}};

@@ -36,8 +36,10 @@ struct RepairReport {
     std::vector<int64_t> episodes;
   };
 
-  /// The source's findings that a check of the result no longer makes.
+  /// The source's findings that a check of the result no longer makes, and that have a remedy or were left out.
   std::vector<Finding> mended;
+  /// The others that it no longer makes. They hold for the result, which has lost the evidence.
+  std::vector<Finding> unmended;
   std::vector<Loss> lost;
   /// What a check of the result finds.
   std::vector<Finding> remaining;

@@ -258,6 +258,7 @@ class DefaultChoice {
     }
     for (const RecordingIndex& recording : recordings) leave_out_unfit(recording);
     shorten_camera_names();
+    order_joints_as_the_state();
     name_main(&ChosenStream::may_be_state, kMainState);
     name_main(&ChosenStream::may_be_action, kMainAction);
     if (housekeeping_.empty()) return;
@@ -343,6 +344,24 @@ class DefaultChoice {
     for (ChosenStream& stream : streams_) {
       const std::string name = short_name(stream);
       if (!name.empty() && std::ranges::count(streams_, name, short_name) == 1) rename(stream, name);
+    }
+  }
+
+  /// Policies and relative actions pair a command with the state by place, and two publishers seldom agree on an order.
+  void order_joints_as_the_state() {
+    for (ChosenStream& stream : streams_) {
+      if (stream.content != Series::Content::Joints || stream.may_be_state) continue;
+      std::vector<std::string>& names = stream.request.elements;
+      const auto shared_with = [&](const ChosenStream& other) {
+        const auto has = [&](const std::string& name) { return std::ranges::count(other.request.elements, name) > 0; };
+        return std::pair(other.may_be_state ? std::ranges::count_if(names, has) : 0,
+                         other.request.topic == stream.request.topic);
+      };
+      const ChosenStream& state = *std::ranges::max_element(streams_, {}, shared_with);
+      if (shared_with(state).first == 0) continue;
+      const std::vector<std::string>& order = state.request.elements;
+      std::ranges::stable_sort(names, {}, [&](const std::string& name) { return std::ranges::find(order, name); });
+      stream.feature.element_names = names;
     }
   }
 

@@ -211,11 +211,21 @@ class LogDataset : public Dataset {
     const bool has_task = !choice_.task_topic.empty() || std::ranges::any_of(recordings_, states_task);
     if (has_task && !schema().find("task")) {
       add({.name = "task", .stored_name = choice_.task_topic, .dtype = DType::String}, {Source::Kind::Task});
+      report_missing_tasks();
     }
     add({.name = "recording_name", .scope = Scope::Episode, .dtype = DType::String}, {Source::Kind::Name});
     const auto task = schema().find("task");
     info_.schema.task =
         task && schema().features[*task].is_scalar_text() ? "task" : guess_task_feature(schema().features);
+  }
+
+  void report_missing_tasks() const {
+    for (int64_t number = 0; number < std::ssize(episodes_); ++number) {
+      const RecordingIndex& recording = recordings_[episodes_[number].recording];
+      if (task_track(recording) != nullptr || !task_in_metadata(recording).empty()) continue;
+      findings_->warn("task-text-empty", {.file = recording.recording.path.str(), .episode = number},
+                      "unlike others, the recording states no task, so its instruction is empty unless one is given");
+    }
   }
 
   const Track* task_track(const RecordingIndex& recording) const {

@@ -84,6 +84,36 @@ void check_messages(const RecordingIndex& recording, const Choice& choice, const
       behind.second, ahead.first - behind.first, ahead.second);
 }
 
+void report_lost_packets(const RecordingIndex& recording, const Choice& choice, const Interval& within,
+                         const streams::Grid& grid, Place place, Findings& findings) {
+  for (const ChosenStream& stream : choice.streams) {
+    if (!stream.feature.camera) continue;
+    const std::vector<int64_t>& times = tracks_of(stream, recording).front()->spoilt_times;
+    const auto first = std::ranges::lower_bound(times, within.start);
+    const auto last = std::ranges::lower_bound(times, within.end);
+    if (first == last) continue;
+    place.feature = stream.feature.name;
+    findings.error("video-packet-lost", place,
+                   "{} lacks a packet, first at {:.2f} s, which spoils {} before the next key frame; the last sound "
+                   "picture is held instead, or ends the episode if no key frame follows",
+                   stream.request.topic, static_cast<double>(*first - grid.time_of(0)) / streams::kNanosecondsPerSecond,
+                   counted(last - first, "frame"));
+  }
+}
+
+/// A rate that was chosen for all the recordings may be too high for this one's cameras.
+void report_slow_cameras(std::span<const streams::Stream> timelines, double fps, Place place, Findings& findings) {
+  constexpr double kLeastShare = 0.8;
+  for (const streams::Stream& one : timelines) {
+    const auto rate = one.kind == streams::Kind::Camera ? streams::rate_of(one.times) : std::nullopt;
+    if (!rate || std::max(std::round(*rate), 1.0) >= kLeastShare * fps) continue;
+    place.feature = one.name;
+    findings.warn("camera-slow", place,
+                  "it runs at {:.3g} Hz here, and the other recordings set the rate to {:g}, so its pictures repeat",
+                  *rate, fps);
+  }
+}
+
 Error without_overlap(std::span<const streams::Stream> timelines) {
   const auto last = std::ranges::max(timelines, {}, [](const streams::Stream& one) { return one.times.front(); });
   return Error(ErrorKind::Missing, "there is no step at which every stream has a value; the last to start is '{}'",
@@ -152,7 +182,10 @@ void add_episodes(const RecordingIndex& recording, size_t place, const std::vect
       ++empty;
       continue;
     }
-    streams::report_alignment(all, grid, within, {.file = file, .episode = std::ssize(episodes)}, findings);
+    const Place own{.file = file, .episode = std::ssize(episodes)};
+    report_lost_packets(recording, choice, within, grid, own, findings);
+    if (!settings.fps) report_slow_cameras(all, fps, own, findings);
+    streams::report_alignment(all, grid, within, own, findings);
     episodes.push_back({place, grid});
   }
   if (episodes.size() == before) throw without_overlap(all);

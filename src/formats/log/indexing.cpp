@@ -44,7 +44,25 @@ void sort_by_time(Track& track, std::vector<double>& numbers) {
   reorder(times, order);
   reorder(numbers, order);
   reorder(track.frames, order);
+  reorder(track.frame_numbers, order);
   reorder(track.texts, order);
+}
+
+void take_out_spoilt_frames(Track& track, Coding coding) {
+  std::vector<int64_t>& times = *track.times;
+  const std::vector<bool> spoilt = frames_after_loss(coding, track.frame_numbers, times);
+  size_t kept = 0;
+  for (size_t i = 0; i < spoilt.size(); ++i) {
+    if (spoilt[i]) {
+      track.spoilt_times.push_back(times[i]);
+    } else {
+      times[kept] = times[i];
+      track.frames[kept++] = track.frames[i];
+    }
+  }
+  times.resize(kept);
+  track.frames.resize(kept);
+  track.frame_numbers = {};
 }
 
 class Indexer {
@@ -172,6 +190,7 @@ class Indexer {
     if (series.problem.empty() && series.tracks.empty()) return;
     for (Track& track : series.tracks) {
       sort_by_time(track, scan_.numbers[track.slot]);
+      if (!track.frame_numbers.empty()) take_out_spoilt_frames(track, series.form.coding);
       const auto same = std::ranges::find_if(distinct_times_, [&](const auto& one) { return *one == *track.times; });
       track.times = same != distinct_times_.end() ? *same : distinct_times_.emplace_back(track.times);
     }

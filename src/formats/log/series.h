@@ -9,6 +9,7 @@
 #include "formats/log/containers/recording.h"
 #include "formats/log/messages/decoder.h"
 #include "formats/log/pictures.h"
+#include "media/lost_packets.h"
 
 /// What one scan of a recording finds: its topics, and the timed values in them.
 namespace robospool::logs {
@@ -31,6 +32,10 @@ struct Track {
   size_t slot = 0;
   int64_t width = 0;
   std::vector<FrameSource> frames;
+  /// Of video, until the scan has ended: one for each frame.
+  std::vector<FrameNumber> frame_numbers;
+  /// Of video: the times of the frames that were taken out, since they depend on a lost packet.
+  std::vector<int64_t> spoilt_times;
   std::vector<std::string> texts;
   /// Of an edge: whether it is from /tf_static, and whether the chain passes it from child to parent.
   bool is_static = false;

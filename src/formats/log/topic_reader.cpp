@@ -169,6 +169,7 @@ void TopicReader::add_picture(const Value& message, int64_t time, const Locator&
     Track& track = track_for(series, "", 0, 0);
     track.times->push_back(time);
     track.frames.push_back({locator, decoder.get(), is_key});
+    if (is_video(form.coding)) track.frame_numbers.push_back(frame_numbers_.read(form.coding, data));
   });
 }
 

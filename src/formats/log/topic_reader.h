@@ -41,6 +41,7 @@ class TopicReader {
   std::vector<Series> series_;
   /// By series: the texts and the lengths of the lists in its first message, which say what its numbers mean.
   std::map<size_t, std::string> outlines_;
+  FrameNumberReader frame_numbers_;
 };
 
 }  // namespace robospool::logs

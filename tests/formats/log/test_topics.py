@@ -1,5 +1,6 @@
 """Topics become features, and their messages steps."""
 
+import shlex
 import subprocess
 
 import numpy as np
@@ -437,15 +438,18 @@ def test_compressed_depth_stays_exact(tmp_path):
     )
 
 
-def video_log(path, codec, *options, first=0):
-    pictures = np.stack([coded_pictures.picture(0, 0, frame) for frame in range(30)])
+def video_log(path, codec, *options, first=0, lost=(), times=None):
+    times = ticks(10, 3, 0.001) if times is None else times
+    pictures = np.stack([coded_pictures.picture(0, 0, frame) for frame in range(len(times))])
     muxer = {"h264": "h264", "h265": "hevc"}[codec]
     command = f"ffmpeg -v error -f rawvideo -pix_fmt rgb24 -s 128x64 -i - -c:v libx{codec[1:]} -pix_fmt yuv420p -g 10"
     command += f" -x{codec[1:]}-params aud=1:repeat-headers=1:scenecut=0:{':'.join(options)} -f {muxer} -"
     stream = subprocess.run(command.split(), input=pictures.tobytes(), capture_output=True, check=True).stdout
     delimiter = b"\0\0\0\1" + {"h264": b"\x09", "h265": b"\x46"}[codec]
-    log = with_clock(3)
-    for time, packet in list(zip(ticks(10, 3, 0.001), stream.split(delimiter)[1:], strict=True))[first:]:
+    log = with_clock(times[-1] + 0.099)
+    for frame, (time, packet) in enumerate(zip(times, stream.split(delimiter)[1:], strict=True)):
+        if frame < first or frame in lost:
+            continue
         log.add(
             "/top",
             time,
@@ -462,6 +466,96 @@ def test_video_starts_at_its_first_key_frame(codec, tmp_path):
         assert frames(episode, TOP) == [(0, 0, frame) for frame in range(10, 30)]
         np.testing.assert_allclose(episode[STATE][:, 0], ticks(10, 2, 1.05))
     assert numbers_in(robospool.open(source)[0][TOP][17]) == (0, 0, 27)
+
+
+@pytest.mark.parametrize(
+    ("codec", "options", "lost", "resumes"),
+    [
+        ("h264", "ref=3", [13], 20),
+        ("h264", "ref=1", [10], 20),
+        ("h264", "cqm=jvt:slices=2", [11, 12], 20),
+        ("h264", "ref=3", range(14, 24), 30),
+        ("h265", "open-gop=1", [13], 20),
+        ("h265", "open-gop=1", [10], 20),
+        ("h265", "open-gop=0", [11, 12], 20),
+        ("h265", "open-gop=0", range(14, 24), 30),
+    ],
+)
+def test_frames_after_a_lost_packet_are_not_used(codec, options, lost, resumes, tmp_path):
+    source = video_log(tmp_path / "bag", codec, "bframes=0", options, lost=lost, times=ticks(10, 6, 0.001, 0.01))
+    (finding,) = findings(source, "video-packet-lost")
+    assert (finding["severity"], finding["episodes"]) == ("error", [0])
+    assert f"spoils {resumes - lost[-1] - 1} frames" in finding["message"]
+    expected = [(0, 0, lost[0] - 1 if lost[0] <= frame < resumes else frame) for frame in range(60)]
+    assert frames(robospool.open(source)[0], TOP) == expected
+    done = run("convert", source, "-o", tmp_path / "out", "--to", "lerobot", "--task", "look")
+    assert "lacks a packet" in done.stderr
+    assert frames(robospool.open(tmp_path / "out")[0], TOP) == expected
+
+
+def test_a_loss_as_long_as_the_frame_counter_ends_a_video_without_key_frames(tmp_path):
+    source = video_log(tmp_path / "bag", "h264", "bframes=0:keyint=99", lost=range(20, 36), times=ticks(10, 5, 0.001))
+    assert findings(source, "video-packet-lost")
+    assert frames(robospool.open(source)[0], TOP) == [(0, 0, frame) for frame in range(20)]
+
+
+@pytest.mark.parametrize("codec", ["h264", "h265"])
+def test_late_packets_and_harmless_losses_spoil_nothing(codec, tmp_path):
+    times = ticks(10, 25, 0.001, 0.02)
+    times[23:33] = times[33] - np.arange(10, 0, -1) * 0.001  # They come late, in a burst.
+    times[45:] += 0.4  # The camera stalls.
+    source = video_log(tmp_path / "bag", codec, "bframes=0", lost=[9, 58, 59], times=times)
+    assert findings(source, "video-packet-lost", "--deep") == []
+
+
+def test_repair_does_not_claim_what_it_cannot_mend(tmp_path):
+    for name, lost in [("a", [13]), ("b", [])]:
+        video_log(tmp_path / "bags" / name, "h264", "bframes=0", lost=lost)
+    options = ["--to", "hf"]
+    report = repair(tmp_path / "bags", tmp_path / "all", *options)
+    assert report["mended"] == []
+    assert {one["code"] for one in report["unmended"]} == {"video-packet-lost", "stream-stale", "topic-guessed"}
+    assert "Mended" not in run("repair", tmp_path / "bags", "-o", tmp_path / "told", *options).stdout
+    fewer = robospool.repair(tmp_path / "bags", tmp_path / "fewer", to="hf", drop_episodes=[0])
+    assert [one.code for one in fewer.unmended] == ["topic-guessed"]
+
+
+def test_the_action_has_its_joints_in_the_order_of_the_state(tmp_path):
+    log = Log()
+    for time in ticks(20, 1):
+        log.joints("/joint_states", time, {"elbow": 1, "shoulder": 2, "wrist": 3})
+        log.joints("/arm/command", time, {"grip": 40, "shoulder": 20, "wrist": 30, "elbow": 10})
+    source = log.write(tmp_path / "bag")
+    assert inspect(source)["features"]["action"]["names"] == ["elbow", "shoulder", "wrist", "grip"]
+    draft = tmp_path / "draft.toml"
+    draft.write_text(run("inspect", source, "--draft-recipe").stdout)
+    for dataset in robospool.open(source), robospool.open(source, recipe=draft):
+        assert dataset[0]["action"][0].tolist() == [10, 20, 30, 40]
+
+
+def test_a_conversion_tells_of_a_bag_with_a_slow_camera_or_no_task(tmp_path):
+    for name, rate in [("a", 30), ("b", 15), ("c", 30)]:
+        log = with_clock(1)
+        log.camera("/top", ticks(rate, 1))
+        if name != "c":
+            log.add("/task", 0, log.make("std_msgs/String", "look"))
+        log.write(tmp_path / "bags" / name)
+    told = run("convert", tmp_path / "bags", "-o", tmp_path / "out", "--to", "lerobot").stderr
+    assert "runs at 15 Hz" in told and "states no task" in told
+    assert [one["episodes"] for one in findings(tmp_path / "bags", "camera-slow")] == [[1]]
+    assert [one["episodes"] for one in findings(tmp_path / "bags", "task-text-empty")] == [[2]]
+
+
+def test_the_command_that_check_suggests_runs(tmp_path):
+    for name in "ab":
+        log = with_clock(3)
+        log.add("/task", 0, log.make("std_msgs/String", "look"))
+        if name == "a":
+            log.joints("/joint_states", 1.005, {"clock": 1}, damaged=True)
+        log.write(tmp_path / "bags" / name)
+    (finding,) = findings(tmp_path / "bags", "message-undecodable")
+    run(*shlex.split(finding["repair"])[1:])
+    assert len(robospool.open(tmp_path / "bags-repaired")) == 2
 
 
 def test_video_with_b_frames_is_left_out(tmp_path):
