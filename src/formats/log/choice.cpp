@@ -482,6 +482,18 @@ Choice choose_streams(std::span<const RecordingIndex> recordings, const Settings
   if (settings.streams.empty())
     choice.streams = DefaultChoice(recordings, settings, choice.task_topic, findings).take();
   if (!choice.streams.empty()) return choice;
+  for (const RecordingIndex& recording : recordings) {
+    for (const Series& series : recording.series) {
+      const bool is_usable = series.content == Series::Content::Pictures || !series.names.empty();
+      const auto has_it = [&](const RecordingIndex& one) { return one.find(series.topic, series.field) != nullptr; };
+      if (!is_usable || !series.problem.empty()) continue;
+      if (2 * std::ranges::count_if(recordings, has_it) >= std::ssize(recordings)) continue;
+      throw Error(ErrorKind::Unsupported, "the recordings have no usable topic in common; most lack this one's {}",
+                  series.topic)
+          .at({.file = recording.recording.path.str()})
+          .advise("Open each recording alone, or put those with the same topics in a folder of their own.");
+    }
+  }
   throw Error(ErrorKind::Unsupported, "no topic has pictures, or numbers of a fixed shape")
       .at({.file = recordings.front().recording.path.str()})
       .advise("`robospool inspect` lists the topics. A recipe can name a part of a message, or two frames of TF.");

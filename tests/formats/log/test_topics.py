@@ -546,6 +546,15 @@ def test_a_conversion_tells_of_a_bag_with_a_slow_camera_or_no_task(tmp_path):
     assert [one["episodes"] for one in findings(tmp_path / "bags", "task-text-empty")] == [[2]]
 
 
+def test_bags_with_no_topic_in_common(tmp_path):
+    for name in "abc":
+        log = Log()
+        log.camera(f"/{name}", ticks(10, 1))
+        log.write(tmp_path / name)
+    with pytest.raises(robospool.Error, match="no usable topic in common; most lack this one's /a"):
+        robospool.open(tmp_path)
+
+
 def test_the_command_that_check_suggests_runs(tmp_path):
     for name in "ab":
         log = with_clock(3)
