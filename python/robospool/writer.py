@@ -24,6 +24,8 @@ FeatureSpec: TypeAlias = Feature | Mapping[str, Any] | tuple[Any, Iterable[int |
 _Packed: TypeAlias = dict[str, tuple[str, bytes | NDArray[Any]]]
 _CAMERA_DTYPES = ("camera", "video", "image", "depth")
 _TIME_TOLERANCE = 1e-3
+# In seconds. Milliseconds since 1970 are larger.
+_LATEST_TIME = 1e11
 
 
 def _as_mapping(spec: FeatureSpec) -> Mapping[str, Any]:
@@ -86,6 +88,8 @@ def _as_numbers(value: Any, name: str, feature: Feature | None) -> NDArray[Any]:
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
     if feature is None and name == "timestamp":
+        if not np.all(np.abs(array) < _LATEST_TIME):
+            raise ValueError("the value is no time in seconds: divide milliseconds or nanoseconds first")
         return array.astype(np.float64)
     if feature is None or feature.is_camera or feature.dtype in ("string", "binary"):
         return array

@@ -24,6 +24,8 @@ constexpr std::array kCameraWords = {"image", "img",    "rgb",  "bgr",   "cam", 
 
 /// Colours that are named so may be any floats from 0 to 1. Others could be normals or probabilities.
 constexpr std::array kColourWords = {"image", "img", "rgb", "bgr", "pixels", "color", "colour"};
+/// The last two are Isaac's.
+constexpr std::array kDepthWords = {"depth", "distance_to_image_plane", "distance_to_camera"};
 /// In steps of a sample: what float arithmetic adds to a whole number.
 constexpr double kFloatNoise = 0.01;
 
@@ -176,7 +178,7 @@ std::optional<CameraForm> form_of(const Locator& locator, const Array& array, co
     const auto video = video_in(array);
     return CameraForm{CameraForm::Kind::Video, video->coding(), {video->height(), video->width()}};
   }
-  const bool says_depth = is_declared ? declared == Declared::Depth : path.find("depth") != std::string::npos;
+  const bool says_depth = is_declared ? declared == Declared::Depth : has_word(path, kDepthWords);
   if (may_hold_stills(array)) {
     const Bytes still = still_at(locator, array, files, 0);
     if (!view_of(still).starts_with("\xFF\xD8\xFF") && !view_of(still).starts_with("\x89PNG")) return std::nullopt;
@@ -223,7 +225,7 @@ Bytes frame_at(const CameraForm& form, const Locator& locator, const FileSet& fi
   if (form.kind == CameraForm::Kind::Numbers) pixels = samples_of(form, array->dtype, pixels);
   if (pixels) return form.is_channels_first ? interleaved(pixels, form.shape) : pixels;
   const char* expected = form.shape.dtype == DType::UInt16 ? "whole numbers from 0 to 65,535"
-                         : form.scale > 1 ? (form.may_round ? "from 0 to 1" : "255ths from 0 to 1")
+                         : form.scale > 1                  ? (form.may_round ? "from 0 to 1" : "255ths from 0 to 1")
                                           : (form.may_round ? "from 0 to 255" : "whole numbers from 0 to 255");
   throw Error(ErrorKind::Corrupt, "this picture's values are not {}, as its camera's first are", expected)
       .advise("To keep the array as numbers, list it under `numbers` in a recipe's [source].");

@@ -23,6 +23,7 @@ using Kind = FeatureSource::Kind;
 using Uneven = ArrayLayout::Uneven;
 
 constexpr int kFolderDepth = 8;
+constexpr size_t kFilesTriedForLayout = 3;
 
 Convention convention_of(const Container& container, const Tree& tree, const std::optional<ArrayLayout>& given) {
   std::optional<Convention> known = container.find_convention(tree);
@@ -45,18 +46,25 @@ Convention convention_of(const Container& container, const Tree& tree, const std
   return *known;
 }
 
-/// That of the first file which is neither damaged nor empty.
+/// That of the first file which is neither damaged nor empty. A take that was broken off may lack the arrays by which
+/// its layout is known, so a few such files are passed over too.
 Convention convention_of(const Container& container, const FileSet& files, const std::optional<ArrayLayout>& given) {
   std::optional<Error> first_damage;
+  std::vector<Error> unknown;
   for (size_t i = 0; i < files.paths().size(); ++i) {
     try {
       return within({.file = files.paths()[i].str()}, [&] { return convention_of(container, *files.tree(i), given); });
     } catch (const Error& error) {
-      if (!is_damage(error)) throw;
-      if (!first_damage) first_damage = error;
+      if (is_damage(error)) {
+        if (!first_damage) first_damage = error;
+        continue;
+      }
+      if (error.kind() != ErrorKind::Unsupported) throw;
+      unknown.push_back(error);
+      if (unknown.size() == kFilesTriedForLayout) break;
     }
   }
-  throw Error(first_damage.value());
+  throw Error(unknown.empty() ? first_damage.value() : unknown.front());
 }
 
 /// Puts the episodes in the order of their splits: the first of `masks` that each is in, else one for the rest.

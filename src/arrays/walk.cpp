@@ -94,7 +94,7 @@ void walk(const Tree& tree, const std::string& group, const std::vector<std::str
       array = tree.open({joined(group, path)});
     } catch (Error& error) {
       error.at({.feature = path});
-      if (error.kind() != ErrorKind::Unsupported) throw;
+      if (error.kind() != ErrorKind::Unsupported || path.empty()) throw;
       throw error.advise(
           fmt::format("To read the rest, give --recipe a file with:\n[source]\nskip = [{}]", glob_for(path)));
     }

@@ -16,18 +16,38 @@ namespace {
 
 constexpr double kLatestTime = 0x1p62;
 
-/// Times that count from 1970 tell their unit by their size, and a step of less than one is a fraction of a second.
-/// Any other whole numbers may as well be milliseconds as microseconds, or count frames.
-std::optional<double> evident_unit(const std::vector<double>& values) {
-  const double gap = (values.back() - values.front()) / static_cast<double>(std::max<size_t>(values.size() - 1, 1));
+/// Words that tell which clock a time is from, not what it belongs to.
+constexpr auto kClockWords = std::to_array<std::string_view>(
+    {"wall", "clock", "ros", "sim", "simulation", "unix", "epoch", "utc", "system", "sys", "host", "monotonic",
+     "elapsed", "relative", "rel", "absolute", "abs", "receive", "recv"});
+
+double mean_gap(const std::vector<double>& values) {
+  return (values.back() - values.front()) / static_cast<double>(std::max<size_t>(values.size() - 1, 1));
+}
+
+/// Times that count from 1970 tell their unit by their size.
+std::optional<double> unit_since_1970(const std::vector<double>& values) {
+  const double gap = mean_gap(values);
   for (const double unit : {1e9, 1e6, 1e3, 1.0}) {
     const double start = values.front() * unit;
     if (start >= 1e18 && start < 4e18 && gap * unit <= 1e10) return unit;
   }
-  return gap < 1 ? std::optional(1e9) : std::nullopt;
+  return std::nullopt;
+}
+
+/// A step of less than one is a fraction of a second. Other whole numbers may as well be milliseconds as microseconds,
+/// or count frames.
+std::optional<double> evident_unit(const std::vector<double>& values) {
+  if (const auto unit = unit_since_1970(values)) return unit;
+  return mean_gap(values) < 1 ? std::optional(1e9) : std::nullopt;
 }
 
 }  // namespace
+
+bool counts_from_1970(const ArrayPtr& values) {
+  const std::vector<double> numbers = numbers_as_doubles(values);
+  return numbers.size() > 1 && numbers.back() > numbers.front() && unit_since_1970(numbers);
+}
 
 std::vector<std::string> words_in(std::string_view name) {
   std::vector<std::string> words(1);
@@ -64,12 +84,19 @@ std::optional<TimeName> as_time_name(std::string_view name) {
   std::vector<std::string> words = words_in(name);
   const std::optional<double> unit = words.size() > 1 ? nanoseconds_in(words.back()) : std::nullopt;
   if (unit) words.pop_back();
+  const bool has_time = std::ranges::count(words, "time") > 0;
+  const auto names_clock = [](const std::string& word) {
+    return word == "time" || std::ranges::count(kClockWords, word) > 0;
+  };
+  if (has_time ? std::ranges::all_of(words, names_clock) : words == std::vector<std::string>{"elapsed"}) {
+    return TimeName{"", unit};
+  }
   if (words.empty()) return std::nullopt;
   const std::string last = words.back();
   words.pop_back();
   // An `exposure_time` is no clock.
   const bool is_time = last == "timestamp" || last == "timestamps" || last == "stamp" || last == "stamps" ||
-                       last == "times" || (words.empty() && (last == "time" || last == "t" || last == "ts"));
+                       last == "times" || (words.empty() && (last == "t" || last == "ts"));
   if (!is_time) return std::nullopt;
   if (words == std::vector<std::string>{"time"}) words.clear();
   return TimeName{fmt::format("{}", fmt::join(words, "_")), unit};
@@ -80,10 +107,12 @@ Clock make_clock(std::string name, const ArrayPtr& values, std::optional<double>
   const std::vector<double> numbers = numbers_as_doubles(values);
   for (size_t row = 0; row < numbers.size() && clock.fault.empty(); ++row) {
     if (!std::isfinite(numbers[row])) clock.fault = fmt::format("row {} has no time", row + 1);
-    if (row > 0 && numbers[row] < numbers[row - 1]) clock.fault = fmt::format("time runs backwards at row {}", row + 1);
+    clock.runs_backwards = row > 0 && numbers[row] < numbers[row - 1];
+    if (clock.runs_backwards) clock.fault = fmt::format("time runs backwards at row {}", row + 1);
   }
   if (!clock.fault.empty() || numbers.empty()) return clock;
   if (!unit) unit = evident_unit(numbers);
+  clock.unit = unit;
   if (numbers.size() > 1 && numbers.front() == numbers.back()) {
     clock.fault = "every row has the same time";
   } else if (!unit) {

@@ -34,7 +34,14 @@ struct Clock {
   /// In nanoseconds and in order. Empty if they cannot be used, and `fault` then says why.
   std::vector<int64_t> times;
   std::string fault;
+  /// Whether the fault is that they do not rise, which no unit would mend.
+  bool runs_backwards = false;
+  /// Of the stored numbers, in nanoseconds.
+  std::optional<double> unit;
 };
+
+/// Whether the numbers rise as times since 1970 do, which no position or command does.
+bool counts_from_1970(const ArrayPtr& values);
 
 /// From a column of scalars. Without `unit`, it is taken from their size where only one unit makes sense.
 Clock make_clock(std::string name, const ArrayPtr& values, std::optional<double> unit);

@@ -153,6 +153,41 @@ void require_plain_marks(const std::vector<Record>& rows, char delimiter) {
       .advise("Save it with commas between the cells, points for decimals, and no mark for thousands.");
 }
 
+/// Appends the numbers of "[1, 2.5]" or "[1.  2.5]", as Python and NumPy print them. False for any other cell.
+bool take_list(std::string_view cell, std::vector<double>& numbers) {
+  if (!cell.starts_with('[') || !cell.ends_with(']')) return false;
+  std::string inside(cell.substr(1, cell.size() - 2));
+  std::ranges::replace_if(
+      inside, [](char letter) { return letter == ',' || letter == '\n' || letter == '\r'; }, ' ');
+  for (const std::string_view word : split(inside, ' ')) {
+    if (word.empty()) continue;
+    const std::optional<double> number = word == "nan" ? std::optional<double>(NAN) : number_in(word);
+    if (!number) return false;
+    numbers.push_back(*number);
+  }
+  return true;
+}
+
+/// Null unless most cells are lists of numbers.
+ArrayPtr lists_at(const std::vector<Record>& rows, size_t column) {
+  std::vector<double> numbers;
+  std::vector<int64_t> sizes;
+  const Record* odd = nullptr;
+  for (const Record& row : rows) {
+    const int64_t before = std::ssize(numbers);
+    if (take_list(row.cells[column], numbers)) {
+      sizes.push_back(std::ssize(numbers) - before);
+    } else if (odd == nullptr) {
+      odd = &row;
+    }
+  }
+  if (numbers.empty() || sizes.size() * 2 <= rows.size()) return nullptr;
+  if (odd == nullptr) return listed(number_column(numbers), sizes);
+  throw Error(ErrorKind::Corrupt, "line {}: '{}' in column {} is no list of numbers, as the others are", odd->line,
+              shortened(odd->cells[column], 80), column + 1)
+      .advise("Correct the cell, or delete the line if it is no sample.");
+}
+
 ArrayPtr column_at(const std::vector<Record>& rows, size_t column, const std::string& name) {
   std::vector<double> numbers;
   std::vector<int64_t> integers;
@@ -177,6 +212,7 @@ ArrayPtr column_at(const std::vector<Record>& rows, size_t column, const std::st
   if (integers.size() == rows.size()) return integer_column(integers);
   if (flags.size() == rows.size()) return numbers_from_bytes(DType::Bool, bytes_of(std::move(flags)));
   if (odd == nullptr) return number_column(numbers);
+  if (ArrayPtr lists = lists_at(rows, column)) return lists;
   const auto is_dressed_number = [](std::string_view cell) {
     // As "1 234,5", "1,234.5" and "(0.5)" are. A date has more marks between its digits.
     return cell.find_first_not_of("0123456789.,' ()%$-\xC2\xA0\xE2\x88\x92\x80\xAF") == std::string_view::npos &&

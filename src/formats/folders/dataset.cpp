@@ -196,10 +196,20 @@ class FolderDataset final : public Dataset {
     sound_.push_back(number);
     for (const Series& series : loaded.contents->series) {
       declare(series, number);
+      if (series.time_name && series.clock) compare_unit(series, number, findings);
       if (!series.fault) continue;
       findings.warn(series.fault->code(), {series.file.str(), {}, number, {}, series.feature.name},
                     "{}, so it cannot be read", series.fault->cause());
     }
+  }
+
+  void compare_unit(const Series& times, int64_t number, Findings& findings) {
+    if (!times.clock->unit ||
+        units_.try_emplace(times.feature.name, *times.clock->unit).first->second == *times.clock->unit)
+      return;
+    findings.warn("clock-irregular", {times.file.str(), {}, number, {}, times.feature.name},
+                  "its unit is {:g} s here and {:g} s in earlier episodes, and the numbers stay as stored",
+                  *times.clock->unit / 1e9, units_[times.feature.name] / 1e9);
   }
 
   void declare(const Series& series, int64_t number) {
@@ -255,9 +265,27 @@ class FolderDataset final : public Dataset {
           .classify("feature-shape-mismatch");
     }
     if (own.element_names == feature.element_names) return;
+    if (own.element_names.is_array() && feature.element_names.is_array() &&
+        std::ranges::is_permutation(own.element_names.get<std::vector<std::string>>(),
+                                    feature.element_names.get<std::vector<std::string>>()))
+      return;
     throw Error(ErrorKind::Corrupt, "its columns are {} here, and {} in the first episode that has it",
                 shortened(dump_json(own.element_names), 200), shortened(dump_json(feature.element_names), 200))
-        .classify("column-type-drift");
+        .classify("column-type-drift")
+        .advise("Give the columns the same names in every episode, or leave this one out with --drop-episodes.");
+  }
+
+  /// Puts a vector's columns, which have the dataset's names, in the dataset's order.
+  static ArrayPtr in_order(const ArrayPtr& values, const Feature& own, const Json& names) {
+    if (own.element_names == names) return values;
+    const std::vector<double> stored = numbers_as_doubles(leaf_values(values));
+    std::vector<double> numbers(stored.size());
+    for (size_t to = 0; to < names.size(); ++to) {
+      const size_t from =
+          std::find(own.element_names.begin(), own.element_names.end(), names[to]) - own.element_names.begin();
+      for (size_t row = 0; row < stored.size(); row += names.size()) numbers[row + to] = stored[row + from];
+    }
+    return shaped(number_column(numbers, own.dtype), own.shape, length_of(values));
   }
 
   static Column read_column(const Contents& contents, const Feature& feature, int64_t number, const StepRange& steps,
@@ -277,7 +305,7 @@ class FolderDataset final : public Dataset {
       require_like(series->feature, feature);
       Column column = series->is_field() ? series->read({0, 1}, false) : read_steps(*series, steps, is_random_access);
       if (feature.camera) return Column{.clip = column.clip.found_at(place)};
-      return Column{conform(column.values, feature.type())};
+      return Column{conform(in_order(column.values, series->feature, feature.element_names), feature.type())};
     });
   }
 
@@ -307,6 +335,7 @@ class FolderDataset final : public Dataset {
   std::vector<int64_t> sound_;
   std::vector<std::vector<int64_t>> holders_;
   std::map<std::pair<Scope, std::string>, size_t> positions_;
+  std::map<std::string, double> units_;
   std::vector<Path> left_out_;
 };
 

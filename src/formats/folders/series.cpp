@@ -1,7 +1,9 @@
 #include "formats/folders/series.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <set>
 
 #include <arrow/array/array_base.h>
 #include <arrow/type.h>
@@ -89,6 +91,36 @@ ArrayPtr side_by_side(const std::vector<const NamedColumn*>& columns) {
     for (int64_t row = 0; row < rows; ++row) numbers[row * columns.size() + i] = column[row];
   }
   return shaped(number_column(numbers, dtype), {std::ssize(columns)}, rows);
+}
+
+/// ROS keeps a time as seconds and nanoseconds. Each such pair of columns becomes one, in nanoseconds.
+void join_split_times(std::vector<NamedColumn>& columns) {
+  static constexpr auto kPairs = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"sec", "nanosec"}, {"sec", "nsec"}, {"secs", "nsecs"}});
+  const auto is_whole = [](const NamedColumn& column) {
+    const auto [dtype, shape] = describe_type(column.values->type());
+    return is_integer(dtype) && shape.empty() && column.values->null_count() == 0;
+  };
+  for (size_t i = 0; i + 1 < columns.size(); ++i) {
+    for (const auto& [whole, part] : kPairs) {
+      if (!columns[i].name.ends_with(whole) || !is_whole(columns[i]) || !is_whole(columns[i + 1])) continue;
+      const std::string prefix = columns[i].name.substr(0, columns[i].name.size() - whole.size());
+      const std::string name = prefix.empty() ? "time_ns" : prefix + "ns";
+      if (columns[i + 1].name != prefix + std::string(part) || !as_time_name(name)) continue;
+      std::vector<int64_t> times = numbers_as_integers(columns[i].values);
+      const std::vector<int64_t> parts = numbers_as_integers(columns[i + 1].values);
+      for (size_t row = 0; row < times.size(); ++row) {
+        if (__builtin_mul_overflow(times[row], int64_t{1'000'000'000}, &times[row]) ||
+            __builtin_add_overflow(times[row], parts[row], &times[row])) {
+          throw Error(ErrorKind::Corrupt, "row {} of '{}' is too large for a time in seconds", row + 1,
+                      columns[i].name);
+        }
+      }
+      columns[i] = {name, integer_column(times)};
+      columns.erase(columns.begin() + static_cast<int64_t>(i) + 1);
+      break;
+    }
+  }
 }
 
 class ContentsReader {
@@ -192,7 +224,8 @@ class ContentsReader {
   }
 
   /// Numbers that belong together become one vector: q0, q1 and so on, or all in a file that is named as one.
-  void add_columns(const std::vector<NamedColumn>& columns) {
+  void add_columns(std::vector<NamedColumn> columns) {
+    join_split_times(columns);
     const std::string name = lower_case(split(source_->stem(), '/').back());
     const auto is_plain_number = [&](const NamedColumn& column) {
       const auto [dtype, shape] = describe_type(column.values->type());
@@ -203,15 +236,25 @@ class ContentsReader {
         name == "action" || name == "actions" || name == "state" || name == "states" || columns.front().name.empty();
     std::map<std::string, std::map<int64_t, const NamedColumn*>> runs;
     std::map<const NamedColumn*, std::string> run_of;
+    std::set<const NamedColumn*> times;
     for (const NamedColumn& column : columns) {
       if (!is_plain_number(column)) continue;
+      if (is_one_vector && columns.size() > 1 && counts_from_1970(column.values)) {
+        times.insert(&column);
+        continue;
+      }
       const auto indexed =
           is_one_vector ? std::pair(std::string(), &column - columns.data()) : indexed_name(column.name);
       if (indexed && runs[indexed->first].emplace(indexed->second, &column).second) run_of[&column] = indexed->first;
     }
     for (const NamedColumn& column : columns) {
       const auto run = run_of.find(&column);
-      if (run == run_of.end() || (runs[run->second].size() == 1 && (!is_one_vector || column.name.empty()))) {
+      if (times.contains(&column)) {
+        const size_t kept = contents.series.size();
+        keep_values(column.values, column.name.empty() ? "time" : column.name);
+        if (contents.series.size() > kept && !contents.series.back().is_field())
+          contents.series.back().time_name = TimeName{};
+      } else if (run == run_of.end() || (runs[run->second].size() == 1 && (!is_one_vector || column.name.empty()))) {
         const bool is_named = !column.name.empty() || columns.size() == 1;
         keep_values(column.values, is_named ? column.name : fmt::format("column_{}", &column - columns.data()));
       } else if (runs[run->second].begin()->second == &column) {
@@ -234,7 +277,7 @@ class ContentsReader {
       if (!name.starts_with("__index_level_") && !is_listed(options_.skip, name))
         columns.push_back({name, file.read(i)});
     }
-    if (!columns.empty()) add_columns(columns);
+    if (!columns.empty()) add_columns(std::move(columns));
   }
 
   void add_json() {

@@ -19,6 +19,11 @@ using Members = std::vector<Series*>;
 
 /// How far a measured rate may lie from the whole number that it is taken for.
 constexpr double kRateTolerance = 0.02;
+/// In nanoseconds.
+constexpr int64_t kLongestLead = 60'000'000'000;
+/// Rows are said to pause when they are so many periods apart, and so many seconds.
+constexpr double kPausePeriods = 5;
+constexpr double kPauseSeconds = 0.5;
 
 Members steps_in(Contents& contents) {
   Members members;
@@ -105,9 +110,14 @@ std::vector<streams::Stream> streams_of(const Members& members) {
 void align_by_clocks(Contents& contents, const Members& members, double rate, const Place& place, Findings& findings) {
   const std::vector<streams::Stream> all = streams_of(members);
   const streams::Grid grid = streams::lay_grid(all, rate);
-  if (grid.steps == 0) {
-    const auto last = std::ranges::max(all, {}, [](const auto& stream) { return stream.times.front(); });
-    const auto first = std::ranges::min(all, {}, [](const auto& stream) { return stream.times.back(); });
+  const auto last = std::ranges::max(all, {}, [](const auto& stream) { return stream.times.front(); });
+  const auto first = std::ranges::min(all, {}, [](const auto& stream) {
+    // A single command that was given just before the start holds throughout.
+    const bool is_held = stream.kind == streams::Kind::Command && stream.times.size() == 1;
+    return stream.times.back() + (is_held ? kLongestLead : 0);
+  });
+  const bool is_held = first.times.size() == 1 && last.times.front() - first.times.back() <= kLongestLead;
+  if (grid.steps == 0 || (first.times.back() < last.times.front() && !is_held)) {
     throw Error(ErrorKind::Corrupt,
                 "the times of '{}' start at {:.3f} s and those of '{}' end at {:.3f} s, so no step has both", last.name,
                 static_cast<double>(last.times.front()) / streams::kNanosecondsPerSecond, first.name,
@@ -140,11 +150,58 @@ std::string lack_of_times(const Series& series, const Members& members) {
                            : "it has no timestamps to tell which belong together";
 }
 
+using Owners = std::vector<std::pair<Series*, std::string>>;
+
+/// A table may have several times, as from the start and since 1970. One times all its columns: that which meets most
+/// clocks elsewhere, else a simulator's, else the first.
+void choose_among_clocks(const Owners& owners, const Members& members) {
+  for (const auto& [times, owner] : owners) {
+    const auto merit = [&](const Series* one) {
+      const auto meets = [&](const Series* other) {
+        return is_timed(one) && is_timed(other) && other->stem != one->stem &&
+               other->clock->times.front() <= one->clock->times.back() &&
+               one->clock->times.front() <= other->clock->times.back();
+      };
+      return std::tuple(is_timed(one), std::ranges::count_if(members, meets), lower_case(one->path).starts_with("sim"));
+    };
+    Members rivals;
+    for (const auto& [other, its_owner] : owners) {
+      if (its_owner == owner && other->stem == times->stem && other->rows == times->rows) rivals.push_back(other);
+    }
+    if (rivals.size() == 1 || rivals.front() != times) continue;
+    const ClockPtr chosen = std::ranges::max(rivals, {}, merit)->clock;
+    for (Series* rival : rivals) rival->clock = chosen;
+  }
+}
+
+/// Rows that become steps one for one are taken as evenly spaced, which their times may deny.
+void report_uneven_times(const Members& members, Place place, Findings& findings) {
+  for (const Series* series : members) {
+    if (!series->clock) continue;
+    const Clock& clock = *series->clock;
+    if (clock.runs_backwards) {
+      findings.warn("clock-irregular", place, "in {} {}, but the rows are taken as even steps", clock.name,
+                    clock.fault);
+      return;
+    }
+    const std::optional<double> rate =
+        series->time_name || series->feature.camera ? streams::rate_of(clock.times) : std::nullopt;
+    for (size_t row = 1; rate && row < clock.times.size(); ++row) {
+      const double gap = static_cast<double>(clock.times[row] - clock.times[row - 1]) / streams::kNanosecondsPerSecond;
+      if (gap <= std::max(kPausePeriods / *rate, kPauseSeconds)) continue;
+      place.step = static_cast<int64_t>(row);
+      findings.warn("clock-irregular", place, "in {} time jumps by {:.3g} s, but the rows are taken as even steps",
+                    clock.name, gap);
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 void find_clocks(Contents& contents, const SourceOptions& options) {
   const Members members = steps_in(contents);
-  std::vector<std::pair<const Series*, std::string>> owners;
+  Owners owners;
   for (Series* series : members) {
     if (!series->time_name) continue;
     const std::string name = series->file.name() + (series->path.empty() ? "" : ", '" + series->path + "',");
@@ -153,6 +210,7 @@ void find_clocks(Contents& contents, const SourceOptions& options) {
                                            series->time_name->unit ? series->time_name->unit : options.time_unit));
     owners.emplace_back(series, owner_of(*series));
   }
+  choose_among_clocks(owners, members);
   for (Series* series : members) {
     size_t best = series->clock ? std::string::npos : 0;
     for (const auto& [times, owner] : owners) {
@@ -227,6 +285,7 @@ void match_steps(Contents& contents, std::optional<double> rate, const SourceOpt
     }
     return;
   }
+  report_uneven_times(members, place, findings);
   contents.length = options.cuts_uneven ? std::ranges::min(members, {}, &Series::rows)->rows : usual_rows(members);
   limits::check(contents.length, limits::kEpisodeSteps, "the number of steps in an episode");
   for (Series* series : members) {

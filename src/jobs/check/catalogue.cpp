@@ -53,6 +53,8 @@ constexpr auto kFaults = std::to_array<Fault>({
     {"file-left-out", None, "What it holds is in no feature, and is not converted."},
     {"episode-rate-differs", None, "Its motion is faster or slower than the dataset's rate says.",
      "Give `rate` in a recipe's [source]."},
+    {"clock-irregular", None, "Steps that seem to follow each other may not, or times cannot be compared.",
+     "{convert} --drop-episodes {episodes}"},
     {"attribute-left-out", None, "It cannot be converted.", "Leave it out with --drop."},
     {"log-left-out", Salvage, "The recording gives no episode, and a conversion stops at it."},
     {"topic-missing", None, "The recording gives no episode.", "Leave the topic out with --skip-topics."},
