@@ -225,7 +225,7 @@ Bytes frame_at(const CameraForm& form, const Locator& locator, const FileSet& fi
   if (form.kind == CameraForm::Kind::Numbers) pixels = samples_of(form, array->dtype, pixels);
   if (pixels) return form.is_channels_first ? interleaved(pixels, form.shape) : pixels;
   const char* expected = form.shape.dtype == DType::UInt16 ? "whole numbers from 0 to 65,535"
-                         : form.scale > 1                  ? (form.may_round ? "from 0 to 1" : "255ths from 0 to 1")
+                         : form.scale > 1 ? (form.may_round ? "from 0 to 1" : "255ths from 0 to 1")
                                           : (form.may_round ? "from 0 to 255" : "whole numbers from 0 to 255");
   throw Error(ErrorKind::Corrupt, "this picture's values are not {}, as its camera's first are", expected)
       .advise("To keep the array as numbers, list it under `numbers` in a recipe's [source].");

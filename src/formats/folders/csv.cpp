@@ -157,8 +157,7 @@ void require_plain_marks(const std::vector<Record>& rows, char delimiter) {
 bool take_list(std::string_view cell, std::vector<double>& numbers) {
   if (!cell.starts_with('[') || !cell.ends_with(']')) return false;
   std::string inside(cell.substr(1, cell.size() - 2));
-  std::ranges::replace_if(
-      inside, [](char letter) { return letter == ',' || letter == '\n' || letter == '\r'; }, ' ');
+  std::ranges::replace_if(inside, [](char letter) { return letter == ',' || letter == '\n' || letter == '\r'; }, ' ');
   for (const std::string_view word : split(inside, ' ')) {
     if (word.empty()) continue;
     const std::optional<double> number = word == "nan" ? std::optional<double>(NAN) : number_in(word);

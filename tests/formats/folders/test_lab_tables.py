@@ -136,7 +136,9 @@ def test_a_first_file_that_was_broken_off_costs_only_itself(tmp_path):
             if number > 0:
                 file["observations/qpos"] = VALUES
     run("repair", tmp_path / "raw", "-o", tmp_path / "out", "--to", "rlds", "--drop-damaged")
-    np.testing.assert_allclose([one["action"] for one in robospool.open(tmp_path / "out")], [VALUES + 1, VALUES + 2], 1e-6)
+    np.testing.assert_allclose(
+        [one["action"] for one in robospool.open(tmp_path / "out")], [VALUES + 1, VALUES + 2], 1e-6
+    )
 
 
 @pytest.mark.parametrize("time", [EPOCH * 10**9, EPOCH * 1000.0, np.nan])
