@@ -85,7 +85,7 @@ dtype = "int16"
 names = ["a", "b", "c", "d"]
 [[feature]]
 name = "change"
-from = "[next(action[:3], 2) - action[:3] / 2, turn(action[3:6], previous(action[3:6]), 'rpy'), hold(-reward) > 0]"
+from = "[next(action[:3], 2) - action[:3] / 2, turn(action[1:4], previous(action[1:4]), 'rpy'), hold(-reward) > 0]"
 [[feature]]
 name = "observation.images.wrist_image_left"
 rename = "observation.images.wrist"
