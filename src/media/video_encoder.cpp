@@ -1,9 +1,7 @@
 #include "media/video_encoder.h"
 
 #include <algorithm>
-#include <mutex>
 
-#include "base/fork_safe_mutex.h"
 #include "base/limits.h"
 
 namespace robospool {
@@ -84,15 +82,6 @@ Error refusal(const AVCodecContext& codec, int status) {
   return error;
 }
 
-/// SVT-AV1 fills tables of the whole process on opening.
-ForkSafeMutex av1_opening;
-
-int open_encoder(AVCodecContext& codec) {
-  std::unique_lock lock(av1_opening, std::defer_lock);
-  if (codec.codec_id == AV_CODEC_ID_AV1) lock.lock();
-  return avcodec_open2(&codec, codec.codec, nullptr);
-}
-
 }  // namespace
 
 AVRational frame_rate(double fps) {
@@ -132,7 +121,9 @@ VideoEncoder::VideoEncoder(const EncoderSettings& settings, AVPixelFormat format
   codec_->thread_count = 1;
   codec_->flags |= AV_CODEC_FLAG_GLOBAL_HEADER | AV_CODEC_FLAG_CLOSED_GOP;
   set_options(*codec_, kind, settings);
-  if (const int status = open_encoder(*codec_); status < 0) throw refusal(*codec_, status);
+  const int status =
+      kind.coding == Coding::Av1 ? av1_turn_.emplace(codec_).open() : avcodec_open2(codec_.get(), encoder, nullptr);
+  if (status < 0) throw refusal(*codec_, status);
 }
 
 void VideoEncoder::add(const AVFrame& picture) {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "media/av1_turn.h"
 #include "media/ffmpeg.h"
 #include "media/recode.h"
 #include "media/video.h"
@@ -26,6 +28,7 @@ class VideoEncoder {
   void send(const AVFrame* picture);
 
   Owned<AVCodecContext> codec_;
+  std::optional<Av1Turn> av1_turn_;
   Owned<AVFrame> picture_ = own(av_frame_alloc());
   Owned<AVPacket> packet_ = own(av_packet_alloc());
   std::vector<Video::Packet> packets_;

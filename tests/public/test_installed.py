@@ -48,5 +48,5 @@ def test_the_headers_need_only_each_other_and_the_standard_library(prefix):
 
 
 def test_the_installed_command_finds_its_hdf5_module(prefix, tmp_path):
-    (tmp_path / "a.hdf5").write_bytes(bytes(2000))
+    (tmp_path / "a.hdf5").write_bytes(b"\x89HDF\r\n\x1a\n" + b"\xff" * 2000)
     assert "libhdf5 cannot read it" in call(prefix / "bin/robospool", "inspect", tmp_path, status=3).stderr
