@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -14,6 +13,7 @@
 #include "model/columns.h"
 #include "model/customary_names.h"
 #include "model/schema.h"
+#include "table/sheet.h"
 
 namespace robospool::arrays {
 namespace {
@@ -30,8 +30,7 @@ constexpr std::array kDepthWords = {"depth", "distance_to_image_plane", "distanc
 constexpr double kFloatNoise = 0.01;
 
 bool has_word(std::string_view path, std::span<const char* const> words) {
-  std::string name(path);
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  const std::string name = lower_case(path);
   return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string::npos; });
 }
 

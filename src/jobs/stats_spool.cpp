@@ -1,37 +1,17 @@
 #include "jobs/stats_spool.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <arrow/array/array_base.h>
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "base/bytes.h"
 #include "base/interrupt.h"
-#include "base/output.h"
 #include "model/columns.h"
 
 namespace robospool {
 namespace {
 
 constexpr int64_t kPieceBytes = 1 << 18;
-
-Error spool_error(int number) {
-  return Error(ErrorKind::Io, "cannot keep the numbers in a temporary file: {}",
-               std::generic_category().message(number))
-      .advise("Set TMPDIR to a folder with room for them.");
-}
-
-/// Repeats pread or pwrite, which may each do only some of the work.
-template <typename Transfer, typename Byte>
-void transfer_all(Transfer transfer, int descriptor, Byte* bytes, int64_t size, int64_t offset) {
-  for (int64_t done = 0; done < size;) {
-    const ssize_t count = transfer(descriptor, bytes + done, size - done, offset + done);
-    if (count <= 0) throw spool_error(count < 0 ? errno : EIO);
-    done += count;
-  }
-}
 
 }  // namespace
 
@@ -43,15 +23,7 @@ NumberSpool::NumberSpool(const Schema& schema, const std::vector<size_t>& featur
     fields_.push_back({position, is_narrow ? DType::Float32 : DType::Float64, value_count(feature.shape), step_bytes_});
     step_bytes_ += fields_.back().step_bytes();
   }
-  std::error_code failure;
-  std::string name = std::filesystem::temp_directory_path(failure) / "robospool-XXXXXX";
-  if (failure) throw spool_error(failure.value());
-  descriptor_ = mkostemp(name.data(), O_CLOEXEC);
-  if (descriptor_ < 0) throw spool_error(errno);
-  unlink(name.c_str());
 }
-
-NumberSpool::~NumberSpool() { close(descriptor_); }
 
 void NumberSpool::store(int64_t number, const Episode& episode) {
   const Record& record = records_[number] = {size_.fetch_add(episode.length * step_bytes_), episode.length};
@@ -61,7 +33,7 @@ void NumberSpool::store(int64_t number, const Episode& episode) {
     // Floats keep their bytes, and a null among them is already NaN.
     const bool is_ready = describe_type(values->type()).dtype == field.dtype;
     const Bytes bytes = numbers_as_bytes(is_ready ? values : number_column(numbers_as_doubles(values), field.dtype));
-    transfer_all(pwrite, descriptor_, bytes->data(), bytes->size(), record.offset + record.steps * field.bytes_before);
+    file_.write(record.offset + record.steps * field.bytes_before, bytes->size(), bytes->data());
   }
 }
 
@@ -79,8 +51,8 @@ void NumberSpool::replay(size_t feature, const std::function<void(const ArrayPtr
   for (const Record& record : records_) {
     for (int64_t first = 0; first < record.steps;) {
       const int64_t count = std::min(record.steps - first, piece_steps - steps);
-      transfer_all(pread, descriptor_, piece->mutable_data() + steps * field.step_bytes(), count * field.step_bytes(),
-                   record.offset + record.steps * field.bytes_before + first * field.step_bytes());
+      file_.read_into(record.offset + record.steps * field.bytes_before + first * field.step_bytes(),
+                      count * field.step_bytes(), piece->mutable_data() + steps * field.step_bytes());
       first += count;
       steps += count;
       if (steps == piece_steps) hand_over();
@@ -93,8 +65,7 @@ std::vector<double> NumberSpool::read(int64_t episode, size_t position) const {
   const Field& field = *std::ranges::find(fields_, position, &Field::position);
   const Record& record = records_[episode];
   const Bytes bytes = allocate_bytes(record.steps * field.step_bytes());
-  transfer_all(pread, descriptor_, bytes->mutable_data(), bytes->size(),
-               record.offset + record.steps * field.bytes_before);
+  file_.read_into(record.offset + record.steps * field.bytes_before, bytes->size(), bytes->mutable_data());
   return numbers_as_doubles(numbers_from_bytes(field.dtype, bytes));
 }
 

@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "base/temporary_file.h"
 #include "model/episode.h"
 #include "model/schema.h"
 
@@ -17,7 +18,6 @@ class NumberSpool {
   /// `features` are positions in the schema, of dense numbers.
   NumberSpool(const Schema& schema, const std::vector<size_t>& features, int64_t episodes);
   NumberSpool(const NumberSpool&) = delete;
-  ~NumberSpool();
 
   /// From many threads, in any order.
   void store(int64_t number, const Episode& episode);
@@ -49,7 +49,7 @@ class NumberSpool {
   std::vector<Field> fields_;
   int64_t step_bytes_ = 0;
   std::vector<Record> records_;
-  int descriptor_ = -1;
+  TemporaryFile file_{"the numbers"};
   std::atomic<int64_t> size_ = 0;
 };
 

@@ -68,11 +68,6 @@ int64_t pose_start_by_name(const Feature& feature, const Feature& state, int64_t
   return state_first;
 }
 
-std::array<double, 3> turned(const Quaternion& rotation, const std::array<double, 3>& vector) {
-  const Quaternion result = rotation * Quaternion{vector[0], vector[1], vector[2], 0} * rotation.inverse();
-  return {result.x, result.y, result.z};
-}
-
 /// Of the two quaternions for a turn, the one nearer to no turn, so that like motions get like numbers.
 Quaternion shorter_way(const Quaternion& turn) {
   return turn.w < 0 ? Quaternion{-turn.x, -turn.y, -turn.z, -turn.w} : turn;

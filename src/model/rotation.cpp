@@ -88,6 +88,11 @@ Quaternion operator*(const Quaternion& second, const Quaternion& first) {
           a.w * b.z + a.x * b.y - a.y * b.x + a.z * b.w, a.w * b.w - a.x * b.x - a.y * b.y - a.z * b.z};
 }
 
+std::array<double, 3> turned(const Quaternion& rotation, const std::array<double, 3>& vector) {
+  const Quaternion result = rotation * Quaternion{vector[0], vector[1], vector[2], 0} * rotation.inverse();
+  return {result.x, result.y, result.z};
+}
+
 Quaternion read_rotation(Rotation form, const double* values) {
   switch (form) {
     case Rotation::None:

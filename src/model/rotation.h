@@ -25,6 +25,7 @@ struct Quaternion {
 
 /// `second` after `first`, both about the fixed axes.
 Quaternion operator*(const Quaternion& second, const Quaternion& first);
+std::array<double, 3> turned(const Quaternion& rotation, const std::array<double, 3>& vector);
 
 /// From width_of(form) values, which need not be normalised. All zeros are no rotation in every form.
 Quaternion read_rotation(Rotation form, const double* values);

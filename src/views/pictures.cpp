@@ -100,7 +100,7 @@ DatasetPtr edit_cameras(DatasetPtr source, const CameraEdits& edits) {
     const std::string mark(kChannelsSwapped);
     if (replaces_swap || (edit.swaps_channels && feature.declarations.erase(mark) == 0))
       feature.declarations[mark] = {feature.name};
-    if (edit.flips_vertically || edit.flips_horizontally || edit.rotation != 0) {
+    if (edit.turns()) {
       feature.declarations[std::string(kTurned)] = {feature.name};
     }
   }
@@ -158,9 +158,7 @@ void PictureEdit::set(std::string_view key, std::string_view value) {
   }
 }
 
-bool PictureEdit::empty() const {
-  return !crop && !flips_vertically && !flips_horizontally && rotation == 0 && !swaps_channels && !size;
-}
+bool PictureEdit::empty() const { return !crop && !turns() && !swaps_channels && !size; }
 
 DatasetPtr edit_pictures(DatasetPtr source, const std::vector<size_t>& cameras, const PictureEdit& edit) {
   CameraEdits edits;

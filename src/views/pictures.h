@@ -28,6 +28,8 @@ struct PictureEdit {
   std::optional<PictureSize> size;
   bool pads = false;
 
+  bool turns() const { return flips_vertically || flips_horizontally || rotation != 0; }
+
   /// The keys of set(), as recipes spell them.
   static constexpr std::array<std::string_view, 5> kKeys = {"crop", "flip", "rotate", "resize", "resize_mode"};
 

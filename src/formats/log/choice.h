@@ -40,7 +40,4 @@ std::vector<const Track*> tracks_of(const ChosenStream& stream, const RecordingI
 /// Their times, for the aligner.
 std::vector<streams::Stream> timelines_of(const ChosenStream& stream, const RecordingIndex& recording);
 
-/// The words of a topic's name, in lower case.
-std::vector<std::string> words_of(std::string_view name);
-
 }  // namespace robospool::logs

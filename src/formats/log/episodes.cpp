@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "formats/log/meaning.h"
 
 namespace robospool::logs {
 namespace {

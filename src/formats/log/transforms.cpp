@@ -8,21 +8,13 @@
 
 #include "base/text.h"
 #include "formats/log/topic_reader.h"
+#include "model/rotation.h"
 
 namespace robospool::logs {
 namespace {
 
-using Quaternion = std::array<double, 4>;
-
 /// ROS 1 may start a frame's name with a slash.
 std::string_view frame_name(std::string_view name) { return name.substr(name.starts_with('/') ? 1 : 0); }
-
-Quaternion product(const Quaternion& a, const Quaternion& b) {
-  return {a[3] * b[0] + a[0] * b[3] + a[1] * b[2] - a[2] * b[1], a[3] * b[1] - a[0] * b[2] + a[1] * b[3] + a[2] * b[0],
-          a[3] * b[2] + a[0] * b[1] - a[1] * b[0] + a[2] * b[3], a[3] * b[3] - a[0] * b[0] - a[1] * b[1] - a[2] * b[2]};
-}
-
-Quaternion conjugate(const Quaternion& q) { return {-q[0], -q[1], -q[2], q[3]}; }
 
 }  // namespace
 
@@ -96,12 +88,11 @@ void follow_edges(std::span<double> poses, std::span<const double> edges, bool i
     const double length = std::hypot(std::hypot(edge[3], edge[4]), edge[5], edge[6]);
     const Quaternion turn = {edge[3] / length, edge[4] / length, edge[5] / length, edge[6] / length};
     const Quaternion before = {pose[3], pose[4], pose[5], pose[6]};
-    const Quaternion after = product(before, is_inverse ? conjugate(turn) : turn);
+    const Quaternion after = before * (is_inverse ? turn.inverse() : turn);
     // An edge's translation is given in its parent's frame.
-    const Quaternion& parent = is_inverse ? after : before;
-    const Quaternion moved = product(product(parent, {edge[0], edge[1], edge[2], 0}), conjugate(parent));
+    const std::array moved = turned(is_inverse ? after : before, {edge[0], edge[1], edge[2]});
     for (size_t i = 0; i < 3; ++i) pose[i] += is_inverse ? -moved[i] : moved[i];
-    std::ranges::copy(after, pose + 3);
+    std::ranges::copy(std::array{after.x, after.y, after.z, after.w}, pose + 3);
   }
 }
 

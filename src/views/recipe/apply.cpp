@@ -30,8 +30,6 @@ bool is_prepared_copy(const DatasetInfo& info) {
   });
 }
 
-bool turns(const PictureEdit& edit) { return edit.flips_vertically || edit.flips_horizontally || edit.rotation != 0; }
-
 /// Applies a recipe's entries, one after another.
 class Application {
  public:
@@ -116,9 +114,9 @@ class Application {
     if (!entry.pictures.empty()) {
       if (!schema().features[position].camera) throw Error(ErrorKind::Usage, "'{}' is not a camera", entry.name);
       const PictureEdit edit = entry.is_once ? still_due(entry.pictures, schema().features[position]) : entry.pictures;
-      if (turns(edit)) changes_.push_back("turns " + entry.name);
+      if (edit.turns()) changes_.push_back("turns " + entry.name);
       dataset_ = edit_pictures(dataset_, {position}, edit);
-      if (turns(edit) && entry.is_once) mark_as_upright(position);
+      if (edit.turns() && entry.is_once) mark_as_upright(position);
     }
     if (!entry.rename.empty()) rename(position, entry.rename);
   }
@@ -129,7 +127,7 @@ class Application {
       findings_.warn("recipe-leaves-camera", {.feature = camera.name}, "the recipe does not {}, since {}", what,
                      reason);
     };
-    if (turns(edit) && (setting_.user_turns_pictures || camera.declaration(kTurned) != nullptr)) {
+    if (edit.turns() && (setting_.user_turns_pictures || camera.declaration(kTurned) != nullptr)) {
       leave("turn it", setting_.user_turns_pictures ? "--flip or --rotate is given"
                                                     : "it has been flipped, rotated or replaced by a function");
       edit.flips_vertically = edit.flips_horizontally = false;
@@ -282,7 +280,7 @@ DatasetPtr apply_unasked(DatasetPtr source, const Setting& setting) {
 bool may_be_turned_unasked(const DatasetInfo& info) {
   const auto would_turn = [&](const Recipe& recipe) {
     return !recipe.automatic_for.empty() && std::ranges::count(recipe.matches, info.format, &Match::format) > 0 &&
-           std::ranges::any_of(recipe.entries, turns, &Entry::pictures);
+           std::ranges::any_of(recipe.entries, &PictureEdit::turns, &Entry::pictures);
   };
   return std::ranges::any_of(built_in_recipes(), [&](const Recipe& recipe) {
     return would_turn(recipe) || std::ranges::any_of(recipe.variants, would_turn);

@@ -1,18 +1,12 @@
 #include "formats/log/containers/source.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <filesystem>
-#include <system_error>
-
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/lru_cache.h"
-#include "base/output.h"
 #include "base/resources.h"
+#include "base/temporary_file.h"
 #include "formats/log/containers/damage.h"
 #include "formats/log/containers/inflate.h"
 
@@ -36,18 +30,7 @@ class FileSource final : public Source {
 
 class InflatedSource final : public Source {
  public:
-  InflatedSource() {
-    std::error_code failure;
-    std::string name = std::filesystem::temp_directory_path(failure) / "robospool-XXXXXX";
-    if (failure) throw no_room(failure.value());
-    descriptor_ = mkostemp(name.data(), O_CLOEXEC);
-    if (descriptor_ < 0) throw no_room(errno);
-    unlink(name.c_str());
-  }
-  InflatedSource(const InflatedSource&) = delete;
-  ~InflatedSource() override { close(descriptor_); }
-
-  void fill(const Source& packed) {
+  explicit InflatedSource(const Source& packed) {
     Window window(packed);
     int64_t offset = 0;
     const auto next = [&] {
@@ -61,32 +44,16 @@ class InflatedSource final : public Source {
   int64_t size() const override { return size_; }
   bool is_cut() const override { return is_cut_; }
 
-  void read_into(int64_t offset, int64_t length, void* out) const override {
-    for (int64_t done = 0; done < length;) {
-      const ssize_t count = pread(descriptor_, static_cast<char*>(out) + done, length - done, offset + done);
-      if (count < 0 && errno == EINTR) continue;
-      if (count <= 0) throw no_room(count < 0 ? errno : EIO);
-      done += count;
-    }
-  }
+  void read_into(int64_t offset, int64_t length, void* out) const override { file_.read_into(offset, length, out); }
 
  private:
-  static Error no_room(int code) {
-    return system_error(code, "cannot keep the inflated log in a temporary file")
-        .advise("Set TMPDIR to a folder with room for it.");
-  }
-
   void append(std::string_view piece) {
-    size_ = limits::check(size_ + std::ssize(piece), kInflatedFileBytes, "the file's inflated size");
-    while (!piece.empty()) {
-      const ssize_t count = write(descriptor_, piece.data(), piece.size());
-      if (count < 0 && errno == EINTR) continue;
-      if (count < 0) throw no_room(errno);
-      piece.remove_prefix(count);
-    }
+    const int64_t end = limits::check(size_ + std::ssize(piece), kInflatedFileBytes, "the file's inflated size");
+    file_.write(size_, std::ssize(piece), piece.data());
+    size_ = end;
   }
 
-  int descriptor_ = -1;
+  const TemporaryFile file_{"the inflated log"};
   int64_t size_ = 0;
   bool is_cut_ = false;
 };
@@ -104,9 +71,7 @@ SourcePtr open_source(const Path& path) {
       Resources::available_threads());
   return kept.get(cache_key(path), [&]() -> SourcePtr {
     if (!is_packed) return std::make_shared<FileSource>(path);
-    const auto inflated = std::make_shared<InflatedSource>();
-    inflated->fill(FileSource(path));
-    return inflated;
+    return std::make_shared<InflatedSource>(FileSource(path));
   });
 }
 

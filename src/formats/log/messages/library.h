@@ -19,8 +19,6 @@ class MessageLibrary {
 
   /// The text of "package/Name".
   std::optional<std::string_view> find(const std::string& type) const;
-  /// What was read from the folder, for a cache's key.
-  const std::map<std::string, std::string>& texts() const { return texts_; }
 
  private:
   std::map<std::string, std::string> texts_;

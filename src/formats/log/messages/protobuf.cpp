@@ -6,26 +6,16 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/protobuf_wire.h"
 
 namespace robospool::logs {
 namespace {
 
-enum class WireType : uint8_t { Varint = 0, Fixed64 = 1, Delimited = 2, Fixed32 = 5 };
+using protobuf::WireType;
 
 Error bad_protobuf() { return {ErrorKind::Corrupt, "the bytes are not protobuf that fits the definition"}; }
 
-uint64_t take_varint(std::string_view& bytes) {
-  uint64_t value = 0;
-  for (size_t i = 0; i < std::min<size_t>(bytes.size(), 10); ++i) {
-    const auto byte = static_cast<uint8_t>(bytes[i]);
-    value |= uint64_t{byte & 0x7fU} << (7 * i);
-    if (byte < 0x80) {
-      bytes.remove_prefix(i + 1);
-      return value;
-    }
-  }
-  throw bad_protobuf();
-}
+uint64_t take_varint(std::string_view& bytes) { return protobuf::take_varint<bad_protobuf>(bytes); }
 
 /// One occurrence of a field. The bytes of a varint are as it was written.
 struct WireField {
@@ -37,32 +27,10 @@ struct WireField {
 std::vector<WireField> wire_fields(std::string_view bytes) {
   std::vector<WireField> fields;
   while (!bytes.empty()) {
-    const uint64_t tag = take_varint(bytes);
-    const auto type = static_cast<WireType>(tag & 7);
-    uint64_t size = 0;
-    switch (type) {
-      case WireType::Varint: {
-        std::string_view rest = bytes;
-        take_varint(rest);
-        size = bytes.size() - rest.size();
-        break;
-      }
-      case WireType::Fixed64:
-        size = 8;
-        break;
-      case WireType::Delimited:
-        size = take_varint(bytes);
-        break;
-      case WireType::Fixed32:
-        size = 4;
-        break;
-      default:
-        throw bad_protobuf();
-    }
-    if (size > bytes.size()) throw bad_protobuf();
-    fields.push_back({tag >> 3, type, bytes.substr(0, size)});
+    const auto [number, type, offset, size] = protobuf::first_field<bad_protobuf>(bytes, std::ssize(bytes));
+    fields.push_back({number, type, bytes.substr(offset, size)});
     limits::check(std::ssize(fields), kMostNodes, "the number of parts in one message");
-    bytes.remove_prefix(size);
+    bytes.remove_prefix(offset + size);
   }
   return fields;
 }
