@@ -144,7 +144,7 @@ def exported(path, consumer, *options):
 
 
 def test_exports_for_openpi(numbers, episodes):
-    found = exported(numbers, "openpi")["norm_stats"]
+    found = exported(numbers, "openpi", "--relative", "none")["norm_stats"]
     for key, name in {"actions": "action", "state": "observation.state"}.items():
         expected = numpy_statistics(joined(episodes, name))
         assert found[key] == {field: pytest.approx(expected[field]) for field in ("mean", "std", "q01", "q99")}

@@ -174,8 +174,8 @@ def test_openpis_file_has_the_chunks_after_the_deltas(arm):
 
 
 @pytest.mark.parametrize("consumer", ["openpi", "lerobot"])
-def test_an_export_of_absolute_actions_says_so(arm, consumer):
-    assert "--relative none" in run("stats", arm, "--export", consumer).stderr
+def test_an_export_of_absolute_actions_stops_until_told(arm, consumer):
+    assert "--relative none" in run("stats", arm, "--export", consumer, status=2).stderr
     assert printed(arm, "--export", consumer, "--relative", "none") == printed(
         arm, "--export", consumer, "--role", "action=delta"
     )

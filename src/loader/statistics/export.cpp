@@ -135,8 +135,8 @@ void require_windows(const Sampling& sampling, std::string_view consumer) {
 
 /// Whether these trainers subtract the state is in their configuration, which a dataset does not tell. Where they do,
 /// each element meets the state's at the same position.
-void warn_of_other_deltas(const Sampling& sampling, const WindowOptions& windows, const std::string& action,
-                          std::string_view consumer, Findings& findings) {
+void check_deltas(const Sampling& sampling, const WindowOptions& windows, const std::string& action,
+                  std::string_view consumer, Findings& findings) {
   const DatasetPtr& dataset = sampling.source.dataset;
   if (const RelativeRule* rule = rule_of(sampling, action)) {
     for (int64_t i = 0; i < rule->width(); ++i) {
@@ -150,11 +150,11 @@ void warn_of_other_deltas(const Sampling& sampling, const WindowOptions& windows
   if (!windows.relative.is_null()) return;
   const Feature feature = infer_action_roles(dataset).dataset->schema().features[dataset->schema().require(action)];
   if (has_role(feature, Role::Delta) || has_role(feature, Role::Velocity)) return;
-  findings.warn(
-      "stats-of-absolute-actions", {.feature = action},
-      "these statistics are of the stored actions, and are wrong if {} is set to subtract the state. Then give "
-      "its chunk and its joints, as in --window {} --relative 0:{}; otherwise say --relative none",
-      consumer, shell_quoted(action + "=0:50"), std::max<int64_t>(1, dimensions_of(feature.shape) - 1));
+  throw Error(ErrorKind::Usage, "its statistics depend on whether {} is set to subtract the state", consumer)
+      .at({.feature = action})
+      .advise(fmt::format(
+          "If it is, give its chunk and its joints, as in --window {} --relative 0:{}. Otherwise say --relative none.",
+          shell_quoted(action + "=0:50"), std::max<int64_t>(1, dimensions_of(feature.shape) - 1)));
 }
 
 DatasetStatistics measure_for_export(const Sampling& sampling, const StatsOptions& options, const Pooling& pooling,
@@ -182,8 +182,8 @@ Json for_openpi(const Sampling& sampling, const ExportOptions& options, const Wi
   const std::string& action = name_of_numbers(schema, options.action, "--action");
   const std::string state = state_to_export(schema, options, rule_of(sampling, action));
   require_windows(sampling, options.consumer);
+  check_deltas(sampling, windows, action, options.consumer, *reading.findings);
   const DatasetStatistics all = measure_for_export(sampling, {{action, state}}, {.covers_stored = true}, reading);
-  warn_of_other_deltas(sampling, windows, action, options.consumer, *reading.findings);
   return {
       {"norm_stats", {{"state", openpi_entry(usable(all, state))}, {"actions", openpi_entry(usable(all, action))}}}};
 }
@@ -219,11 +219,11 @@ Json for_stats_file(const Sampling& sampling, const ExportOptions& options, cons
     const std::string& name = info.schema.features[position].name;
     if (!kept.contains(name)) measured.features.push_back(name);
   }
-  const DatasetStatistics all = measure_for_export(sampling, measured, {.needs_whole_windows = true}, reading);
   if (const auto action = info.schema.find(options.action);
       action && info.schema.features[*action].is_dense_numbers()) {
-    warn_of_other_deltas(sampling, windows, info.schema.features[*action].name, options.consumer, *reading.findings);
+    check_deltas(sampling, windows, info.schema.features[*action].name, options.consumer, *reading.findings);
   }
+  const DatasetStatistics all = measure_for_export(sampling, measured, {.needs_whole_windows = true}, reading);
   Json result = Json::object();
   for (const FeatureStatistics& one : all.features) {
     result[one.feature.name] = statistics_file_entry(one.feature, one.statistics);
