@@ -145,11 +145,26 @@ def test_oft_augments_only_in_training_and_is_an_iterable_dataset(own, oft, inst
     base = type("IterableDataset", (), {})
     install("torch.utils.data", IterableDataset=base, get_worker_info=lambda: None)
     for train in (True, False):
-        dataset, samples = oft(None, {"a": own["a"][0]}, 8, image_aug=True, train=train)
+        dataset, samples = oft(
+            None, {"a": robospool.open(own["a"][0], make_split="val=2:3")}, 8, image_aug=True, train=train
+        )
         assert isinstance(dataset, base)
         for sample in samples:
             number, step = place_of(sample)
             assert np.array_equal(sample.observation["image_primary"][0], own["a"][1][number][PRIMARY][step]) != train
+
+
+def test_validation_on_ones_own_data_never_has_training_episodes(own, oft):
+    parts = {"a": robospool.open(own["a"][0], make_split="val=2:3")}
+    for train, episodes in [(True, {0}), (False, {2})]:
+        assert {place_of(sample)[0] for sample in oft(None, parts, 24, train=train)[1]} == episodes
+    settings = {"traj_transform_kwargs": {}, "frame_transform_kwargs": {"resize_size": {"primary": SIZE}}}
+    batch = next(Batches(None, parts, 4, train=False, **settings).iterator())
+    assert set(batch["task"]["language_instruction"]) == {b"a 2"}
+    with pytest.raises(robospool.UsageError, match="only training episodes"):
+        oft(None, {"a": own["a"][0]}, 1, train=False)
+    with pytest.raises(robospool.UsageError, match="only training episodes"):
+        Batches(None, {"a": own["a"][0]}, 4, train=False, **settings)
 
 
 def test_oft_refuses_an_action_of_another_width(own, oft):

@@ -18,6 +18,7 @@ from robospool.dataset import Dataset
 from robospool.loader import Loader
 
 Mix: TypeAlias = str | Mapping[str, Dataset | tuple[Dataset, float]]
+SplitRule: TypeAlias = Callable[[Collection[str]], str]
 Statistics: TypeAlias = dict[str, Any]
 """One dataset's entry of dataset_statistics.json, in arrays."""
 
@@ -39,11 +40,22 @@ def camera(view: str) -> str:
     return f"observation.images.{view}"
 
 
-def members_of(root: PathLike | None, mix: Mix, split_among: Callable[[Collection[str]], str]) -> list[Member]:
-    """Datasets that are given open are taken as they are, and their weights are shares."""
+def _own_member(name: str, given: Dataset | tuple[Dataset, float], split_among: SplitRule, train: bool) -> Member:
+    dataset, share = (given, None) if isinstance(given, Dataset) else given
+    if len(dataset.splits) > 1:
+        dataset = robospool.open(dataset, split=split_among(dataset.splits))
+    elif not train and "train" in dataset.splits:
+        raise UsageError(
+            f"{name} has only training episodes, so train=False would validate on them\n"
+            '  Open it with make_split="val=5%", and pass that for training too.'
+        )
+    return Member(name, dataset, float(dataset.lengths.sum() if share is None else share), None)
+
+
+def members_of(root: PathLike | None, mix: Mix, split_among: SplitRule, train: bool) -> list[Member]:
+    """The weights of datasets that are given open are shares."""
     if not isinstance(mix, str):
-        pairs = {name: (one, one.lengths.sum()) if isinstance(one, Dataset) else one for name, one in mix.items()}
-        return [Member(name, dataset, float(weight), None) for name, (dataset, weight) in pairs.items()]
+        return [_own_member(name, given, split_among, train) for name, given in mix.items()]
     if root is None:
         raise UsageError(f"give the folder that holds {mix}")
     factors, members = MIXTURES.get(mix, {mix: 1}), []

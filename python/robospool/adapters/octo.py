@@ -119,7 +119,7 @@ class Batches:
         self._keep_image_prob = steps["task_augment_kwargs"]["keep_image_prob"] if drops else None
 
         mix = f"octo_{name}" if isinstance(name, str) and f"octo_{name}" in MIXTURES else name
-        members = _open_x.members_of(data_dir, mix, partial(_split, train=train))
+        members = _open_x.members_of(data_dir, mix, partial(_split, train=train), train)
         statistics = _open_x.statistics_of(members, dataset_statistics, "octo", load_proprio)
         self.dataset_statistics = statistics if len(members) > 1 else statistics[members[0].name]
         self._names = as_bytes(statistics)

@@ -69,7 +69,7 @@ class RLDSDataset(StandIn):
 
         self.batch_transform, self._size = batch_transform, tuple(resize_resolution)
         self._limit = None if train else shuffle_buffer_size
-        members = _open_x.members_of(data_root_dir, data_mix, lambda _: "train" if train else "val")
+        members = _open_x.members_of(data_root_dir, data_mix, lambda _: "train" if train else "val", train)
         members = [_narrowed(member, constants.PROPRIO_DIM) for member in members]
         for name, dataset, *_ in members:
             if (shape := getattr(dataset.features.get("action"), "shape", None)) != (constants.ACTION_DIM,):
