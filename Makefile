@@ -7,6 +7,8 @@ export CCACHE_BASEDIR = $(CURDIR)
 export PATH := $(CURDIR)/build/bin:$(PATH)
 configuration = -G Ninja -DROBOSPOOL_TESTS=ON -DPython_EXECUTABLE=$(CURDIR)/.venv/bin/python \
   -DCMAKE_CXX_COMPILER_LAUNCHER=ccache $(CMAKE_FLAGS)
+# Ninja takes no lock, and two builds in one folder link against each other's half-written libraries.
+compile = flock build cmake --build build -j $(JOBS)
 
 # "system", or "conda" for conda-forge's in .conda/. The first build's choice stays until `make clean`.
 ifndef LIBRARIES
@@ -40,10 +42,10 @@ build/build.ninja: | .venv/.build
 	cmake -S . -B build $(configuration)
 
 build: build/build.ninja .venv/.ready
-	cmake --build build -j $(JOBS) $(if $(TARGET),--target $(TARGET))
+	$(compile) $(if $(TARGET),--target $(TARGET))
 
 demo: build/build.ninja .venv/.build
-	cmake --build build -j $(JOBS) --target robospool_cli
+	$(compile) --target robospool_cli
 	build/bin/robospool sample --like droid --episodes 4 -o demo/droid-rlds --overwrite
 	build/bin/robospool convert demo/droid-rlds -o demo/droid-lerobot --to lerobot --overwrite
 	build/bin/robospool inspect demo/droid-lerobot
@@ -62,7 +64,7 @@ test: build reference
 interop: build
 	$(install_test_programs)
 	tools/judges.sh
-	cmake --build build -j $(JOBS) --target robospool_python_for_judges
+	$(compile) --target robospool_python_for_judges
 	.venv/bin/python -m pytest -q tests/interop
 
 # SANITIZER=address also finds undefined behaviour. The other is thread. They cannot see into Arrow's own allocator.
@@ -90,7 +92,7 @@ fuzz: build-fuzz/build.ninja
 	tools/fuzz.sh $(FUZZ)
 
 lint: build/build.ninja .venv/.ready
-	cmake --build build -j $(JOBS) --target robospool_keywords
+	$(compile) --target robospool_keywords
 	tools/judges.sh clang
 	tools/lint.sh
 
@@ -104,7 +106,7 @@ bench: build
 	$(install_test_programs)
 	tools/judges.sh
 	tools/judges.sh doctor forge lancedb
-	cmake --build build -j $(JOBS) --target robospool_python_for_judges robospool_floor
+	$(compile) --target robospool_python_for_judges robospool_floor
 	.venv/bin/python bench/run.py $(BENCH)
 
 wheel:
