@@ -12,11 +12,6 @@ namespace {
 
 using namespace std::string_literals;
 
-template <typename Number>
-std::string little_endian(Number number) {
-  return {reinterpret_cast<const char*>(&number), sizeof number};
-}
-
 std::string sized(const std::string& bytes) { return little_endian<uint32_t>(bytes.size()) + bytes; }
 
 /// One frame with one raw block, of under 256 bytes.

@@ -33,17 +33,25 @@ NamedTarget named(const char* name) {
   return {name, []() -> std::unique_ptr<Target> { return std::make_unique<Kind>(); }};
 }
 
+template <typename Number>
+std::string little_endian(Number number) {
+  return {reinterpret_cast<const char*>(&number), sizeof number};
+}
+
 /// Of what users type.
 std::vector<NamedTarget> text_targets();
 /// Of what lies on the disk.
 std::vector<NamedTarget> file_targets();
 /// Of robot logs.
 std::vector<NamedTarget> log_targets();
+/// Of tables and arrays in folders.
+std::vector<NamedTarget> array_targets();
 
 inline std::vector<NamedTarget> all_targets() {
   std::vector<NamedTarget> targets = text_targets();
   for (const NamedTarget& target : file_targets()) targets.push_back(target);
   for (const NamedTarget& target : log_targets()) targets.push_back(target);
+  for (const NamedTarget& target : array_targets()) targets.push_back(target);
   return targets;
 }
 

@@ -85,14 +85,12 @@ void learn_axes(const Json& settings, Description& array) {
 void learn_shards(const Json& settings, Description& array) {
   const Shape inner = sizes_of(settings, "chunk_shape");
   Description::Shards shards{.has_index_first = text_member(settings, "index_location") == "start"};
-  for (size_t axis = 0; axis < array.chunk_shape.size(); ++axis) {
-    const int64_t outer = array.chunk_shape[axis];
-    if (inner.size() != array.chunk_shape.size() || inner[axis] < 1 || outer < 1 || outer % inner[axis] != 0) {
-      throw Error(ErrorKind::Corrupt, "chunks of shape {} do not make shards of shape {}", to_string(inner),
-                  to_string(array.chunk_shape));
-    }
-    shards.chunks.push_back(outer / inner[axis]);
+  const auto divides = [](int64_t part, int64_t whole) { return part > 0 && whole > 0 && whole % part == 0; };
+  if (!std::ranges::equal(inner, array.chunk_shape, divides)) {
+    throw Error(ErrorKind::Corrupt, "chunks of shape {} do not make shards of shape {}", to_string(inner),
+                to_string(array.chunk_shape));
   }
+  for (size_t axis = 0; axis < inner.size(); ++axis) shards.chunks.push_back(array.chunk_shape[axis] / inner[axis]);
   for (const Json& codec : as_array(member(settings, "index_codecs"), "index_codecs")) {
     const std::string name = name_of(codec);
     if (name == "crc32c" && !shards.has_index_checksum) {
