@@ -18,8 +18,7 @@ struct PictureSlot {
   size_t sample;
 };
 
-/// Decodes frames into batches: straight into place, unless they are cropped, augmented or turned channels first.
-/// For one thread at a time.
+/// Decodes frames into batches: straight into place, unless they are cropped or augmented. For one thread at a time.
 class PictureWriter {
  public:
   /// The slots all want one frame, which is decoded once. See FrameReader::read() for `more_follow`.
@@ -27,7 +26,7 @@ class PictureWriter {
              bool more_follow);
 
  private:
-  void decode(const Field& field, const Clip& clip, int64_t frame, uint8_t* pixels, bool more_follow);
+  void decode(const Field& field, const Clip& clip, int64_t frame, uint8_t* pixels, bool as_planes, bool more_follow);
   void place(const Field& field, bool jitters, const uint8_t* pixels, const PictureSlot& slot);
 
   FrameReader reader_;

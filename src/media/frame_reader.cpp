@@ -1,4 +1,4 @@
-// Decodes a frame and applies its clip's transforms. A plain stretch is done by the scaler that converts the colours.
+// Decodes a frame and applies its clip's transforms. A plain stretch is done on its YUV planes, if it has any.
 // Otherwise crops, flips and turns only change a view of the decoded pixels, which is copied once: into a resize, or
 // into the canvas. Where no crop comes before a resize, the frame is decoded at the smaller size and turned afterwards.
 
@@ -13,6 +13,7 @@
 #include "base/limits.h"
 #include "media/depth.h"
 #include "media/pixels.h"
+#include "media/resampler.h"
 #include "media/scaler.h"
 #include "media/still.h"
 #include "media/still_codecs.h"
@@ -61,6 +62,15 @@ std::vector<Transform> transforms_to(const Clip& clip, PictureSize size, const C
   return transforms;
 }
 
+/// Whether the stored picture, stretched bilinearly if it is 8-bit, is what the canvas is to hold.
+bool needs_no_transforms(const Clip& clip, const Canvas& canvas) {
+  const PictureShape& stored = clip.stored_shape();
+  const bool must_not_blend = canvas.nearest && stored.dtype == DType::UInt8 && !has_size(canvas, stored);
+  return is_only_stretched(clip) && !must_not_blend;
+}
+
+bool is_rgb24(const PictureShape& shape) { return shape.channels == 3 && shape.dtype == DType::UInt8; }
+
 /// The area that the picture fills. Any borders around it are cleared.
 Canvas area_to_fill(const Resize& resize, PictureSize picture, const Canvas& canvas, int pixel_bytes) {
   if (!resize.pads) return canvas;
@@ -78,13 +88,21 @@ PictureShape shape_of_frame(const Clip& clip, int64_t frame) {
   });
 }
 
-/// Each read_ function fills a canvas that has its row_bytes, with the channels and dtype of `shape`.
+/// Each read_ function fills a canvas that has its row_bytes, with the channels and dtype of `shape`. Only
+/// read_resampled() takes a canvas of planes.
 struct FrameReader::State {
+  void read_interleaved(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas,
+                        bool more_follow);
   void read_transformed(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas,
                         bool more_follow);
   /// Without transforms or the video's own rotation.
   void read_stored(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas, bool more_follow);
+  /// The same, straight from YUV planes. Returns false, with the canvas untouched, if Resampler does not take them.
+  bool read_resampled(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas,
+                      bool more_follow);
+  bool resample_jpeg(std::string_view file, const JpegHeader& header, const Canvas& canvas);
   VideoDecoder& decoder_for(const Video& video, int64_t frame);
+  const AVFrame& video_picture(const Clip& clip, int64_t frame, bool more_follow);
   void read_video(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas, bool more_follow);
   void read_raw(const Clip& clip, int64_t frame, const Canvas& canvas);
   void read_still(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas);
@@ -100,14 +118,26 @@ struct FrameReader::State {
   size_t max_decoders;
   std::list<VideoDecoder> decoders;  // The one used last comes first.
   JpegDecoder jpeg;
+  Resampler resampler;
   Scaler scaler;
   std::optional<DepthTable> depth;
   Owned<AVFrame> planes = own(av_frame_alloc());
   std::vector<uint8_t> decoded;
   std::vector<uint8_t> converted;
   std::vector<uint8_t> untransformed;
+  std::vector<uint8_t> interleaved;
   std::array<std::vector<uint8_t>, 2> resized;  // One resize may read what the one before wrote.
 };
+
+void FrameReader::State::read_interleaved(const Clip& clip, int64_t frame, const PictureShape& shape,
+                                          const Canvas& canvas, bool more_follow) {
+  if (needs_no_transforms(clip, canvas)) {
+    read_stored(clip, frame, shape, canvas, more_follow);
+  } else {
+    read_transformed(clip, frame, shape, canvas, more_follow);
+  }
+  if (clip.swaps_channels()) swap_red_and_blue(canvas, shape);
+}
 
 void FrameReader::State::read_transformed(const Clip& clip, int64_t frame, const PictureShape& shape,
                                           const Canvas& canvas, bool more_follow) {
@@ -164,6 +194,35 @@ void FrameReader::State::read_stored(const Clip& clip, int64_t frame, const Pict
   read_still(clip, frame, shape, canvas);
 }
 
+bool FrameReader::State::read_resampled(const Clip& clip, int64_t frame, const PictureShape& shape,
+                                        const Canvas& canvas, bool more_follow) {
+  if (!is_rgb24(shape) || clip.depth_scale()) return false;
+  if (clip.video()) {
+    const AVFrame& picture = video_picture(clip, frame, more_follow);
+    if (!Resampler::takes(picture, {canvas.height, canvas.width})) return false;
+    resampler.to_rgb(picture, canvas);
+    return true;
+  }
+  if (clip.coding() != Coding::Jpeg || has_size(canvas, clip.stored_shape())) return false;
+  const Bytes bytes = clip.still(frame);
+  if (still_coding(view_of(bytes)) != Coding::Jpeg) return false;
+  const JpegHeader header = jpeg.header(view_of(bytes));
+  require_declared_size(clip.stored_shape(), header.shape.height, header.shape.width);
+  return resample_jpeg(view_of(bytes), header, canvas);
+}
+
+/// At its own size a JPEG is coloured by its decoder, which gives Pillow's pixels.
+bool FrameReader::State::resample_jpeg(std::string_view file, const JpegHeader& header, const Canvas& canvas) {
+  const PictureSize size{header.shape.height, header.shape.width};
+  if (header.planes == AV_PIX_FMT_NONE || has_size(canvas, header.shape) ||
+      !Resampler::takes(size, {canvas.height, canvas.width})) {
+    return false;
+  }
+  const int reduction = jpeg.decode_planes(file, header, canvas.height, canvas.width, *planes);
+  resampler.to_rgb(*planes, size, reduction, canvas);
+  return true;
+}
+
 VideoDecoder& FrameReader::State::decoder_for(const Video& video, int64_t frame) {
   using Fit = VideoDecoder::Fit;
   const bool has_room = decoders.size() < max_decoders;
@@ -181,11 +240,18 @@ VideoDecoder& FrameReader::State::decoder_for(const Video& video, int64_t frame)
   return decoders.front();
 }
 
-void FrameReader::State::read_video(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas,
-                                    bool more_follow) {
+/// Asking again for the same frame decodes nothing.
+const AVFrame& FrameReader::State::video_picture(const Clip& clip, int64_t frame, bool more_follow) {
   const int64_t source = clip.source_frame(frame);
   const AVFrame& picture = decoder_for(*clip.video(), source).decode(clip.video(), source, more_follow);
   require_declared_size(clip, picture.height, picture.width);
+  return picture;
+}
+
+void FrameReader::State::read_video(const Clip& clip, int64_t frame, const PictureShape& shape, const Canvas& canvas,
+                                    bool more_follow) {
+  if (read_resampled(clip, frame, shape, canvas, more_follow)) return;
+  const AVFrame& picture = video_picture(clip, frame, more_follow);
   if (const auto& scale = clip.depth_scale()) {
     if (!depth || depth->scale() != *scale) depth.emplace(*scale);
     return depth->decode(depth_codes(picture), canvas, shape);
@@ -223,6 +289,7 @@ void FrameReader::State::read_jpeg(std::string_view file, const PictureShape& de
                                    const Canvas& canvas) {
   const JpegHeader header = jpeg.header(file);
   require_declared_size(declared, header.shape.height, header.shape.width);
+  if (is_rgb24(shape) && resample_jpeg(file, header, canvas)) return;
   if (shape.dtype == DType::UInt8 && (shape.channels == 1 || shape.channels == 3)) {
     if (has_size(canvas, header.shape)) return jpeg.decode(file, canvas, shape.channels);
     if (header.planes != AV_PIX_FMT_NONE) {
@@ -252,8 +319,14 @@ void FrameReader::State::stretch(const PixelView& from, const PictureShape& shap
   if (keeps_size || nearest || shape.dtype != DType::UInt8 || format == AV_PIX_FMT_NONE) {
     return copy_pixels(from, canvas, pixel_bytes(shape));
   }
+  const bool is_in_reach = Resampler::takes(from.size, {canvas.height, canvas.width});
+  if (is_in_reach && from.right == pixel_bytes(shape)) {
+    const Canvas rows{const_cast<uint8_t*>(from.origin), from.size.height, from.size.width, from.down};
+    return resampler.resize(rows, shape.channels, canvas);
+  }
   reserve_frame(*planes, format, from.size.height, from.size.width);  // swscale reads past the end of a row.
   copy_pixels(from, canvas_of(*planes), pixel_bytes(shape));
+  if (is_in_reach) return resampler.resize(canvas_of(*planes), shape.channels, canvas);
   scaler.scale(*planes, canvas, format);
 }
 
@@ -270,14 +343,16 @@ void FrameReader::read(const Clip& clip, int64_t frame, const Canvas& canvas, bo
     const int channels = stored.channels < 0 ? own_shape(clip, frame).channels : stored.channels;
     const PictureShape shape{canvas.height, canvas.width, channels, stored.dtype};
     Canvas rows = canvas;
-    if (rows.row_bytes == 0) rows.row_bytes = int64_t{canvas.width} * pixel_bytes(shape);
-    const bool must_not_blend = canvas.nearest && stored.dtype == DType::UInt8 && !has_size(canvas, stored);
-    if (is_only_stretched(clip) && !must_not_blend) {
-      state_->read_stored(clip, frame, shape, rows, more_follow);
-    } else {
-      state_->read_transformed(clip, frame, shape, rows, more_follow);
-    }
-    if (clip.swaps_channels()) swap_red_and_blue(rows, shape);
+    const bool is_planar = canvas.plane_bytes != 0;
+    if (rows.row_bytes == 0)
+      rows.row_bytes = int64_t{canvas.width} * (is_planar ? byte_width(shape.dtype) : pixel_bytes(shape));
+    if (!is_planar) return state_->read_interleaved(clip, frame, shape, rows, more_follow);
+    const bool is_plain = needs_no_transforms(clip, rows) && !clip.swaps_channels();
+    if (is_plain && state_->read_resampled(clip, frame, shape, rows, more_follow)) return;
+    Canvas whole = State::reserve(state_->interleaved, shape);
+    whole.nearest = canvas.nearest;
+    state_->read_interleaved(clip, frame, shape, whole, more_follow);
+    split_channels(whole, shape, rows);
   });
 }
 

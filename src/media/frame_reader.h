@@ -19,6 +19,9 @@ struct Canvas {
   int width;
   int64_t row_bytes = 0;  // 0 for rows that follow each other without a gap.
   bool nearest = false;   // Whether stretching takes the nearest pixel, as in Resize.
+  /// If it is not 0, the channels are not interleaved: the rows hold the first, and each other lies this much further.
+  /// Only FrameReader and the functions that say so take such a canvas.
+  int64_t plane_bytes = 0;
 };
 
 /// Decodes frames of any clips, keeping its decoders and scalers open between calls. For one thread at a time.

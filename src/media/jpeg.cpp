@@ -86,8 +86,8 @@ void JpegDecoder::decode(std::string_view file, const Canvas& canvas, int channe
         file);
 }
 
-void JpegDecoder::decode_planes(std::string_view file, const JpegHeader& header, int height, int width,
-                                AVFrame& planes) {
+int JpegDecoder::decode_planes(std::string_view file, const JpegHeader& header, int height, int width,
+                               AVFrame& planes) {
   tjscalingfactor scale{1, 1};
   while (scale.denom < 8 && 2 * scale.denom * height <= header.shape.height &&
          2 * scale.denom * width <= header.shape.width) {
@@ -98,6 +98,7 @@ void JpegDecoder::decode_planes(std::string_view file, const JpegHeader& header,
   check(tjDecompressToYUVPlanes(handle(), data_of(file), file.size(), planes.data, planes.width, planes.linesize,
                                 planes.height, kDecodeFlags),
         file);
+  return scale.denom;
 }
 
 JpegEncoder::JpegEncoder(int quality) : quality_(quality), handle_(tjInitCompress()) {

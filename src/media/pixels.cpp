@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "base/limits.h"
+#include "media/pixel_kernels.h"
 #include "media/video.h"
 
 namespace robospool {
@@ -135,6 +136,19 @@ void copy_pixels(const PixelView& from, const Canvas& to, int pixel_bytes) {
       return gather_pixels(from, to, std::integral_constant<int, 4>());
     default:
       return gather_pixels(from, to, pixel_bytes);
+  }
+}
+
+void split_channels(const Canvas& from, const PictureShape& shape, const Canvas& to) {
+  if (shape.channels == 3 && shape.dtype == DType::UInt8) {
+    const PixelKernels& kernels = pixel_kernels();
+    for (int y = 0; y < to.height; ++y) kernels.split_rgb(row_of(from, y), to.width, {row_of(to, y), to.plane_bytes});
+    return;
+  }
+  const int sample_bytes = byte_width(shape.dtype);
+  PixelView channel = PixelView::of(from, pixel_bytes(shape));
+  for (int i = 0; i < shape.channels; ++i, channel.origin += sample_bytes) {
+    copy_pixels(channel, {row_of(to, 0) + i * to.plane_bytes, to.height, to.width, to.row_bytes}, sample_bytes);
   }
 }
 

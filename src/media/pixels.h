@@ -52,6 +52,12 @@ inline Canvas packed_canvas(const void* pixels, const PictureShape& shape) {
   return {const_cast<void*>(pixels), shape.height, shape.width, int64_t{shape.width} * pixel_bytes(shape)};
 }
 
+/// One channel after the other, without gaps.
+inline Canvas planar_canvas(void* pixels, const PictureShape& shape) {
+  const int64_t row_bytes = int64_t{shape.width} * byte_width(shape.dtype);
+  return {pixels, shape.height, shape.width, row_bytes, false, shape.height * row_bytes};
+}
+
 /// The source pixel under the centre of pixel `i`.
 inline int nearest(int i, int from_size, int to_size) { return (2 * i + 1) * from_size / (2 * to_size); }
 
@@ -74,9 +80,17 @@ inline void copy_pixels(const Canvas& from, const Canvas& to, int pixel_bytes) {
   copy_pixels(PixelView::of(from, pixel_bytes), to, pixel_bytes);
 }
 
+/// From interleaved pixels of this kind to the planes of a canvas of the same size.
+void split_channels(const Canvas& from, const PictureShape& shape, const Canvas& to);
+
+/// For a canvas of planes, `pixel_bytes` is the size of one sample.
 inline Canvas area_of(const Canvas& whole, const Crop& area, int pixel_bytes) {
-  return {row_of(whole, area.top) + int64_t{area.left} * pixel_bytes, area.size.height, area.size.width,
-          whole.row_bytes};
+  return {row_of(whole, area.top) + int64_t{area.left} * pixel_bytes,
+          area.size.height,
+          area.size.width,
+          whole.row_bytes,
+          false,
+          whole.plane_bytes};
 }
 
 /// Whether the stored pictures need nothing but, at most, a bilinear stretch, which a decoder's scaler does on its way.

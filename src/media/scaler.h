@@ -17,7 +17,8 @@ inline Canvas canvas_of(const AVFrame& frame) { return {frame.data[0], frame.hei
 bool is_bt601(const AVFrame& frame);
 bool is_full_range(const AVFrame& frame);
 
-/// Converts colour and size in one bilinear pass, and keeps the few set-ups that it used last.
+/// swscale, for the encoders' planes and for what Resampler does not take. It converts colour and size in one bilinear
+/// pass, and keeps the few set-ups that it used last.
 class Scaler {
  public:
   /// The canvas needs its row_bytes.

@@ -40,8 +40,9 @@ class JpegDecoder {
   JpegHeader header(std::string_view file);
   /// To 1, 3 or 4 channels. The canvas has the picture's size.
   void decode(std::string_view file, const Canvas& canvas, int channels);
-  /// To its YUV planes, in full range. It leaves out detail that a picture of `height` x `width` could not show.
-  void decode_planes(std::string_view file, const JpegHeader& header, int height, int width, AVFrame& planes);
+  /// To its YUV planes, in full range. It leaves out detail that a picture of `height` x `width` could not show, and
+  /// returns how many times smaller that made each side.
+  int decode_planes(std::string_view file, const JpegHeader& header, int height, int width, AVFrame& planes);
 
  private:
   void* handle();
