@@ -71,8 +71,9 @@ TEST_F(Kernels, ColourAndSplitAlike) {
         kernels.colour_422(bt2020, {y.data(), half_u.data(), half_v.data(), width}, {out, plane_bytes});
       });
     }
-    expect_alike(3 * width,
-                 [&](const PixelKernels& kernels, uint8_t* out) { kernels.split_rgb(rgb.data(), width, {out, width}); });
+    expect_alike(3 * width, [&](const PixelKernels& kernels, uint8_t* out) {
+      kernels.split_rgb(rgb.data(), width, {out, width});
+    });
   }
 }
 
