@@ -8,11 +8,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/output.h"
+
 namespace robospool {
 
-TemporaryFile::TemporaryFile(std::string content) : content_(std::move(content)) {
+TemporaryFile::TemporaryFile(std::string content, std::string folder)
+    : content_(std::move(content)), folder_(std::move(folder)) {
   std::error_code code;
-  std::string name = std::filesystem::temp_directory_path(code) / "robospool-XXXXXX";
+  std::string name =
+      (folder_.empty() ? std::filesystem::temp_directory_path(code) : LocalPath(folder_)) / "robospool-XXXXXX";
   if (code) throw failure(code.value());
   descriptor_ = mkostemp(name.data(), O_CLOEXEC);
   if (descriptor_ < 0) throw failure(errno);
@@ -22,6 +26,7 @@ TemporaryFile::TemporaryFile(std::string content) : content_(std::move(content))
 TemporaryFile::~TemporaryFile() { close(descriptor_); }
 
 Error TemporaryFile::failure(int number) const {
+  if (!folder_.empty()) return system_error(number, "cannot keep " + content_).at({.file = folder_});
   return Error(ErrorKind::Io, "cannot keep {} in a temporary file: {}", content_,
                std::generic_category().message(number))
       .advise("Set TMPDIR to a folder with more room.");

@@ -7,11 +7,11 @@
 
 namespace robospool {
 
-/// A file without a name in $TMPDIR, which goes when it is closed. Threads may read and write it at once.
+/// A file without a name, which goes when it is closed. Threads may read and write it at once.
 class TemporaryFile {
  public:
-  /// `content` is what messages say that it holds: "the numbers".
-  explicit TemporaryFile(std::string content);
+  /// `content` is what messages say that it holds: "the numbers". It lies in `folder`, or else in $TMPDIR.
+  explicit TemporaryFile(std::string content, std::string folder = {});
   TemporaryFile(const TemporaryFile&) = delete;
   TemporaryFile& operator=(const TemporaryFile&) = delete;
   ~TemporaryFile();
@@ -26,6 +26,7 @@ class TemporaryFile {
   void transfer_all(Transfer transfer, int64_t offset, int64_t size, Byte* bytes) const;
 
   const std::string content_;
+  const std::string folder_;
   int descriptor_ = -1;
 };
 

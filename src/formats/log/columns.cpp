@@ -47,11 +47,23 @@ std::vector<double> blended_rows(const streams::Grid& grid, const Track& track, 
 
 std::vector<double> rows_at(const streams::Grid& grid, const Track& track, const Numbers& numbers,
                             streams::Policy policy, const std::vector<int64_t>& quaternions = {}) {
-  const std::vector<double>& values = numbers.at(track.slot);
-  if (policy == streams::Policy::Linear && !track.is_static) return blended_rows(grid, track, values, quaternions);
+  if (policy == streams::Policy::Linear && !track.is_static) {
+    return blended_rows(grid, track, numbers.read(track.slot), quaternions);
+  }
+  constexpr int64_t kNumbersInRead = 1 << 16;
+  const std::vector<int64_t> samples = samples_at(grid, track, policy);  // They ascend.
+  if (track.width == 0) return {};
   std::vector<double> rows;
-  for (const int64_t sample : samples_at(grid, track, policy)) {
-    rows.insert(rows.end(), values.begin() + sample * track.width, values.begin() + (sample + 1) * track.width);
+  std::vector<double> values;
+  int64_t start = 0;
+  for (const int64_t sample : samples) {
+    const int64_t first = sample * track.width;
+    if (first + track.width > start + std::ssize(values)) {
+      start = first;
+      const int64_t left = (samples.back() + 1) * track.width - first;
+      values = numbers.read(track.slot, first, std::min(left, std::max(kNumbersInRead, track.width)));
+    }
+    rows.insert(rows.end(), values.begin() + (first - start), values.begin() + (first - start) + track.width);
   }
   return rows;
 }

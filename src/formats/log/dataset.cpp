@@ -16,10 +16,10 @@
 namespace robospool::logs {
 namespace {
 
-int64_t bytes_in(const Numbers& numbers) {
-  int64_t bytes = 0;
-  for (const std::vector<double>& track : numbers) bytes += static_cast<int64_t>(track.capacity() * sizeof(double));
-  return bytes;
+/// Numbers that keep a file open count as so much that few of them stay.
+int64_t cost_of_numbers(const Numbers& numbers, int64_t memory) {
+  constexpr int64_t kFilesInMemory = 256;
+  return std::max(numbers.memory_size(), numbers.has_file() ? memory / kFilesInMemory : 0);
 }
 
 int64_t stored_size(const Recording& recording) {
@@ -50,7 +50,10 @@ class LogDataset : public Dataset {
       : settings_(read_settings(options)),
         findings_(options.findings),
         passes_over_damage_(passes_over_damage),
-        numbers_(options.resources.memory / 4, bytes_in, options.resources.threads) {
+        numbers_(
+            options.resources.memory / 4,
+            [memory = options.resources.memory](const Numbers& one) { return cost_of_numbers(one, memory); },
+            options.resources.threads) {
     const std::vector<Recording> found = find_recordings(root);
     if (found.empty()) throw Error(ErrorKind::Missing, "there is no log here").at({.file = root.str()});
     std::vector<std::optional<Error>> faults(found.size());
@@ -184,7 +187,7 @@ class LogDataset : public Dataset {
 
   std::vector<double> markers_of(const RecordingIndex& recording) const {
     if (settings_.marker_topic.empty()) return {};
-    return numbers_of(recording)->at(require_series(recording, settings_.marker_topic, "").tracks.front().slot);
+    return numbers_of(recording)->read(require_series(recording, settings_.marker_topic, "").tracks.front().slot);
   }
 
   void add_features() {

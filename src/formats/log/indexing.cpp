@@ -35,14 +35,17 @@ void reorder(std::vector<T>& values, const std::vector<size_t>& order) {
   values = std::move(sorted);
 }
 
-void sort_by_time(Track& track, std::vector<double>& numbers) {
+void sort_by_time(Track& track, Numbers& numbers) {
+  if (std::ranges::is_sorted(*track.times)) return;
+  track.times = std::make_shared<std::vector<int64_t>>(*track.times);  // Other tracks may share them.
   std::vector<int64_t>& times = *track.times;
-  if (std::ranges::is_sorted(times)) return;
   std::vector<size_t> order(times.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t i) { return times[i]; });
   reorder(times, order);
-  reorder(numbers, order);
+  std::vector<double> values = numbers.read(track.slot);
+  reorder(values, order);
+  numbers.replace(track.slot, values);
   reorder(track.frames, order);
   reorder(track.frame_numbers, order);
   reorder(track.texts, order);
@@ -189,9 +192,10 @@ class Indexer {
     if (!series.problem.empty()) series.tracks.clear();
     if (series.problem.empty() && series.tracks.empty()) return;
     for (Track& track : series.tracks) {
-      sort_by_time(track, scan_.numbers[track.slot]);
+      sort_by_time(track, scan_.numbers);
       if (!track.frame_numbers.empty()) take_out_spoilt_frames(track, series.form.coding);
-      const auto same = std::ranges::find_if(distinct_times_, [&](const auto& one) { return *one == *track.times; });
+      const auto same = std::ranges::find_if(
+          distinct_times_, [&](const auto& one) { return one == track.times || *one == *track.times; });
       track.times = same != distinct_times_.end() ? *same : distinct_times_.emplace_back(track.times);
     }
     scan_.index.series.push_back(std::move(series));

@@ -8,6 +8,7 @@
 
 #include "formats/log/containers/recording.h"
 #include "formats/log/messages/decoder.h"
+#include "formats/log/numbers.h"
 #include "formats/log/pictures.h"
 #include "media/lost_packets.h"
 
@@ -41,9 +42,6 @@ struct Track {
   bool is_static = false;
   bool is_inverse = false;
 };
-
-/// The numbers of each track, sample after sample. They are held apart, since they are most of a scan's memory.
-using Numbers = std::vector<std::vector<double>>;
 
 /// What can become one feature.
 struct Series {

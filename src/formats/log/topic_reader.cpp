@@ -83,6 +83,11 @@ int joint_names_in(const Type& type) {
   return -1;
 }
 
+/// The track no longer shares them.
+void keep_first_times(Track& track, int64_t count) {
+  track.times = std::make_shared<std::vector<int64_t>>(track.times->begin(), track.times->begin() + count);
+}
+
 /// Runs `work`, which adds to the series. What is beyond us costs that series alone.
 template <typename Work>
 void unless_unfit(Series& series, const Work& work) {
@@ -132,9 +137,11 @@ Track& TopicReader::track_for(Series& series, std::string_view name, size_t like
   if (likely_place < tracks.size() && tracks[likely_place].name == name) return tracks[likely_place];
   if (const auto found = std::ranges::find(tracks, name, &Track::name); found != tracks.end()) return *found;
   if (tracks.size() == kMostJoints) throw Error(ErrorKind::Unsupported, "it has more than {} joints", kMostJoints);
-  tracks.push_back({.name = std::string(name), .slot = numbers_.size(), .width = width});
-  numbers_.emplace_back();
-  if (series.content == Content::Joints) series.names.emplace_back(name);
+  tracks.push_back({.name = std::string(name), .slot = numbers_.add_slot(), .width = width});
+  if (series.content == Content::Joints) {
+    series.names.emplace_back(name);
+    tracks.back().times = joint_times_;
+  }
   return tracks.back();
 }
 
@@ -204,16 +211,38 @@ void TopicReader::add_joints(Series& series, const Value& list, const Value& nam
                                                   : are_numbered && names[0].bytes() != "0")) {
     throw Error(ErrorKind::Unsupported, "some messages do not name their joints, which then cannot be told apart");
   }
-  std::vector<size_t> slots;
+  named_slots_.clear();
   for (int64_t i = 0; i < list.size(); ++i) {
-    Track& track = track_for(series, names.size() > 0 ? std::string(names[i].bytes()) : std::to_string(i), i, 1);
-    if (std::ranges::count(slots, track.slot) > 0) {
+    Track& track =
+        names.size() > 0 ? track_for(series, names[i].bytes(), i, 1) : track_for(series, std::to_string(i), i, 1);
+    if (std::ranges::count(named_slots_, track.slot) > 0) {
       throw Error(ErrorKind::Unsupported, "a message names the joint '{}' twice", track.name);
     }
-    slots.push_back(track.slot);
-    numbers_[track.slot].push_back(list[i].number());
-    track.times->push_back(time);
+    named_slots_.push_back(track.slot);
+    const double value = list[i].number();
+    add_joint_time(track, time);
+    numbers_.append(track.slot, {&value, 1});
   }
+}
+
+void TopicReader::add_joint_time(Track& track, int64_t time) {
+  const int64_t count = numbers_.size(track.slot);
+  if (count < std::ssize(*track.times)) {
+    if ((*track.times)[count] == time) return;
+    keep_first_times(track, count);
+  }
+  track.times->push_back(time);
+}
+
+std::vector<Series> TopicReader::take_series() {
+  for (Series& series : series_) {
+    if (series.content != Content::Joints) continue;
+    for (Track& track : series.tracks) {
+      if (const int64_t count = numbers_.size(track.slot); count < std::ssize(*track.times))
+        keep_first_times(track, count);
+    }
+  }
+  return std::move(series_);
 }
 
 void TopicReader::add_part(const Value& message, const std::string& field, int64_t time) {
@@ -243,7 +272,7 @@ void TopicReader::add_part(const Value& message, const std::string& field, int64
     Track& track = track_for(series, "", 0, std::ssize(leaves.numbers));
     track.times->push_back(time);
     if (is_text) track.texts.emplace_back(part->bytes());
-    numbers_[track.slot].insert(numbers_[track.slot].end(), leaves.numbers.begin(), leaves.numbers.end());
+    numbers_.append(track.slot, leaves.numbers);
   });
 }
 

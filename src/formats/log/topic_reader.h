@@ -24,7 +24,7 @@ class TopicReader {
   void add(const Value& message, int64_t time, const Locator& locator, const std::shared_ptr<const Decoder>& decoder);
 
   /// The tracks are in the order of arrival.
-  std::vector<Series> take_series() { return std::move(series_); }
+  std::vector<Series> take_series();
 
  private:
   size_t series_for(const std::string& field, Series::Content content);
@@ -33,6 +33,7 @@ class TopicReader {
                    const std::shared_ptr<const Decoder>& decoder);
   void add_joint_lists(const Value& part, const Value& names, const std::string& path, int64_t time);
   void add_joints(Series& series, const Value& list, const Value& names, int64_t time);
+  void add_joint_time(Track& track, int64_t time);
   void add_part(const Value& message, const std::string& field, int64_t time);
 
   const std::string topic_;
@@ -41,6 +42,10 @@ class TopicReader {
   std::vector<Series> series_;
   /// By series: the texts and the lengths of the lists in its first message, which say what its numbers mean.
   std::map<size_t, std::string> outlines_;
+  /// The times that joints share for as long as they come together. Each has as many of them as it has values.
+  std::shared_ptr<std::vector<int64_t>> joint_times_ = std::make_shared<std::vector<int64_t>>();
+  /// Of the joints that the message at hand has named so far.
+  std::vector<size_t> named_slots_;
   FrameNumberReader frame_numbers_;
 };
 

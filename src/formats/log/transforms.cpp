@@ -70,11 +70,11 @@ Series TransformTree::chain(const std::string& topic, const std::vector<std::str
     if (edge.changes_parent) series.problem = fmt::format("the frame '{}' changes its parent", child);
     series.tracks.push_back({.name = child,
                              .times = std::make_shared<std::vector<int64_t>>(edge.times),
-                             .slot = numbers.size(),
+                             .slot = numbers.add_slot(),
                              .width = kPoseWidth,
                              .is_static = edge.is_static,
                              .is_inverse = is_inverse});
-    numbers.push_back(edge.poses);
+    numbers.append(series.tracks.back().slot, edge.poses);
   };
   for (auto frame = up.begin(); frame != common; ++frame) add(*frame, true);
   for (auto frame = std::ranges::find(down, *common); frame != down.begin();) add(*--frame, false);
