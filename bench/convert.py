@@ -1,4 +1,7 @@
-"""DROID-shaped RLDS to LeRobot, against TFDS feeding lerobot's own writer."""
+"""DROID-shaped RLDS to LeRobot, against TFDS feeding lerobot's own writer.
+
+Each writer is judged against its own input. lerobot's comes from TensorFlow, which decodes JPEGs inexactly.
+"""
 
 import json
 import math
@@ -18,7 +21,7 @@ class Result:
 
 
 def psnr(bench: Bench, source: Path, result: Path) -> float:
-    """In RGB against the decoded JPEGs, over all cameras."""
+    """In RGB against the exactly decoded JPEGs, over all cameras."""
     cameras = json.loads(bench.robospool("diff", source, result, "--json", statuses=(0, 1)).output)["cameras"]
     return -10 * math.log10(sum(10 ** (-camera["psnr"] / 10) for camera in cameras.values()) / len(cameras))
 
@@ -39,14 +42,13 @@ def run(bench: Bench) -> None:
     steps = episodes * length
     source = bench.sample("droid", "--episodes", episodes, "--steps", length)
 
-    def result(written: Path, wall: float, cpu: float, megabytes: float) -> Result:
-        size = bytes_below(written) / steps
-        return Result(steps / wall, 1000 * cpu / steps, megabytes, size, psnr(bench, source, written))
+    def result(written: Path, wall: float, cpu: float, megabytes: float, decibels: float) -> Result:
+        return Result(steps / wall, 1000 * cpu / steps, megabytes, bytes_below(written) / steps, decibels)
 
     def ours(*options: object) -> Result:
         written = bench.scratch("robospool")
         done = bench.robospool("convert", source, "-o", written, "--to", "lerobot", *options)
-        return result(written, done.wall, done.cpu, done.megabytes)
+        return result(written, done.wall, done.cpu, done.megabytes, psnr(bench, source, written))
 
     staged = bench.scratch("steps")
     reading = bench.script("tfds", "tfds_steps.py", source, staged)
@@ -55,18 +57,18 @@ def run(bench: Bench) -> None:
         written = bench.scratch(mode)
         writing = bench.script("lerobot", "lerobot_write.py", staged, written, mode)
         wall, cpu = (reading.report[key] + writing.report[key] for key in ("wall", "cpu"))
-        return result(written, wall, cpu, max(reading.megabytes, writing.megabytes))
+        return result(written, wall, cpu, max(reading.megabytes, writing.megabytes), writing.report["psnr"])
 
     def forge() -> Result:
         written = bench.scratch("forge")
         done = bench.script("forge", "forge_convert.py", source, written)
-        return result(written, done.report["wall"], done.report["cpu"], done.megabytes)
+        return result(written, done.report["wall"], done.report["cpu"], done.megabytes, psnr(bench, source, written))
 
     official, tuned, robospool = theirs("default"), theirs("tuned"), ours()
     results = {
         "TFDS and lerobot, defaults (AV1)": official,
         "TFDS and lerobot, tuned (H.264)": tuned,
-        "forge (H.264)": forge(),
+        "forge (H.264; dB against the exact JPEGs)": forge(),
         "robospool (H.264)": robospool,
         "robospool --codec av1": (av1 := ours("--codec", "av1")),
     }
@@ -75,10 +77,10 @@ def run(bench: Bench) -> None:
         ["Path", "Steps/s", "CPU ms/step", "Memory, MB", "Bytes/step", "PSNR, dB"],
         [(name, *astuple(one)) for name, one in results.items()],
     )
-    print_target("Speed over the default path", robospool.steps_per_second / official.steps_per_second, at_least=12)
+    print_target("Speed over the default path", robospool.steps_per_second / official.steps_per_second, at_least=22)
     print_target("Speed over the tuned writer", robospool.steps_per_second / tuned.steps_per_second, at_least=6)
-    print_target("Decibels below the default path", official.psnr - robospool.psnr, at_most=0.5)
-    print_target("Size over the default path's", robospool.bytes_per_step / official.bytes_per_step, at_most=1.25)
+    print_target("Decibels below the default path", official.psnr - robospool.psnr, at_most=0.2)
+    print_target("Size over the default path's", robospool.bytes_per_step / official.bytes_per_step, at_most=1.15)
 
     long = bench.repeated(source, 10 * episodes)
     done = bench.robospool("convert", long, "-o", bench.scratch("long"), "--to", "lerobot")

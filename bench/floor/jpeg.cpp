@@ -17,7 +17,7 @@ namespace {
 
 /// All of one size, in 4:2:0.
 struct Jpegs {
-  /// Cuts them out of TFRecord shards by their first and last markers.
+  /// Cuts them out of TFRecord shards or MCAP files by their first and last markers.
   explicit Jpegs(const std::vector<std::string>& shards) {
     const std::string first("\xFF\xD8\xFF\xE0\0\x10JFIF", 10);
     for (const std::string& shard : shards) {
@@ -56,7 +56,8 @@ AVCodecContext* open_encoder(const std::string& name, const Jpegs& jpegs) {
   codec->time_base = {1, 15};
   codec->gop_size = 2;
   codec->thread_count = 1;
-  const char* settings = name == "libx264" ? "preset=veryfast;crf=21;tune=fastdecode,psnr;x264-params=bframes=0"
+  const char* settings = name == "libx264" ? "preset=superfast;qp=24;tune=fastdecode,psnr;"
+                                             "x264-params=bframes=0:scenecut=0:ipratio=1.26:partitions=none:8x8dct=0"
                                            : "preset=9;crf=30;svtav1-params=lp=1";
   require(av_set_options_string(codec->priv_data, settings, "=", ";") > 0, "set the encoder up");
   require(avcodec_open2(codec, codec->codec, nullptr) == 0, "open the encoder");

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import av
 import numpy as np
 from lerobot.configs.video import RGBEncoderConfig
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
@@ -33,11 +34,31 @@ def declared(value: Any) -> dict[str, Any]:
     return {"dtype": value.dtype.name, "shape": value.shape, "names": None}
 
 
+def writer_options(mode: str) -> dict[str, Any]:
+    if mode == "default":
+        return {}
+    ours = {"tune": "fastdecode,psnr", "x264-params": "qp=24:ipratio=1.26:partitions=none:8x8dct=0:bframes=0"}
+    h264 = RGBEncoderConfig(vcodec="h264", preset="superfast", extra_options=ours)
+    return {"rgb_encoder": h264, "streaming_encoding": True, "encoder_queue_maxsize": 0, "encoder_threads": 1}
+
+
+def psnr_against(folder: Path, destination: Path) -> float:
+    """Of the written videos, in RGB, against the pixels that the writer was given."""
+    errors = []
+    for camera in (destination / "videos").iterdir():
+        given = (
+            dict(columns(step))[camera.name]
+            for file in sorted(folder.iterdir())
+            for step in pickle.loads(file.read_bytes())
+        )
+        decoded = (frame for file in sorted(camera.rglob("*.mp4")) for frame in av.open(file).decode(video=0))
+        for pixels, frame in zip(given, decoded, strict=True):
+            errors.append(np.mean(np.square(frame.to_ndarray(format="rgb24").astype(np.float32) - pixels)))
+    return float(10 * np.log10(255**2 / np.mean(errors)))
+
+
 def main(folder: str, destination: str, mode: str) -> None:
-    options: dict[str, Any] = {}
-    if mode == "tuned":
-        h264 = RGBEncoderConfig(vcodec="h264", crf=21, preset="veryfast", extra_options={"tune": "fastdecode,psnr"})
-        options = {"rgb_encoder": h264, "streaming_encoding": True, "encoder_queue_maxsize": 0, "encoder_threads": 1}
+    options = writer_options(mode)
     dataset = None
     stopwatch = Stopwatch()
     for file in sorted(Path(folder).iterdir()):
@@ -51,7 +72,7 @@ def main(folder: str, destination: str, mode: str) -> None:
             dataset.save_episode()
     with stopwatch:
         dataset.finalize()
-    stopwatch.report()
+    stopwatch.report(psnr=psnr_against(Path(folder), Path(destination)))
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ struct EncoderKind {
 /// Without cpu-independent, x264's bytes differ between machines, and with AVX-512 between runs.
 /// From preset 10 up, SVT-AV1 now and then leaves out a small thing that appears before a still background.
 constexpr EncoderKind kEncoders[] = {
-    {Coding::H264, AV_CODEC_ID_H264, "libx264", "veryfast", 21, 51, "x264-params",
+    {Coding::H264, AV_CODEC_ID_H264, "libx264", "superfast", 24, 51, "x264-params",
      "stitchable=1:scenecut=0:cpu-independent=1"},
     {Coding::Hevc, AV_CODEC_ID_HEVC, "libx265", "veryfast", 21, 51, "x265-params",
      "log-level=none:pools=none:frame-threads=1:open-gop=0:scenecut=0:info=0"},
@@ -30,6 +30,12 @@ constexpr EncoderKind kEncoders[] = {
     {Coding::Vp9, AV_CODEC_ID_VP9, "libvpx-vp9", "5", 24, 63},
     {Coding::Mpeg4, AV_CODEC_ID_MPEG4, "mpeg4", "", 3, 31},
 };
+
+/// x264's defaults are the winner of bench/encoders.py. Unless a crf is asked for, its quantiser is constant, with key
+/// frames two steps finer: that spares the look-ahead, and the quality does not depend on the rate of frames.
+constexpr const char* kX264ConstantQuantiser = ":ipratio=1.26";
+/// Unless a preset is asked for.
+constexpr const char* kX264LessEffort = ":partitions=none:8x8dct=0";
 
 constexpr double kAv1MaxFps = 240;
 /// x265 takes narrower pictures, but then writes past the end of a buffer.
@@ -59,15 +65,20 @@ void set_options(AVCodecContext& codec, const EncoderKind& kind, const EncoderSe
     codec.global_quality = std::max(crf, 1) * FF_QP2LAMBDA;
     return set("sc_threshold", "1000000000");
   }
-  set("crf", std::to_string(crf));
+  const bool is_x264 = kind.coding == Coding::H264;
+  set(is_x264 && !settings.crf ? "qp" : "crf", std::to_string(crf));
   if (kind.coding == Coding::Vp9) {
     codec.bit_rate = 0;
     codec.keyint_min = settings.gop;
     return set("cpu-used", settings.preset.empty() ? kind.preset : settings.preset);
   }
   set("preset", settings.preset.empty() ? kind.preset : settings.preset);
-  if (kind.coding == Coding::H264) set("tune", "fastdecode,psnr");
   std::string parameters = kind.parameters;
+  if (is_x264) {
+    set("tune", "fastdecode,psnr");
+    if (!settings.crf) parameters += kX264ConstantQuantiser;
+    if (settings.preset.empty()) parameters += kX264LessEffort;
+  }
   if (kind.coding != Coding::Av1 && settings.gop <= 2) parameters += ":bframes=0";
   if (codec.pix_fmt == AV_PIX_FMT_GRAY12) parameters += ":lossless=1";
   set(kind.parameters_option, parameters);

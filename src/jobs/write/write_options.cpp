@@ -36,9 +36,10 @@ OptionTable output_options(WriteOptions& writing) {
 OptionTable options_of(CodingOptions& coding) {
   return {
       {"--codec", "[GLOB=]CODEC", &coding.codecs, "h264, av1, hevc, jpeg, png, tiff or raw (may repeat)"},
-      {"--crf", "N", &coding.crf, "Video quality; lower is better (default: 21, or 30 for AV1)"},
+      {"--crf", "N", &coding.crf,
+       "Video quality; lower is better (default: a constant quantiser of 24, or 30 for AV1)"},
       {"--gop", "N", &coding.gop, "Frames from one key frame to the next (default: 2)"},
-      {"--preset", "NAME", &coding.preset, "The video encoder's effort (default: veryfast, or 9 for AV1)"},
+      {"--preset", "NAME", &coding.preset, "The video encoder's effort (default: superfast for H.264, 9 for AV1)"},
       {"--jpeg-quality", "N", &coding.jpeg_quality, "From 1 to 100 (default: 95)"},
       {"--lossless", "", &coding.lossless, "Copy pictures where the target can hold their bytes, else use PNG"},
   };
