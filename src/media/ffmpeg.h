@@ -74,6 +74,8 @@ struct CodecParameters {
   Orientation orientation;
   /// Our encoders close every group of pictures, and their packets are not yet in a file's form.
   bool is_from_our_encoder = false;
+  /// See media/whole_file.h. A copy is not marked.
+  bool is_kept_whole = false;
 };
 
 Coding coding_of(AVCodecID codec);

@@ -6,6 +6,7 @@
 
 #include "base/lru_cache.h"
 #include "base/resources.h"
+#include "media/spool.h"
 
 namespace robospool {
 namespace {
@@ -36,6 +37,7 @@ Bytes PacketSource::read(int64_t offset, int64_t length) const {
 }
 
 void PacketSource::read_into(int64_t offset, int64_t length, void* out) const {
+  if (spool_) return spool_->read_into(offset, length, out);
   if (content_) {
     std::memcpy(out, content_->data() + offset, length);
     return;
@@ -46,7 +48,7 @@ void PacketSource::read_into(int64_t offset, int64_t length, void* out) const {
 }
 
 bool PacketSource::is_same_as(const PacketSource& other) const {
-  return content_ == other.content_ && path_ == other.path_ && identity_ == other.identity_;
+  return content_ == other.content_ && spool_ == other.spool_ && path_ == other.path_ && identity_ == other.identity_;
 }
 
 }  // namespace robospool

@@ -11,6 +11,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "media/depth.h"
+#include "media/pieces.h"
 #include "media/pixel_counter.h"
 #include "media/pixels.h"
 #include "media/scaler.h"
@@ -153,15 +154,17 @@ void require_room(Coding coding, const PictureShape& shape) {
       .advise(fmt::format("Use --codec {} for this camera.", can_hold(Coding::Png, shape) ? "png" : "raw"));
 }
 
-/// Calls `work(frame, shape)` for each frame.
+/// For codings that need every picture to have it.
+PictureShape common_shape(const Clip& clip) { return clip.size() > 0 ? shape_of_frame(clip, 0) : clip.shape(); }
+
+/// Calls `work(frame, shape)` for each frame of the piece.
 template <typename Work>
-void for_frames(const Clip& clip, bool needs_one_shape, const Work& work) {
-  PictureShape first;
-  for (int64_t frame = 0; frame < clip.size(); ++frame) {
+void for_frames(const Clip& clip, const ClipPiece& piece, bool needs_one_shape, const Work& work) {
+  const PictureShape first = needs_one_shape ? common_shape(clip) : PictureShape();
+  for (int64_t frame = piece.first; frame < piece.first + piece.count; ++frame) {
     check_interrupt();
     within_frame(clip, frame, [&] {
       const PictureShape shape = shape_of_frame(clip, frame);
-      if (frame == 0) first = shape;
       if (needs_one_shape && shape != first) {
         throw Error(ErrorKind::Unsupported, "the pictures change from {} to {}", describe(first), describe(shape))
             .advise("Give them one size with --resize, or keep them as jpeg or png.");
@@ -171,10 +174,7 @@ void for_frames(const Clip& clip, bool needs_one_shape, const Work& work) {
   }
 }
 
-/// For codings that need every picture to have it.
-PictureShape common_shape(const Clip& clip) { return clip.size() > 0 ? shape_of_frame(clip, 0) : clip.shape(); }
-
-Clip to_stills(FrameSource& source, const EncoderSettings& settings) {
+Clip to_stills(FrameSource& source, const ClipPiece& piece, const EncoderSettings& settings) {
   const Clip& clip = source.clip();
   const Coding coding = settings.coding;
   JpegEncoder jpeg(settings.jpeg_quality);
@@ -192,7 +192,7 @@ Clip to_stills(FrameSource& source, const EncoderSettings& settings) {
                      : jpeg.encode(source.pixels(frame, shape), shape);
   };
   std::vector<Bytes> stills;
-  for_frames(clip, coding == Coding::Raw, [&](int64_t frame, const PictureShape& shape) {
+  for_frames(clip, piece, coding == Coding::Raw, [&](int64_t frame, const PictureShape& shape) {
     require_room(coding, shape);
     stills.push_back(encode(frame, shape));
   });
@@ -215,7 +215,7 @@ AVPixelFormat depth_format(const PictureShape& shape) {
   throw Error(ErrorKind::Unsupported, "a depth video cannot hold pictures of {}", describe(shape));
 }
 
-Clip to_video(FrameSource& source, EncoderSettings settings) {
+Clip to_video(FrameSource& source, const ClipPiece& piece, EncoderSettings settings) {
   const Clip& clip = source.clip();
   const PictureShape shape = common_shape(clip);
   const std::optional<DepthScale> depth = settings.depth_scale ? settings.depth_scale : clip.depth_scale();
@@ -224,10 +224,10 @@ Clip to_video(FrameSource& source, EncoderSettings settings) {
 
   const AVPixelFormat format = depth ? depth_format(shape) : colour_format(settings, shape);
   VideoEncoder encoder(settings, format, shape.height, shape.width);
-  for_frames(clip, /*needs_one_shape=*/true, [&](int64_t frame, const PictureShape& /*same*/) {
+  for_frames(clip, piece, /*needs_one_shape=*/true, [&](int64_t frame, const PictureShape& /*same*/) {
     encoder.add(depth ? source.codes(frame, shape, *depth) : source.planes(frame, shape, format, AVCOL_RANGE_MPEG));
   });
-  std::vector<int64_t> frames(clip.size());
+  std::vector<int64_t> frames(piece.count);
   std::iota(frames.begin(), frames.end(), 0);
   return Clip::of_video(encoder.finish(sound_of(clip, settings.fps)), shape, std::move(frames), depth);
 }
@@ -235,9 +235,14 @@ Clip to_video(FrameSource& source, EncoderSettings settings) {
 }  // namespace
 
 Clip recode(const Clip& clip, const EncoderSettings& settings, PixelHistogram* seen) {
+  return recode_piece(clip, {0, clip.size()}, settings, seen);
+}
+
+Clip recode_piece(const Clip& clip, const ClipPiece& piece, const EncoderSettings& settings, PixelHistogram* seen) {
   return within(clip.place(), [&] {
     FrameSource source(clip, seen != nullptr);
-    const Clip coded = is_video(settings.coding) ? to_video(source, settings) : to_stills(source, settings);
+    const Clip coded =
+        is_video(settings.coding) ? to_video(source, piece, settings) : to_stills(source, piece, settings);
     if (seen != nullptr) seen->merge(source.histogram());
     return coded.found_at(clip.place());
   });

@@ -17,7 +17,8 @@ struct Flight {
   int64_t number = 0;
   int64_t weight = 0;
   Episode episode;
-  /// The reading, and then each camera.
+  std::vector<EpisodeCoder::CameraWork> cameras;
+  /// The reading, and then each piece of each camera.
   size_t steps_left = 1;
 };
 
@@ -32,10 +33,11 @@ struct OpenPart {
   bool has_more() const { return episodes_started < record.receipt.part.episode_count; }
 };
 
-struct CameraTask {
+struct PieceTask {
   OpenPart* part;
   Flight* flight;
   size_t camera;
+  size_t piece;
 };
 
 using Lock = std::unique_lock<std::mutex>;
@@ -58,7 +60,7 @@ class PartRunner {
     try {
       while (!failed_ && !(unopened_.empty() && open_.empty())) {
         check_interrupt();
-        if (!code_a_camera(lock) && !start_an_episode(lock)) changed_.wait(lock);
+        if (!code_a_piece(lock) && !start_an_episode(lock)) changed_.wait(lock);
       }
     } catch (...) {
       if (!lock.owns_lock()) lock.lock();
@@ -69,16 +71,26 @@ class PartRunner {
   }
 
  private:
-  bool code_a_camera(Lock& lock) {
-    if (cameras_.empty()) return false;
-    const CameraTask task = cameras_.front();
-    cameras_.pop_front();
-    EpisodeCoder::Outcome outcome;
-    unlocked(lock, [&] { outcome = tools_.coder.prepare(task.flight->episode, task.flight->number, task.camera); });
-    task.part->record.recoded[task.camera] += outcome.is_recoded ? 1 : 0;
-    task.part->record.lead_in_frames[task.camera] += outcome.lead_in_frames;
+  bool code_a_piece(Lock& lock) {
+    if (pieces_.empty()) return false;
+    const PieceTask task = pieces_.front();
+    pieces_.pop_front();
+    unlocked(lock, [&] { tools_.coder.do_piece(task.flight->cameras[task.camera], task.piece); });
     finish_step(lock, *task.part, *task.flight);
     return true;
+  }
+
+  /// The cameras take turns, so that a log which holds them all is read once from its start to its end.
+  void queue_pieces(OpenPart& part, Flight& flight) {
+    size_t most = 0;
+    for (const EpisodeCoder::CameraWork& work : flight.cameras) most = std::max(most, work.piece_count);
+    for (size_t piece = 0; piece < most; ++piece) {
+      for (const EpisodeCoder::CameraWork& work : flight.cameras) {
+        if (piece >= work.piece_count) continue;
+        pieces_.push_back({&part, &flight, work.camera, piece});
+        ++flight.steps_left;
+      }
+    }
   }
 
   /// The part to go on with: an idle one, else a new one, else the least busy.
@@ -107,10 +119,11 @@ class PartRunner {
     ++flight_count_;
     flight_weight_ += weight;
     Flight& flight = part->flights.emplace_back(Flight{number, weight});
-    unlocked(lock,
-             [&] { flight.episode = within({.episode = number}, [&] { return tools_.dataset.read(number, {}); }); });
-    for (size_t camera = 0; camera < tools_.coder.camera_count(); ++camera) cameras_.push_back({part, &flight, camera});
-    flight.steps_left += tools_.coder.camera_count();
+    unlocked(lock, [&] {
+      flight.episode = within({.episode = number}, [&] { return tools_.dataset.read(number, {}); });
+      flight.cameras = tools_.coder.begin(flight.episode, number);
+    });
+    queue_pieces(*part, flight);
     changed_.notify_all();
     finish_step(lock, *part, flight);
     return true;
@@ -141,6 +154,10 @@ class PartRunner {
       receipt.folder = tools_.folder.begin_part(receipt.part);
       part.writer = tools_.writer.begin_part(receipt.part, receipt.folder);
     }
+    for (const EpisodeCoder::CameraWork& work : flight.cameras) {
+      part.record.recoded[work.camera] += work.is_recoded ? 1 : 0;
+      part.record.lead_in_frames[work.camera] += work.lead_in_frames;
+    }
     const Episode episode = std::move(flight.episode);
     within({.episode = flight.number}, [&] { part.writer->add(episode); });
     receipt.lengths.push_back(episode.length);
@@ -157,7 +174,7 @@ class PartRunner {
   std::condition_variable changed_;
   std::deque<Part> unopened_;
   std::list<OpenPart> open_;
-  std::deque<CameraTask> cameras_;
+  std::deque<PieceTask> pieces_;
   int flight_count_ = 0;
   int64_t flight_weight_ = 0;
   bool failed_ = false;

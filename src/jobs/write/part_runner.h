@@ -20,9 +20,9 @@ struct PartTools {
 
 /// Reads, codes, writes and commits these parts, on `resources.threads` threads.
 ///
-/// Each thread takes a part of its own while there are any. Otherwise threads share a part's episodes and an episode's
-/// cameras, so that a small dataset or the last part keeps them all busy. Episodes are written in order either way, and
-/// the number in memory is bounded by the threads and by `resources.memory`.
+/// Each thread takes a part of its own while there are any. Otherwise threads share a part's episodes, an episode's
+/// cameras and a long camera's pieces, so that even one episode keeps them all busy. Episodes are written in order
+/// either way, and the number in memory is bounded by the threads and by `resources.memory`.
 void run_parts(const std::vector<Part>& parts, const PartTools& tools, const Resources& resources, Progress& progress);
 
 }  // namespace robospool

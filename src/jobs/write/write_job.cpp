@@ -234,7 +234,8 @@ int64_t write_missing_parts(const PlannedJob& planned, std::vector<Part> parts, 
   for (const Part& part : parts) episodes += part.episode_count;
   const Dataset& dataset = *planned.dataset;
   const EpisodeWeigher weigher(dataset, planned.cameras);
-  const EpisodeCoder coder(dataset, planned.cameras, find_target(planned.plan.target).wants_pixel_statistics);
+  const EpisodeCoder coder(dataset, planned.cameras, find_target(planned.plan.target),
+                           folder.destination() / kWorkFolderName);
   Progress progress("Writing", episodes);
   run_parts(parts, {dataset, weigher, coder, *planned.writer, folder}, resources, progress);
   return episodes;

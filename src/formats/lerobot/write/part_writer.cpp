@@ -14,6 +14,7 @@
 #include "media/frame_reader.h"
 #include "media/video.h"
 #include "media/video_writer.h"
+#include "media/whole_file.h"
 #include "model/columns.h"
 #include "model/value_json.h"
 #include "table/picture_column.h"
@@ -26,6 +27,8 @@ constexpr double kLongestVideoSeconds = 1000;
 /// An episode is one batch, and so one row group, unless it is larger than this.
 constexpr int64_t kBatchBytes = int64_t{16} << 20;
 constexpr int64_t kSampledFrames = 8;
+/// A video that fills less than one part in so many of a file is joined with its neighbours, and not cloned.
+constexpr int64_t kSmallestClonedShare = 20;
 
 int64_t packet_bytes(const Clip& clip) {
   const Video& video = *clip.video();
@@ -191,20 +194,48 @@ class LeRobotPartWriter final : public PartWriter {
            video.byte_count() + packet_bytes(clip) <= layout_.video_file_bytes;
   }
 
-  void add_video(size_t position, const Clip& clip, CameraRecord& camera) {
-    std::unique_ptr<VideoWriter>& video = videos_[position];
-    const int64_t row = std::ssize(record_.episodes);
-    if (video && has_room(*video, clip)) {
-      video->append(clip);
-    } else {
-      if (video) video->close();
-      video = std::make_unique<VideoWriter>(folder_ / video_file_name(position, std::ssize(camera.file_starts)),
-                                            layout_.fps, clip);
-      camera.file_starts.push_back(row);
-      if (!camera.first_with_sound && clip.has_sound()) camera.first_with_sound = row;
-      video_ends_[position] = 0;
+  /// Every episode of a file gets the same answer, whichever part it is in.
+  bool clones(const Video& video) {
+    if (!is_kept_whole(video)) return false;
+    if (layout_.version == Version::V21) return true;
+    const auto [known, is_new] = clones_.try_emplace(video.file_name());
+    if (is_new) {
+      const int64_t bytes = packet_bytes_of(video);
+      known->second = layout_.spec.file_bytes == 0 && bytes <= layout_.video_file_bytes &&
+                      bytes >= layout_.video_file_bytes / kSmallestClonedShare &&
+                      static_cast<double>(video.frame_count()) <= kLongestVideoSeconds * layout_.fps;
     }
-    const int64_t start = video->last_clip_start();
+    return known->second;
+  }
+
+  /// Ends the camera's file, and names the next, which starts with this episode.
+  LocalPath next_video_file(size_t position, CameraRecord& camera) {
+    if (const auto open = videos_.extract(position)) open.mapped()->close();
+    video_ends_[position] = 0;
+    camera.file_starts.push_back(std::ssize(record_.episodes));
+    return folder_ / video_file_name(position, std::ssize(camera.file_starts) - 1);
+  }
+
+  /// Returns where the clip starts in its file. A file is cloned by the part that has its first episode.
+  int64_t place_video(size_t position, const Clip& clip, CameraRecord& camera) {
+    const bool is_whole_file = clip.size() == clip.video()->frame_count();
+    if ((is_whole_file || layout_.version == Version::V30) && clones(*clip.video())) {
+      if (clip.source_frame(0) == 0) clone_video(*clip.video(), next_video_file(position, camera));
+      return clip.source_frame(0);
+    }
+    if (videos_.contains(position) && has_room(*videos_[position], clip)) {
+      videos_[position]->append(clip);
+    } else {
+      const LocalPath file = next_video_file(position, camera);
+      videos_[position] = std::make_unique<VideoWriter>(file, layout_.fps, clip);
+      if (!camera.first_with_sound && clip.has_sound()) camera.first_with_sound = std::ssize(record_.episodes);
+    }
+    return videos_[position]->last_clip_start();
+  }
+
+  void add_video(size_t position, const Clip& clip, CameraRecord& camera) {
+    const int64_t row = std::ssize(record_.episodes);
+    const int64_t start = place_video(position, clip, camera);
     if (start != std::exchange(video_ends_[position], start + clip.size())) camera.padded_starts[row] = start;
     if (static_cast<double>(clip.size()) > kLongestVideoSeconds * layout_.fps) {
       layout_.spec.findings->warn("long-episode", {},
@@ -265,6 +296,8 @@ class LeRobotPartWriter final : public PartWriter {
   std::map<size_t, std::unique_ptr<VideoWriter>> videos_;
   /// By step slot: the frame after the last episode in the open file.
   std::map<size_t, int64_t> video_ends_;
+  /// By the name of a source's file.
+  std::map<std::string, bool> clones_;
   std::unordered_map<std::string, int64_t> task_numbers_;
   PixelSamples pixels_;
   PartRecord record_;
