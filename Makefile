@@ -105,7 +105,7 @@ format: .venv/.ready
 bench: build
 	$(install_test_programs)
 	tools/judges.sh
-	tools/judges.sh doctor forge lancedb
+	tools/judges.sh doctor forge lancedb rosbags
 	$(compile) --target robospool_python_for_judges robospool_floor
 	.venv/bin/python bench/run.py $(BENCH)
 

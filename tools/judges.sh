@@ -39,7 +39,7 @@ install_tensorflow_215() {
   pip_install tensorflow-cpu==2.15.1 'numpy==1.24.*' h5py 'opencv-python-headless<4.12' av 'pyarrow<22' 'datasets<5'
 }
 
-# The next three are for `make bench` only.
+# The next four are for `make bench` only.
 install_forge() {
   python3 -m venv "$prefix"
   pip_install 'forge-robotics[lerobot,video]==0.2.0' tensorflow-cpu==2.22.0 tensorflow-datasets==4.9.10 importlib_resources pillow
@@ -48,6 +48,11 @@ install_forge() {
 install_lancedb() {
   "$home/lerobot/bin/python" -m venv --system-site-packages "$prefix"
   pip_install lerobot-lancedb==0.3.1 lancedb==0.42.1
+}
+
+install_rosbags() {
+  "$home/lerobot/bin/python" -m venv --system-site-packages "$prefix"
+  pip_install rosbags==0.11.9
 }
 
 install_doctor() {
