@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "media/pixels.h"
+#include "media/recode.h"
 #include "media/still.h"
 #include "media/video.h"
 #include "model/columns.h"
@@ -282,6 +283,14 @@ Clip clip_of(const CameraForm& form, const Locator& locator, const Array& array,
   std::vector<int64_t> frames(video->frame_count());
   std::iota(frames.begin(), frames.end(), 0);
   return Clip::of_video(video, form.shape, std::move(frames));
+}
+
+ArrayPtr picture_file(const Clip& frame) {
+  const bool is_file = (frame.coding() == Coding::Jpeg || frame.coding() == Coding::Png) && !frame.is_edited();
+  const Coding lossless = frame.shape().dtype == DType::Float32 ? Coding::Tiff : Coding::Png;
+  const Bytes file = (is_file ? frame : recode(frame, {.coding = lossless})).still(0);
+  const std::string_view bytes = view_of(file);
+  return text_column(std::span(&bytes, 1), DType::Binary);
 }
 
 }  // namespace robospool::arrays

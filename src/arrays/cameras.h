@@ -54,4 +54,7 @@ int64_t count_frames(const CameraForm& form, const Array& array);
 Clip clip_of(const CameraForm& form, const Locator& locator, const Array& array,
              const std::shared_ptr<const FileSet>& files, bool is_random_access);
 
+/// A clip's one frame as an episode field: its own file, or else one that keeps every pixel.
+ArrayPtr picture_file(const Clip& frame);
+
 }  // namespace robospool::arrays

@@ -10,7 +10,6 @@
 #include "base/arrow_status.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "media/recode.h"
 #include "model/channel_order.h"
 #include "model/columns.h"
 #include "model/conform.h"
@@ -134,15 +133,6 @@ int64_t size_of(const Path& file) {
 }
 
 ArrayPtr one_text(std::string_view text) { return text_column(std::span(&text, 1)); }
-
-/// A clip's one frame as an episode field: its own file, or else one that keeps every pixel.
-ArrayPtr picture_file(const Clip& frame) {
-  const bool is_file = (frame.coding() == Coding::Jpeg || frame.coding() == Coding::Png) && !frame.is_edited();
-  const Coding lossless = frame.shape().dtype == DType::Float32 ? Coding::Tiff : Coding::Png;
-  const Bytes file = (is_file ? frame : recode(frame, {.coding = lossless})).still(0);
-  const std::string_view bytes = view_of(file);
-  return text_column(std::span(&bytes, 1), DType::Binary);
-}
 
 class ArrayDataset : public Dataset {
  public:

@@ -44,7 +44,9 @@ class TrimRule final : public StepRule {
     const std::optional<int64_t> known = source.extent(episode).steps;
     if (known && range(*known).count == *known) return source.read(episode, request);
     const ReadRequest wide = editor_->widened(request);
-    const Episode rows = known ? source.read_span(episode, range(*known), wide) : source.read(episode, wide);
+    StepRange span = range(known.value_or(0));
+    if (span.end() < known && editor_->needs_next_row()) ++span.count;
+    const Episode rows = known ? source.read_span(episode, span, wide) : source.read(episode, wide);
     const int64_t length = known.value_or(rows.length);
     StepRange steps = range(length);
     steps.count = std::min(steps.count, rows.length);

@@ -3,6 +3,9 @@
 import json
 import os
 import shlex
+import shutil
+import struct
+import subprocess
 import urllib.request
 
 import h5py
@@ -134,6 +137,22 @@ def test_the_recipes_for_a_short_array_work(tmp_path):
         episode = robospool.open(source, recipe=tmp_path / "r.toml")[0]
         np.testing.assert_array_equal(episode["action"], actions[:steps])
         assert list(episode["force[N]"] if line is cut else episode.metadata["force[N]"]) == [5, 6]
+
+
+@pytest.mark.skipif(
+    not (shutil.which("h5repack") and os.environ.get("HDF5_PLUGIN_PATH")),
+    reason="needs h5repack, and HDF5's LZ4 plugin in $HDF5_PLUGIN_PATH",
+)
+def test_the_command_for_an_unknown_filter_works(tmp_path):
+    source, force = files.write_d4rl(tmp_path / "OLD.h5"), np.arange(16, dtype="f4")
+    with h5py.File(source, "a") as file:
+        array = file.create_dataset("force", (16,), "f4", chunks=(16,), compression=32004, allow_unknown_filter=True)
+        # LZ4's filter keeps a block as it is if it would not shrink.
+        array.id.write_direct_chunk((0,), struct.pack(">QII", 64, 64, 64) + force.tobytes())
+    command = run("convert", source, "-o", tmp_path / "out", "--to", "rlds", status=3).stderr.splitlines()[-1]
+    command = command.replace("FOLDER", '"$HDF5_PLUGIN_PATH"').replace("OLD NEW", "OLD.h5 NEW.h5")
+    subprocess.run(command, shell=True, cwd=tmp_path, check=True)
+    np.testing.assert_array_equal(np.concatenate([one["force"] for one in robospool.open(tmp_path / "NEW.h5")]), force)
 
 
 def opened_as_suggested(folder, arrays):

@@ -75,6 +75,32 @@ def test_maniskill(tmp_path):
     np.testing.assert_array_equal(batch["action"], np.concatenate([one["actions"] for one in stored]))
 
 
+def test_a_cut_moves_the_final_rows(tmp_path):
+    random, source = np.random.default_rng(0), tmp_path / "trajectory.h5"
+    joints, pictures = random.normal(size=(7, 3)), files.pictures(random, 7)
+    with h5py.File(source, "w") as file:
+        file.create_group("traj_0").update({"actions": joints[1:], "obs/qpos": joints, "obs/top/rgb": pictures})
+    (tmp_path / "cuts.csv").write_text("episode,start,end\n0,0,2\n0,2,6\n")
+    written = convert(source, tmp_path / "out", "--to", "rlds", "--lossless")
+    (camera,) = robospool.open(source).cameras
+    (state,) = set(robospool.open(source).features) - {camera, "action"}
+    for path in (source, written):
+        for options, ends in [
+            ({"trim": "2:"}, [6]),
+            ({"trim": ":-2"}, [4]),
+            ({"edits": tmp_path / "cuts.csv"}, [2, 6]),
+        ]:
+            for episode, end in zip(robospool.open(path, **options), ends, strict=True):
+                np.testing.assert_array_equal(episode.metadata[f"final.{state}"], joints[end])
+                np.testing.assert_array_equal(pixels_of(episode.metadata[f"final.{camera}"]), pictures[end])
+    assert np.isnan(robospool.open(source, trim=":-2", drop=[state])[0].metadata[f"final.{state}"]).all()
+    for target in ("rlds", "lerobot", "hf"):
+        options = ["--to", target, "--fps", 10, "--trim", ":-2", "--drop", camera, "--task", "t"]
+        episode = robospool.open(convert(source, tmp_path / target, *options))[0]
+        np.testing.assert_allclose(episode.metadata[f"final.{state}"], joints[4], rtol=1e-6)
+        assert not episode.metadata[f"final.{camera}"]
+
+
 def write_minari(path, surplus=(1, 1, 1)):
     random = np.random.default_rng(1)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -53,6 +53,7 @@ bool StepEditor::has_labels(size_t feature) const {
 ReadRequest StepEditor::widened(const ReadRequest& request) const {
   ReadRequest wide = request;
   if (request.features.empty()) return wide;
+  final_rows_.widen(wide);
   for (const LabelLists& lists : label_lists_) {
     if (std::ranges::none_of(lists.members, [&](size_t member) { return request.wants(member); })) continue;
     wide.features[lists.starts] = true;
@@ -71,6 +72,7 @@ Episode StepEditor::apply(const Episode& rows, const StepMap& map, const ReadReq
     result.columns[i] = within({.feature = schema_.features[i].name}, [&] { return edited(i, rows.columns[i], map); });
   }
   move_labels(rows, map, request, result);
+  final_rows_.update(rows, map, request, result);
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/dataset.h"
+#include "views/steps/final_rows.h"
 #include "views/steps/labels.h"
 #include "views/steps/step_map.h"
 
@@ -16,6 +17,8 @@ class StepEditor {
 
   const Schema& schema() const { return schema_; }
   const std::optional<double>& fps() const { return fps_; }
+  /// Whether a cut must also read the row after those that it keeps.
+  bool needs_next_row() const { return !final_rows_.empty(); }
 
   /// The request, and what else must be read to move the labels that it asks for.
   ReadRequest widened(const ReadRequest& request) const;
@@ -38,6 +41,7 @@ class StepEditor {
 
   const Schema schema_;
   const std::optional<double> fps_;
+  const FinalRows final_rows_{schema_};
   std::vector<std::vector<RoleRun>> roles_;
   /// The timestamps, which the seconds in labels refer to.
   std::optional<size_t> clock_;

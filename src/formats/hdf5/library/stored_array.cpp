@@ -91,7 +91,9 @@ class StoredArray : public arrays::Array {
   herr_t read_by_library(int64_t first, int64_t count, void* out) const {
     if (!plugin_.empty()) {
       throw Error(ErrorKind::Unsupported, "it is compressed with the filter {}, which robospool cannot undo", plugin_)
-          .advise("Leave it out with --drop, or store it again with gzip: h5repack -f GZIP=4.");
+          .advise(
+              "Leave it out with --drop, or store it again with gzip. With the filter's plugin in FOLDER:\n"
+              "HDF5_PLUGIN_PATH=FOLDER h5repack -f GZIP=4 OLD NEW");
     }
     if (shape.empty()) return H5Dread(dataset_, type_.in_memory, H5S_ALL, H5S_ALL, H5P_DEFAULT, out);
     if (size_of_rows(count, 1) == 0) return 0;
