@@ -1,6 +1,6 @@
 """One episode of a dataset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from robospool import _core, _frames
+from robospool._errors import CorruptError, MissingError, UnsupportedError
 
 if TYPE_CHECKING:
     import pandas
 
-    from robospool.dataset import Dataset
+    from robospool.dataset import Dataset, Feature
 
 Steps: TypeAlias = int | slice | Sequence[int] | NDArray[Any]
 
@@ -42,6 +43,19 @@ class Episode:
         features = [*self.dataset.features.values(), *self.dataset.episode_features.values()]
         return self.dataset._core.read(self.index, [one._position for one in features if not one.is_camera], False)
 
+    def _columns_with(self, features: "Iterable[Feature]") -> _core.Columns:
+        """If some feature is damaged, these are read alone, so that it costs only itself."""
+        try:
+            return self._columns
+        except (CorruptError, MissingError, UnsupportedError):
+            positions = [one._position for one in features]
+        return self.dataset._core.read(self.index, positions, False)
+
+    def _tasks(self) -> list[str]:
+        name = self.dataset._description["task_feature"]
+        tables = self.dataset.features, self.dataset.episode_features
+        return self._columns_with(table[name] for table in tables if name in table).tasks()
+
     @property
     def source_index(self) -> int:
         """The number that `drop_episodes` and edit lists take for it, where its dataset is opened from a path.
@@ -58,13 +72,14 @@ class Episode:
     @property
     def task(self) -> str:
         """The instruction at the first step, or empty text."""
-        return next(iter(self._columns.tasks()), "")
+        return next(iter(self._tasks()), "")
 
     @property
     def metadata(self) -> dict[str, Any]:
         """The value of each of the dataset's `episode_features`."""
         features = self.dataset.episode_features
-        return {name: self._columns.values(feature._position, None, 1)[0] for name, feature in features.items()}
+        columns = self._columns_with(features.values())
+        return {name: columns.values(feature._position, None, 1)[0] for name, feature in features.items()}
 
     def keys(self) -> list[str]:
         """The dataset's `features`, and "task"."""
@@ -75,7 +90,7 @@ class Episode:
         return _frames.from_columns({name: self[name] for name in self if name not in self.dataset.cameras})
 
     def __len__(self) -> int:
-        return len(self._columns)
+        return len(self._columns_with([]))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.keys())
@@ -95,7 +110,7 @@ class Episode:
     def _values(self, name: str, steps: list[int] | None) -> Any:
         features = self.dataset.features
         if name == "task" and name not in features:
-            tasks = self._columns.tasks()
+            tasks = self._tasks()
             return tasks if steps is None else [tasks[step] for step in steps]
         feature = features.get(name) or next((one for one in features.values() if one.stored_as == name), None)
         if feature is None:
@@ -103,7 +118,7 @@ class Episode:
         if feature.is_camera:
             columns = self.dataset._core.read(self.index, [feature._position], steps is None)
         else:
-            columns = self._columns
+            columns = self._columns_with([feature])
         return columns.values(feature._position, steps, self.dataset._threads)
 
     def __reduce__(self) -> tuple[Any, ...]:

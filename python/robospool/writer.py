@@ -205,12 +205,19 @@ class Writer:
         self._core = _core.record(os.fsencode(path), to_json(options))
         self._lock = threading.RLock()
         self._process = os.getpid()
+        self._declares_times = "timestamp" in features
         self._describe()
 
     def _describe(self) -> None:
         described = self._core.describe()
         self.features = features_of(described["features"])
         self.episode_features = features_of(described["episode_features"])
+        # Measured times that declared themselves are checked at every step as they were at the first.
+        self._declared = {
+            name: one
+            for name, one in self.features.items()
+            if name != "timestamp" or self._declares_times or one.dtype != "float64" or one.shape != ()
+        }
 
     @contextmanager
     def _open(self) -> Iterator[_core.Recorder]:
@@ -242,7 +249,7 @@ class Writer:
                 bytes of a JPEG or PNG file. "timestamp" gives the measured time in seconds, and needs no declaration.
             task: The instruction at this step. It may also be among the values, or wait for `save_episode`.
         """
-        packed = _pack(_with_task(values, task), self.features)
+        packed = _pack(_with_task(values, task), self._declared)
         with self._open() as recorder:
             recorder.add_step(packed)
             if "timestamp" in packed and "timestamp" not in self.features:
@@ -296,7 +303,9 @@ class Writer:
         if len(set(lengths.values())) > 1:
             raise UsageError(f"the features differ in their number of steps: {lengths}")
         steps = [
-            _pack({name: series[step] if name in lengths else series for name, series in values.items()}, self.features)
+            _pack(
+                {name: series[step] if name in lengths else series for name, series in values.items()}, self._declared
+            )
             for step in range(max(lengths.values(), default=0))
         ]
         with self._open() as recorder:

@@ -120,6 +120,6 @@ def test_the_trainer_runs_an_act_step(like, reference, lerobot_judge, tmp_path):
         options = [*options, "--recipe", documented_recipe(f"{like}.toml", tmp_path)]
     converted = convert(source, tmp_path / "converted", "--to", "lerobot", *options)
     root = converted / "train" if like == "toto" else converted
-    step = lerobot_judge.call("lerobot_trainer.train_one_step", root, tmp_path / "training")
+    (step,) = lerobot_judge.call("lerobot_trainer.train", root, tmp_path / "training", 1)
     assert math.isfinite(step["loss"]) and step["loss"] > 0
     assert shapes.items() <= step["shapes"].items()

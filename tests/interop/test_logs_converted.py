@@ -1,4 +1,4 @@
-"""lerobot loads what was converted from ROS bags."""
+"""lerobot loads, and trains on, what was converted from ROS bags."""
 
 import numpy as np
 import pytest
@@ -10,10 +10,23 @@ pytest.importorskip("rosbags")
 from support.robot_recordings import numbers_in, teleoperation
 
 
-def test_lerobot_sees_each_picture_with_its_joints(lerobot_judge, tmp_path):
+@pytest.fixture(scope="module")
+def converted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("logs")
     for take in range(2):
-        teleoperation(tmp_path / f"bags/take_{take}", take, seconds=1)
-    items = lerobot_judge.call("lerobot_reader.read", convert(tmp_path / "bags", tmp_path / "out", "--to", "lerobot"))
+        teleoperation(folder / f"bags/take_{take}", take, seconds=1)
+    return convert(folder / "bags", folder / "out", "--to", "lerobot")
+
+
+def test_lerobot_trains_on_both_cameras_and_the_joints(lerobot_judge, converted, tmp_path):
+    steps = lerobot_judge.call("lerobot_trainer.train", converted, tmp_path / "training", 3)
+    assert len(steps) == 3 and all(0 < step["loss"] < 1000 for step in steps)
+    shapes = {f"observation.images.{camera}": (3, 64, 128) for camera in ("top", "wrist")}
+    assert steps[0]["shapes"] == shapes | {"observation.state": (3,), "action": (3,)}
+
+
+def test_lerobot_sees_each_picture_with_its_joints(lerobot_judge, converted):
+    items = lerobot_judge.call("lerobot_reader.read", converted)
     assert len(items) == 60
     for index, item in enumerate(items):
         take, frame = divmod(index, 30)

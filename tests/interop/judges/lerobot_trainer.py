@@ -20,11 +20,12 @@ TINY_ACT = {
 }
 
 
-def train_one_step(path, output):
-    """One step of `lerobot-train` with a tiny ACT. Returns its loss, and the shapes of the policy's features."""
+def train(path, output, steps):
+    """`lerobot-train` with a tiny ACT. Returns each step's loss, and the shapes of the policy's features."""
     arguments = [f"--policy.{name}={value}" for name, value in TINY_ACT.items()]
     arguments += ["--dataset.repo_id=local/dataset", f"--dataset.root={path}", f"--output_dir={output}"]
-    arguments += ["--steps=1", "--batch_size=2", "--num_workers=0", "--save_checkpoint=false", "--trackio.enable=false"]
+    arguments += [f"--steps={steps}", "--batch_size=2", "--num_workers=0"]
+    arguments += ["--save_checkpoint=false", "--trackio.enable=false"]
     update_policy, seen = lerobot_train.update_policy, []
 
     def watched(tracker, policy, *rest, **options):
@@ -36,5 +37,4 @@ def train_one_step(path, output):
     command_line = mock.patch.object(sys, "argv", ["lerobot-train", *arguments])
     with command_line, mock.patch.object(lerobot_train, "update_policy", watched):
         lerobot_train.train()
-    (step,) = seen
-    return step
+    return seen
