@@ -1,19 +1,35 @@
 #pragma once
 
-#include <memory>
-#include <span>
 #include <string_view>
 
-#include "media/video.h"
+#include "media/coding.h"
 
-/// H.264 and HEVC outside any container, as cameras stream them: a frame to a packet, with start codes and no B-frames.
 namespace robospool {
 
-/// Whether decoding can start at this packet: it has a key frame and the parameter sets.
-bool starts_annex_b_video(Coding coding, std::string_view packet);
+/// A NAL unit of H.264 or HEVC.
+struct NalUnit {
+  int type;
+  bool is_slice;
+  bool is_sequence_set;
+  bool is_picture_set;
+  /// From its header to the end of the packet.
+  std::string_view bytes;
+};
 
-/// The first packet must start a video. Its frame is decoded, to learn the size. The result is never copied into a
-/// file, only decoded. Throws Unsupported for B-frames.
-std::shared_ptr<const Video> annex_b_video(Coding coding, std::span<const Bytes> packets);
+/// Visits the units of a packet with start codes, up to and including its first slice.
+template <typename Visit>
+void visit_nal_units(Coding coding, std::string_view packet, const Visit& visit) {
+  constexpr std::string_view kStartCode("\0\0\1", 3);
+  for (size_t at = packet.find(kStartCode); at != std::string_view::npos; at = packet.find(kStartCode)) {
+    packet.remove_prefix(at + kStartCode.size());
+    if (packet.empty()) return;
+    const auto header = static_cast<uint8_t>(packet.front());
+    const int type = coding == Coding::Hevc ? header >> 1 & 63 : header & 31;
+    const NalUnit unit = coding == Coding::Hevc ? NalUnit{type, type < 32, type == 33, type == 34, packet}
+                                                : NalUnit{type, type >= 1 && type <= 5, type == 7, type == 8, packet};
+    visit(unit);
+    if (unit.is_slice) return;
+  }
+}
 
 }  // namespace robospool

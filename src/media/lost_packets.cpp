@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "media/annex_b.h"
+#include "media/bare_video.h"
+
 namespace robospool {
 
 /// The bits of a NAL unit, without its emulation prevention bytes. Past the end it gives zeros, and is no longer sound.
@@ -58,6 +61,8 @@ constexpr uint32_t kMostParameterSets = 256;
 /// A frame's number has 4 to 16 bits.
 constexpr uint32_t kMostExtraNumberBits = 12;
 
+bool has_frame_numbers(Coding coding) { return coding == Coding::H264 || coding == Coding::Hevc; }
+
 /// It is 0 if there are none.
 int64_t middle_value(std::vector<int64_t> values) {
   if (values.empty()) return 0;
@@ -104,13 +109,13 @@ double usual_packet_interval(std::span<const int64_t> times) {
 }
 
 /// How many frames the silence before a packet has room for. Packets that were only late come in a burst, which makes
-/// up for it.
-double frames_unheard(std::span<const int64_t> times, size_t packet, double period) {
+/// up for it. No burst is looked for once they are `few`.
+double frames_unheard(std::span<const int64_t> times, size_t packet, double period, double few) {
   const auto missing_at = [&](size_t i) {
     return static_cast<double>(times[i] - times[packet - 1]) / period - static_cast<double>(i - packet + 1);
   };
   size_t last = packet;
-  while (last + 1 < times.size() && missing_at(last) > 1 && missing_at(last + 1) < missing_at(last) - 0.25) ++last;
+  while (last + 1 < times.size() && missing_at(last) > few && missing_at(last + 1) < missing_at(last) - 0.25) ++last;
   return missing_at(last);
 }
 
@@ -206,22 +211,21 @@ FrameNumber FrameNumberReader::read_slice(Bits& bits, bool is_hevc, int type) co
 }
 
 FrameNumber FrameNumberReader::read(Coding coding, std::string_view packet) {
-  constexpr std::string_view kStartCode("\0\0\1", 3);
+  if (!has_frame_numbers(coding)) return {.is_key = starts_bare_video(coding, packet)};
   const bool is_hevc = coding == Coding::Hevc;
-  for (size_t at = packet.find(kStartCode); at != std::string_view::npos; at = packet.find(kStartCode, at + 3)) {
-    Bits bits(packet.substr(at + kStartCode.size()));
+  FrameNumber number;
+  visit_nal_units(coding, packet, [&](const NalUnit& unit) {
+    Bits bits(unit.bytes);
     const uint32_t header = bits.take(is_hevc ? 16 : 8);
-    if (!bits.is_sound()) break;
-    const auto type = static_cast<int>(is_hevc ? header >> 9 & 63 : header & 31);
-    if (is_hevc && type == 33) read_hevc_sequence_set(bits);
-    if (!is_hevc && type == 7) read_h264_sequence_set(bits);
-    if (type == (is_hevc ? 34 : 8)) read_picture_set(bits, is_hevc);
-    if (is_hevc ? type >= 32 : type < 1 || type > 5) continue;
-    FrameNumber number = read_slice(bits, is_hevc, type);
+    if (!bits.is_sound()) return;
+    if (unit.is_sequence_set && is_hevc) read_hevc_sequence_set(bits);
+    if (unit.is_sequence_set && !is_hevc) read_h264_sequence_set(bits);
+    if (unit.is_picture_set) read_picture_set(bits, is_hevc);
+    if (!unit.is_slice) return;
+    number = read_slice(bits, is_hevc, unit.type);
     number.is_counted = is_hevc || (header & 0x60) != 0;
-    return number;
-  }
-  return {};
+  });
+  return number;
 }
 
 std::vector<bool> frames_after_loss(Coding coding, std::span<const FrameNumber> numbers,
@@ -236,8 +240,10 @@ std::vector<bool> frames_after_loss(Coding coding, std::span<const FrameNumber> 
     const FrameNumber& number = numbers[i];
     if (number.is_key) {
       has_loss = false;
+    } else if (!has_loss && !has_frame_numbers(coding)) {
+      has_loss = period > 0 && frames_unheard(times, i, period, 0.5) > 0.5;
     } else if (!has_loss && number.modulus > 0 && counted != nullptr) {
-      const double unheard = period > 0 ? frames_unheard(times, i, period) : 0;
+      const double unheard = period > 0 ? frames_unheard(times, i, period, 1) : 0;
       has_loss = numbers_between(*counted, number) != step || is_near_multiple(unheard, group) ||
                  is_near_multiple(unheard, number.modulus / step);
     }

@@ -8,7 +8,7 @@
 
 #include "media/coding.h"
 
-/// Finds the frames of an Annex B stream that depend on a packet which is not there. Decoders make such frames from
+/// Finds the frames of a bare video that depend on a packet which is not there. Decoders make such frames from
 /// the wrong picture, often without a word.
 namespace robospool {
 
@@ -53,6 +53,7 @@ class FrameNumberReader {
 
 /// For each packet, whether one was lost between it and the key frame before. The numbers show most losses. They come
 /// round again after a whole group of pictures or a wrap, so a silence of such a length in `times` counts as one too.
+/// Of VP9 and AV1 no numbers are read, so any silence with room for a frame counts.
 std::vector<bool> frames_after_loss(Coding coding, std::span<const FrameNumber> numbers,
                                     std::span<const int64_t> times);
 

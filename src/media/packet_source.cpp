@@ -38,6 +38,7 @@ Bytes PacketSource::read(int64_t offset, int64_t length) const {
 
 void PacketSource::read_into(int64_t offset, int64_t length, void* out) const {
   if (spool_) return spool_->read_into(offset, length, out);
+  if (reader_) return reader_(offset, length, out);
   if (content_) {
     std::memcpy(out, content_->data() + offset, length);
     return;
@@ -48,6 +49,7 @@ void PacketSource::read_into(int64_t offset, int64_t length, void* out) const {
 }
 
 bool PacketSource::is_same_as(const PacketSource& other) const {
+  if (reader_ || other.reader_) return this == &other;
   return content_ == other.content_ && spool_ == other.spool_ && path_ == other.path_ && identity_ == other.identity_;
 }
 

@@ -4,8 +4,10 @@
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <numeric>
 
 #include "base/limits.h"
+#include "base/text.h"
 
 namespace robospool::streams {
 namespace {
@@ -15,6 +17,9 @@ constexpr double kStalePeriods = 3;
 /// Streams never start and end together. Up to this much is cut without a word.
 constexpr double kQuietTrimSeconds = 1;
 constexpr size_t kFewestStreamed = 20;
+/// An episode of more steps than the first must not have the second for each sample of its fastest stream.
+constexpr double kManySteps = 1e4;
+constexpr double kMostStepsPerSample = 100;
 /// Nanoseconds. Samples closer than the first have waited in a queue, which may hold them for up to the second.
 constexpr double kGapInBurst = 2e5;
 constexpr double kGapBetweenBursts = 1e8;
@@ -142,6 +147,14 @@ Grid lay_grid(std::span<const Stream> streams, double fps, const Interval& withi
   if (leader != nullptr) grid.start = midway_from(grid.start, part_of(leader->times, {grid.start, end}), beat);
   if (end < grid.start) return grid;
   const double steps = std::floor(static_cast<double>(end - grid.start) / step) + 1;
+  const auto samples =
+      std::ssize(std::ranges::max(streams, {}, [](const Stream& one) { return one.times.size(); }).times);
+  if (steps > std::max(kManySteps, kMostStepsPerSample * static_cast<double>(samples))) {
+    throw Error(ErrorKind::Corrupt, "its times span {}, but no stream has more than {} for those {:.0f} steps",
+                format_duration(seconds_of(static_cast<double>(end - grid.start))), counted(samples, "sample"), steps)
+        .classify("clock-irregular")
+        .advise("Correct the stray time, or make separate episodes of what lies on either side of the pause.");
+  }
   grid.steps = limits::check(static_cast<int64_t>(std::min(steps, 1e18)), limits::kEpisodeSteps, "the number of steps");
   return grid;
 }
@@ -157,7 +170,14 @@ std::vector<int64_t> pick(Times times, const Grid& grid, Policy policy) {
   return positions;
 }
 
-std::vector<double> interpolate(Times times, std::span<const double> values, int64_t width, const Grid& grid) {
+std::vector<double> interpolate(Times times, std::vector<double> values, int64_t width, const Grid& grid,
+                                std::span<const int64_t> quaternions) {
+  for (const int64_t first : quaternions) {
+    for (int64_t at = first + width; at < std::ssize(values); at += width) {
+      double* q = &values[at];
+      if (std::inner_product(q, q + 4, q - width, 0.0) < 0) std::transform(q, q + 4, q, std::negate());
+    }
+  }
   const double longest = kStalePeriods * period_of(times);
   const std::vector<int64_t> held = pick(times, grid);
   std::vector<double> rows(grid.steps * width);
@@ -170,13 +190,44 @@ std::vector<double> interpolate(Times times, std::span<const double> values, int
       rows[step * width + i] = share > 0 ? std::lerp(before, values[(at + 1) * width + i], share) : before;
     }
   }
+  for (const int64_t first : quaternions) {
+    for (int64_t at = first; at < std::ssize(rows); at += width) {
+      double* q = &rows[at];
+      const double length = std::sqrt(std::inner_product(q, q + 4, q, 0.0));
+      if (length > 0) std::transform(q, q + 4, q, [&](double part) { return part / length; });
+    }
+  }
   return rows;
+}
+
+std::vector<int64_t> quaternions_among(std::span<const std::string> names) {
+  std::vector<int64_t> places;
+  for (int64_t i = 0; i + 3 < std::ssize(names); ++i) {
+    const std::string path = names[i].substr(0, names[i].size() - 1);
+    const auto are = [&](std::string_view parts) {
+      return std::ranges::equal(names.subspan(i, 4), parts,
+                                [&](const auto& name, char part) { return name == path + part; });
+    };
+    if (are("xyzw") || are("wxyz")) places.push_back(std::exchange(i, i + 3));
+  }
+  return places;
 }
 
 std::vector<int64_t> sample_bounds(Times times, const Grid& grid) {
   std::vector<int64_t> bounds(grid.steps + 1);
   for (int64_t step = -1; step < grid.steps; ++step) bounds[step + 1] = count_until(times, grid.time_of(step));
   return bounds;
+}
+
+std::vector<double> sample_offsets(Times times, const Grid& grid) {
+  const std::vector<int64_t> bounds = sample_bounds(times, grid);
+  std::vector<double> seconds;
+  for (int64_t step = 0; step < grid.steps; ++step) {
+    for (int64_t i = bounds[step]; i < bounds[step + 1]; ++i) {
+      seconds.push_back(seconds_of(static_cast<double>(times[i] - grid.time_of(step))));
+    }
+  }
+  return seconds;
 }
 
 void report_alignment(std::span<const Stream> streams, const Grid& grid, const Interval& within, const Place& place,

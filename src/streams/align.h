@@ -68,17 +68,25 @@ std::optional<double> default_rate(std::span<const Stream> streams);
 
 /// Steps from when every stream has spoken until the first camera or sensor ends. They fall midway between the frames
 /// of the slowest camera, so that jitter neither repeats nor skips one. There are none if the streams do not overlap.
+/// Throws Corrupt if a stray time would stretch a few samples over a vast number of steps.
 Grid lay_grid(std::span<const Stream> streams, double fps, const Interval& within = {});
 
 /// For each step, the position of its sample under Hold or Nearest.
 std::vector<int64_t> pick(Times times, const Grid& grid, Policy policy = Policy::Hold);
 
 /// Linear: `width` numbers for each step, from as many for each sample. The last sample is held, and so is the one
-/// before a gap of more than three periods, in which nothing is known of the motion.
-std::vector<double> interpolate(Times times, std::span<const double> values, int64_t width, const Grid& grid);
+/// before a gap of more than three periods, in which nothing is known of the motion. `quaternions` are the places in a
+/// sample at which one starts. They go the short way round, and are normalised.
+std::vector<double> interpolate(Times times, std::vector<double> values, int64_t width, const Grid& grid,
+                                std::span<const int64_t> quaternions);
+
+/// The places at which a quaternion's four names start, below any one path: x, y, z, w or w, x, y, z.
+std::vector<int64_t> quaternions_among(std::span<const std::string> names);
 
 /// All: step i has the samples from position [i] to before [i + 1]. The first step has those of the period before it.
 std::vector<int64_t> sample_bounds(Times times, const Grid& grid);
+/// For each of those samples, the seconds from its step, which are 0 or less.
+std::vector<double> sample_offsets(Times times, const Grid& grid);
 
 /// Warns of what a user would not expect of these steps: `stream-stale` where a camera, a sensor or a streamed command
 /// falls silent inside them, and `stream-trimmed` where one stream starts late or ends early, at the others' cost.

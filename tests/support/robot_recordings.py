@@ -8,6 +8,7 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from support import coded_pictures
+from support.command import check
 
 START = 1_700_000_000 * 10**9
 JOINTS = ["shoulder", "elbow", "wrist"]
@@ -15,6 +16,10 @@ CUSTOM = {
     "tf2_msgs/msg/TFMessage": "geometry_msgs/TransformStamped[] transforms",
     "lab/msg/GroupCommand": "string name\nfloat32[] cmd",
     "foxglove_msgs/msg/CompressedVideo": "string frame_id\nuint8[] data\nstring format",
+    "foxglove_msgs/msg/RawImage": "builtin_interfaces/Time timestamp\nstring frame_id\nuint32 width\nuint32 height\n"
+    "string encoding\nuint32 step\nuint8[] data",
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": "std_msgs/Header header\nint32 width\nint32 height\n"
+    "string encoding\nuint64 pts\nuint8 flags\nbool is_bigendian\nuint8[] data",
 }
 
 
@@ -61,7 +66,7 @@ class Log:
         for frame, seconds in enumerate(times):
             self.compressed(topic, seconds, coded(coded_pictures.picture(*(*numbers, 0, 0)[:2], frame), "JPEG"))
 
-    def write(self, path):
+    def write(self, path, **custom_data):
         if self.container == "ros1":
             path = path.with_suffix(".bag")
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -70,6 +75,8 @@ class Log:
             plugin = rosbag2.StoragePlugin.MCAP if self.container == "mcap" else rosbag2.StoragePlugin.SQLITE3
             writer = rosbag2.Writer(path, version=9, storage_plugin=plugin)
         with writer:
+            for key, value in custom_data.items():
+                writer.set_custom_data(key, value)
             kinds = {topic: kind for _, topic, kind, _ in self.messages}
             connections = {
                 topic: writer.add_connection(topic, kind, typestore=self.store) for topic, kind in kinds.items()
@@ -107,3 +114,26 @@ def teleoperation(path, take=0, container="mcap", seconds=2):
             log.joints(topic, time, {JOINTS[i]: 10 * i + time for i in order})
     log.add("/task", 0.3, log.make("std_msgs/String", f"stack {take}"))
     return log.write(path)
+
+
+def recipe(folder, source="", *streams, top=""):
+    path = folder / "recipe.toml"
+    tables = "".join("[[source.stream]]\n" + "".join(f"{k} = {v!r}\n" for k, v in one.items()) for one in streams)
+    path.write_text(f"{top}\n[source]\n{source}\n{tables}")
+    return path
+
+
+def frames(episode, camera):
+    return [numbers_in(picture) for picture in episode[camera][:]]
+
+
+def findings(path, code, *options):
+    return [finding for finding in check(path, *options) if finding["code"] == code]
+
+
+def with_clock(seconds=2, start=0.0, log=None):
+    """A log whose state is the time."""
+    log = log or Log()
+    for time in ticks(100, seconds, start):
+        log.joints("/joint_states", time, {"clock": time})
+    return log

@@ -49,6 +49,19 @@ bool counts_from_1970(const ArrayPtr& values) {
   return numbers.size() > 1 && numbers.back() > numbers.front() && unit_since_1970(numbers);
 }
 
+bool counts_from_zero(const ArrayPtr& values) {
+  constexpr size_t kFewestRows = 3;
+  const std::vector<double> numbers = numbers_as_doubles(values);
+  if (numbers.size() < kFewestRows) return false;
+  const double gap = mean_gap(numbers);
+  size_t even = 0;
+  for (size_t row = 1; row < numbers.size(); ++row) {
+    if (!(numbers[row] > numbers[row - 1])) return false;
+    if (std::abs(numbers[row] - numbers[row - 1] - gap) < gap / 2) ++even;
+  }
+  return numbers.front() >= 0 && numbers.front() <= 2 * gap && 4 * even >= 3 * (numbers.size() - 1);
+}
+
 std::vector<std::string> words_in(std::string_view name) {
   std::vector<std::string> words(1);
   for (const char letter : lower_case(name)) {

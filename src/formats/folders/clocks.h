@@ -43,6 +43,9 @@ struct Clock {
 /// Whether the numbers rise as times since 1970 do, which no position or command does.
 bool counts_from_1970(const ArrayPtr& values);
 
+/// Whether they rise evenly from about zero, as the times since a recording's start do. So may a position.
+bool counts_from_zero(const ArrayPtr& values);
+
 /// From a column of scalars. Without `unit`, it is taken from their size where only one unit makes sense.
 Clock make_clock(std::string name, const ArrayPtr& values, std::optional<double> unit);
 

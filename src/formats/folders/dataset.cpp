@@ -16,6 +16,7 @@
 #include "formats/folders/steps.h"
 #include "model/columns.h"
 #include "model/conform.h"
+#include "model/customary_names.h"
 
 namespace robospool::folders {
 namespace {
@@ -82,6 +83,14 @@ class FolderDataset final : public Dataset {
     const int64_t first = std::clamp<int64_t>(wanted.first, 0, length(number));
     const StepRange steps{first, std::clamp(wanted.end(), first, length(number)) - first};
     const EpisodeFiles& files = episodes_.at(number);
+    if (const auto fault = faults_.find(number); fault != faults_.end()) {
+      const Error& error = fault->second;
+      throw Error(error.kind(), "{}", error.cause())
+          .at(error.place())
+          .classify(error.code())
+          .advise(fmt::format("--drop-episodes {} leaves it out.{}{}", number, error.advice().empty() ? "" : "\n",
+                              error.advice()));
+    }
     Episode episode{steps.count, std::vector<Column>(schema().features.size())};
     std::shared_ptr<const Contents> contents;
     for (size_t i = 0; i < episode.columns.size(); ++i) {
@@ -92,7 +101,7 @@ class FolderDataset final : public Dataset {
       }
       Findings unheard;
       if (!contents) contents = cache_.get(number, [&] { return load(number, unheard); });
-      const Feature& feature = schema().features[i];
+      const Feature& feature = stored_[i];
       within({.file = files.folder.str(), .episode = number, .feature = feature.name}, [&] {
         episode.columns[i] = read_column(*contents, feature, number, steps, request.access == Access::Sparse);
       });
@@ -147,6 +156,15 @@ class FolderDataset final : public Dataset {
     return rates.empty() ? std::nullopt : std::optional(rates[rates.size() / 2]);
   }
 
+  using EpisodesByShape = std::map<Shape, std::vector<int64_t>>;
+
+  /// How the episodes have one feature.
+  struct Census {
+    std::vector<int64_t> holders;
+    EpisodesByShape shapes;
+    bool is_listed = false;
+  };
+
   struct Loaded {
     std::shared_ptr<const Contents> contents;
     std::optional<Error> fault;
@@ -155,7 +173,6 @@ class FolderDataset final : public Dataset {
 
   void index(const ReadOptions& options) {
     Progress progress("Opening", std::ssize(episodes_));
-    std::vector<Error> faults;
     for (int64_t first = 0; first < std::ssize(episodes_); first += kEpisodesAtOnce) {
       std::vector<Loaded> batch(std::min(kEpisodesAtOnce, std::ssize(episodes_) - first));
       parallel_for(std::ssize(batch), options.resources.threads, [&](int64_t i) {
@@ -167,14 +184,14 @@ class FolderDataset final : public Dataset {
         }
         progress.advance();
       });
-      for (const Loaded& loaded : batch) {
-        take_in(loaded, *options.findings);
-        if (loaded.fault) faults.push_back(*loaded.fault);
-      }
+      for (const Loaded& loaded : batch) take_in(loaded, *options.findings);
     }
     if (info_.schema.features.empty())
-      throw faults.empty() ? Error(ErrorKind::Corrupt, "it has no episodes") : faults.front();
-    for (const Error& fault : faults) options.findings->add(fault);
+      throw faults_.empty() ? Error(ErrorKind::Corrupt, "it has no episodes") : faults_.begin()->second;
+    for (const auto& [number, fault] : faults_) {
+      options.findings->warn(fault.code().empty() ? "file-unreadable" : fault.code(), fault.place(),
+                             "{}; it counts as an episode without steps", fault.cause());
+    }
     finish_schema(*options.findings);
     int64_t steps = 0;
     for (const Extent& one : extents_) steps += one.steps.value_or(0);
@@ -182,16 +199,19 @@ class FolderDataset final : public Dataset {
     report_left_out(*options.findings);
   }
 
-  /// An episode that cannot be read counts as one step, so that it keeps its number and whatever reads it is told why.
+  /// An episode that cannot be read keeps its number but has no steps, so the loader passes over it.
   void take_in(const Loaded& loaded, Findings& findings) {
     const int64_t number = std::ssize(extents_);
-    Extent& extent = extents_.emplace_back(Extent{loaded.contents ? loaded.contents->length : 1});
+    Extent& extent = extents_.emplace_back(Extent{loaded.contents ? loaded.contents->length : 0});
     for (const Source& source : episodes_[number].sources) {
       if (source.kind != Source::Kind::Unread) extent.bytes += source.bytes;
     }
     *info_.bytes += extent.bytes;
     for (Finding& finding : loaded.findings.all()) findings.add(std::move(finding));
-    if (loaded.fault) return;
+    if (loaded.fault) {
+      faults_.emplace(number, *loaded.fault);
+      return;
+    }
     std::ranges::copy(loaded.contents->left_out, std::back_inserter(left_out_));
     sound_.push_back(number);
     for (const Series& series : loaded.contents->series) {
@@ -218,10 +238,13 @@ class FolderDataset final : public Dataset {
     if (is_new) {
       limits::check(std::ssize(features), limits::kFeatures, "the number of features");
       features.push_back(series.feature);
-      holders_.emplace_back();
+      censuses_.emplace_back();
     }
     Feature& feature = features[known->second];
-    holders_[known->second].push_back(number);
+    Census& census = censuses_[known->second];
+    census.holders.push_back(number);
+    census.is_listed |= !series.bounds.empty();
+    if (!series.is_field() && !feature.camera) census.shapes[series.feature.shape].push_back(number);
     if (feature.camera) {
       feature.camera->is_recut |= series.video && is_recut(series);
     } else {
@@ -229,16 +252,46 @@ class FolderDataset final : public Dataset {
     }
   }
 
+  /// The number of objects in a scene may differ between episodes, but a policy's inputs and outputs may not.
+  void settle_shape(Feature& feature, const EpisodesByShape& shapes, Findings& findings) const {
+    const auto usual = std::ranges::max_element(
+        shapes, {}, [](const auto& one) { return std::pair(one.second.size(), -one.second.front()); });
+    const bool must_agree = feature.name == kMainAction || feature.name == kMainState;
+    if (must_agree) feature.shape = usual->first;
+    for (const auto& [shape, numbers] : shapes) {
+      if (shape == usual->first) continue;
+      for (const int64_t number : numbers) {
+        findings.warn(must_agree ? "feature-shape-mismatch" : "feature-shape-varies",
+                      {episodes_[number].folder.str(), {}, number, {}, feature.name},
+                      "its shape is {} here, and {} in {}", to_string(shape), to_string(usual->first),
+                      counted(std::ssize(usual->second), "other episode"));
+      }
+    }
+  }
+
   void finish_schema(Findings& findings) {
     Schema& own = info_.schema;
     for (size_t i = 0; i < own.features.size(); ++i) {
-      if (own.features[i].scope == Scope::Episode || holders_[i].size() == sound_.size()) continue;
-      const int64_t lacking = *std::ranges::mismatch(sound_, holders_[i]).in1;
+      Feature& feature = own.features[i];
+      const auto& [holders, shapes, is_listed] = censuses_[i];
+      if (shapes.size() > 1) settle_shape(feature, shapes, findings);
+      stored_.push_back(feature);
+      if (is_listed) {
+        feature.shape.insert(feature.shape.begin(), -1);
+        feature.element_names = nullptr;
+      }
+      if (feature.scope == Scope::Episode || holders.size() == sound_.size()) continue;
+      const int64_t lacking = *std::ranges::mismatch(sound_, holders).in1;
       findings.warn("file-missing", {episodes_[lacking].folder.str(), {}, lacking, {}, own.features[i].name},
-                    "only {} of {} have it, and not this one", holders_[i].size(),
-                    counted(std::ssize(sound_), "episode"));
+                    "only {} of {} have it, and not this one", holders.size(), counted(std::ssize(sound_), "episode"));
     }
-    holders_.clear();
+    censuses_.clear();
+    for (const auto& entry : rules_->options.policies) {
+      const auto matches = [&](const Feature& one) { return matches_glob(entry.first, one.name); };
+      if (std::ranges::any_of(own.features, matches)) continue;
+      throw Error(ErrorKind::Usage, "the recipe's `align` names '{}', and there is no such feature", entry.first)
+          .advise("`robospool inspect` lists the features.");
+    }
     const auto task = own.find(rules_->task, Scope::Episode);
     own.task = !rules_->task.empty() && task && own.features[*task].is_scalar_text() ? rules_->task
                                                                                      : guess_task_feature(own.features);
@@ -258,11 +311,13 @@ class FolderDataset final : public Dataset {
   }
 
   static void require_like(const Feature& own, const Feature& feature) {
-    if (own.camera.has_value() != feature.camera.has_value() ||
+    const bool has_other_shape = own.shape != feature.shape && is_fixed(own.shape) && is_fixed(feature.shape);
+    if (own.camera.has_value() != feature.camera.has_value() || (has_other_shape && feature.scope == Scope::Step) ||
         (own.camera && (own.shape != feature.shape || own.dtype != feature.dtype))) {
-      throw Error(ErrorKind::Corrupt, "it is {} {} here, and {} {} in the first episode that has it",
-                  to_string(own.dtype), to_string(own.shape), to_string(feature.dtype), to_string(feature.shape))
-          .classify("feature-shape-mismatch");
+      throw Error(ErrorKind::Corrupt, "it is {} {} here, and {} {} in other episodes", to_string(own.dtype),
+                  to_string(own.shape), to_string(feature.dtype), to_string(feature.shape))
+          .classify("feature-shape-mismatch")
+          .advise("Leave the feature out with --drop, or the episode with --drop-episodes.");
     }
     if (own.element_names == feature.element_names) return;
     if (own.element_names.is_array() && feature.element_names.is_array() &&
@@ -303,10 +358,23 @@ class FolderDataset final : public Dataset {
     return within(place, [&] {
       if (series->fault) throw Error(*series->fault);
       require_like(series->feature, feature);
+      if (!series->bounds.empty()) return Column{read_lists(*series, feature, steps)};
       Column column = series->is_field() ? series->read({0, 1}, false) : read_steps(*series, steps, is_random_access);
       if (feature.camera) return Column{.clip = column.clip.found_at(place)};
       return Column{conform(in_order(column.values, series->feature, feature.element_names), feature.type())};
     });
+  }
+
+  static ArrayPtr read_lists(const Series& series, const Feature& feature, const StepRange& steps) {
+    const int64_t first = series.bounds[steps.first];
+    const int64_t count = series.bounds[steps.end()] - first;
+    const ArrayPtr rows = count > 0
+                              ? series.read({first, count}, false).values
+                              : slice_rows(series.read({0, std::min<int64_t>(series.rows, 1)}, false).values, 0, 0);
+    std::vector<int64_t> counts;
+    for (int64_t step = steps.first; step < steps.end(); ++step)
+      counts.push_back(series.bounds[step + 1] - series.bounds[step]);
+    return listed(conform(in_order(rows, series.feature, feature.element_names), feature.type()), counts);
   }
 
   static Column read_steps(const Series& series, const StepRange& steps, bool is_random_access) {
@@ -330,10 +398,13 @@ class FolderDataset final : public Dataset {
   mutable LruCache<int64_t, Contents> cache_;
   bool names_tables_ = false;
   std::vector<Extent> extents_;
+  std::map<int64_t, Error> faults_;
+  /// The features as one row has them. They differ from the schema's where a step has a list of rows.
+  std::vector<Feature> stored_;
 
-  // Only while it opens: the episodes that can be read, and for each feature those that have it.
+  // Only while it opens: the episodes that can be read, and a census of each feature.
   std::vector<int64_t> sound_;
-  std::vector<std::vector<int64_t>> holders_;
+  std::vector<Census> censuses_;
   std::map<std::pair<Scope, std::string>, size_t> positions_;
   std::map<std::string, double> units_;
   std::vector<Path> left_out_;

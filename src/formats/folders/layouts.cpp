@@ -185,8 +185,9 @@ void LayoutRules::match(Contents& contents, std::optional<double> rate, const Pl
 
 std::unique_ptr<const LayoutRules> rules_for(const Path& root, Listing& listing, const ArrayFiles& arrays,
                                              SourceOptions options) {
-  if (listing.layout != Layout::Plain && options.rate) {
-    throw Error(ErrorKind::Usage, "the recipe's `rate` does not apply: these recordings have a row for each step")
+  if (listing.layout != Layout::Plain && options.asks_for_alignment()) {
+    throw Error(ErrorKind::Usage,
+                "a recipe's `rate` and `align` do not apply: these recordings have a row for each step")
         .advise("--resample changes the rate.");
   }
   if (listing.layout == Layout::Droid) return std::make_unique<DroidRules>(listing, std::move(options));

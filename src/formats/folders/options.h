@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "streams/align.h"
 
 namespace robospool::folders {
 
@@ -22,6 +25,13 @@ struct SourceOptions {
   /// In nanoseconds, for times whose names do not tell.
   std::optional<double> time_unit;
   std::optional<double> rate;
+  /// Whether the first column of a table without a header holds times, if the recipe says.
+  std::optional<bool> starts_with_time;
+  /// By globs of features' names.
+  std::map<std::string, streams::Policy> policies;
+
+  /// Whether steps go by the clocks even where the files have a row for each.
+  bool asks_for_alignment() const { return rate || !policies.empty(); }
 };
 
 /// From the file that ReadOptions::recipe names, if any. Throws Usage, with the line.

@@ -32,6 +32,13 @@ constexpr size_t kDigitsOfTime = 10;
 constexpr int64_t kBytesPerSeries = 1024;
 constexpr int64_t kBytesPerRow = 16;
 
+/// Among recordings, an empty file is a recorder's doing, and no stand-in for a download.
+void require_content(const Path& path) {
+  if (!path.is_file() || path.stat().size > 0) return;
+  throw Error(ErrorKind::Corrupt, "the file is empty, as when a recorder stops before it has written anything")
+      .at({.file = path.str()});
+}
+
 Series held_series(const ArrayPtr& stored, Scope scope) {
   Series series{.feature = feature_of_type("", stored->type(), scope), .rows = length_of(stored)};
   Feature& feature = series.feature;
@@ -129,6 +136,7 @@ class ContentsReader {
 
   void add(const Source& source) {
     source_ = &source;
+    if (source.bytes == 0 && (source.kind == Source::Kind::Video || source.is_table())) require_content(source.path);
     switch (source.kind) {
       case Source::Kind::Video:
         add_video();
@@ -200,7 +208,8 @@ class ContentsReader {
     const std::vector<std::string>& numbers = source_->numbers;
     const auto picture = [folder = source_->path, pattern = std::string(split(source_->name, '/').back()),
                           numbers](int64_t frame) {
-      const File file(folder / replaced(pattern, "*", numbers[frame]));
+      const File file(folder / replaced(pattern, "*", numbers[frame]), /*may_be_empty=*/true);
+      if (file.size() == 0) require_content(file.path());
       return file.read(0, limits::check(file.size(), limits::kInflatedBytes, "the size of a picture file"));
     };
     const StillHeader header = read_still_header(view_of(picture(0)));
@@ -223,6 +232,18 @@ class ContentsReader {
     keep(std::move(series), "");
   }
 
+  /// For a column whose name does not say so.
+  bool holds_times(const NamedColumn& column, bool is_first) const {
+    const bool is_open = is_first && column.name.empty();
+    if (is_open && options_.starts_with_time) return *options_.starts_with_time;
+    if (!is_open || !counts_from_zero(column.values)) return counts_from_1970(column.values);
+    throw Error(ErrorKind::Usage, "it has no header, and its first column rises evenly from zero, as times do")
+        .advise(
+            "Give it a header, or give --recipe a file with one of these under [source]:\n"
+            "first_column = \"time\"  # if it holds times, or counts the rows\n"
+            "first_column = \"values\"");
+  }
+
   /// Numbers that belong together become one vector: q0, q1 and so on, or all in a file that is named as one.
   void add_columns(std::vector<NamedColumn> columns) {
     join_split_times(columns);
@@ -239,7 +260,7 @@ class ContentsReader {
     std::set<const NamedColumn*> times;
     for (const NamedColumn& column : columns) {
       if (!is_plain_number(column)) continue;
-      if (is_one_vector && columns.size() > 1 && counts_from_1970(column.values)) {
+      if (is_one_vector && columns.size() > 1 && holds_times(column, &column == columns.data())) {
         times.insert(&column);
         continue;
       }

@@ -28,6 +28,8 @@ struct Series {
   std::shared_ptr<const Video> video;
   /// The row of each step. Empty if step i has row i.
   std::vector<int64_t> picks;
+  /// If each step has a list of rows: step i has those from [i] to before [i + 1].
+  std::vector<int64_t> bounds;
   /// Why it cannot be matched to the steps.
   std::optional<Error> fault;
 

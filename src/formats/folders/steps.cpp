@@ -7,6 +7,7 @@
 #include "arrays/walk.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "formats/folders/policies.h"
 #include "media/video.h"
 #include "model/feature_roles.h"
 #include "streams/align.h"
@@ -107,7 +108,8 @@ std::vector<streams::Stream> streams_of(const Members& members) {
   return found;
 }
 
-void align_by_clocks(Contents& contents, const Members& members, double rate, const Place& place, Findings& findings) {
+streams::Grid align_by_clocks(Contents& contents, const Members& members, double rate, const SourceOptions& options,
+                              const Place& place, Findings& findings) {
   const std::vector<streams::Stream> all = streams_of(members);
   const streams::Grid grid = streams::lay_grid(all, rate);
   const auto last = std::ranges::max(all, {}, [](const auto& stream) { return stream.times.front(); });
@@ -127,10 +129,9 @@ void align_by_clocks(Contents& contents, const Members& members, double rate, co
   contents.length = limits::check(grid.steps, limits::kEpisodeSteps, "the number of steps in an episode");
   streams::report_alignment(all, grid, {}, place, findings);
   for (Series* series : members) {
-    if (!is_timed(series)) continue;
-    series->picks = streams::pick(series->clock->times, grid);
-    contents.memory += grid.steps * static_cast<int64_t>(sizeof(int64_t));
+    if (is_timed(series)) align_series(*series, policy_of(*series, options), grid, contents);
   }
+  return grid;
 }
 
 /// The number of rows that most tables have.
@@ -272,18 +273,24 @@ void match_steps(Contents& contents, std::optional<double> rate, const SourceOpt
   const Members members = steps_in(contents);
   if (members.empty()) return;
   const bool are_timed = rate && std::ranges::all_of(members, is_timed) && !streams_of(members).empty();
-  if (are_timed && (options.rate || !were_taken_together(members))) {
-    align_by_clocks(contents, members, *rate, place, findings);
+  if (are_timed && (options.asks_for_alignment() || !were_taken_together(members))) {
+    add_offsets(contents, align_by_clocks(contents, members, *rate, options, place, findings));
     return;
   }
   Members timed = members;
   std::erase_if(timed, std::not_fn(is_timed));
   if (rate && !timed.empty() && !were_taken_together(timed) && !streams_of(timed).empty()) {
-    align_by_clocks(contents, timed, *rate, place, findings);
+    const streams::Grid grid = align_by_clocks(contents, timed, *rate, options, place, findings);
     for (Series* series : members) {
       if (!is_timed(series)) series->fault = length_mismatch(*series, 0, lack_of_times(*series, members));
     }
-    return;
+    return add_offsets(contents, grid);
+  }
+  if (!options.policies.empty()) {
+    const auto untimed = std::ranges::find_if_not(members, is_timed);
+    throw Error(ErrorKind::Corrupt, "the recipe's `align` cannot be followed: {}",
+                untimed == members.end() ? "the times tell no rate" : lack_of_times(**untimed, members))
+        .at({.feature = untimed == members.end() ? "" : (*untimed)->feature.name});
   }
   report_uneven_times(members, place, findings);
   contents.length = options.cuts_uneven ? std::ranges::min(members, {}, &Series::rows)->rows : usual_rows(members);

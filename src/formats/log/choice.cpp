@@ -195,10 +195,7 @@ class DefaultChoice {
     }
     if (streams_.empty()) return;
     if (std::ranges::none_of(streams_, &ChosenStream::is_main)) {
-      std::ranges::max_element(streams_, {}, [&](const ChosenStream& one) {
-        const auto topic = recordings.front().topics.find(one.request.topic);
-        return topic != recordings.front().topics.end() ? topic->second.messages : 0;
-      })->is_main = true;
+      lead_with_the_busiest();
     }
     for (const RecordingIndex& recording : recordings) leave_out_unfit(recording);
     shorten_camera_names();
@@ -245,6 +242,18 @@ class DefaultChoice {
                            !topic.type.ends_with("ActionGoal");
     stream.is_main = is_camera || stream.may_be_state || stream.may_be_action;
     streams_.push_back(std::move(stream));
+  }
+
+  /// For logs without cameras, joints or commands. However few its messages, they set the rate if they have one.
+  void lead_with_the_busiest() {
+    const auto topic_of = [&](const ChosenStream& one) {
+      const auto topic = recordings_.front().topics.find(one.request.topic);
+      return topic != recordings_.front().topics.end() ? topic->second : Topic();
+    };
+    ChosenStream& leader =
+        *std::ranges::max_element(streams_, {}, [&](const ChosenStream& one) { return topic_of(one).messages; });
+    leader.is_main = true;
+    if (leader.request.kind == Kind::Latched && topic_of(leader).rate) leader.request.kind = Kind::Sensor;
   }
 
   /// A stream of little weight must not cost the others their steps.
@@ -330,6 +339,34 @@ class DefaultChoice {
   std::set<std::string> left_out_;
   std::set<std::string> housekeeping_;
 };
+
+Error nothing_to_read(std::span<const RecordingIndex> recordings, const Settings& settings) {
+  std::set<std::string> names;
+  bool has_skipped = false;
+  for (const RecordingIndex& recording : recordings) {
+    for (const auto& [name, topic] : recording.topics) {
+      has_skipped |= topic.messages > 0 && settings.skips(name);
+      if (topic.messages == 0 || settings.skips(name)) continue;
+      names.insert(name);
+      if (topic.problem.empty()) continue;
+      Error error(ErrorKind::Unsupported, "no topic gives a feature, and {} cannot be read: {}", name, topic.problem);
+      error.at({.file = recording.recording.path.str()});
+      if (!topic.problem.starts_with(kLogHoldsNo)) return error;
+      return error.advise(
+          "Put the types' files in a folder, as msgs/PACKAGE/msg/NAME.msg, and give --recipe a file beside it with:\n"
+          "[source]\ndefinitions = \"msgs\"");
+    }
+  }
+  const Place place{.file = recordings.front().recording.path.str()};
+  if (names.empty()) {
+    return Error(ErrorKind::Unsupported, "{}", has_skipped ? "every topic is skipped" : "no message was recorded")
+        .at(place);
+  }
+  return Error(ErrorKind::Unsupported, "no topic has pictures, or numbers of a fixed shape: there are only {}",
+               shortened(fmt::to_string(fmt::join(names, ", ")), 400))
+      .at(place)
+      .advise("A recipe's [[source.stream]] can name a text, a part of a message, or two frames of TF.");
+}
 
 }  // namespace
 
@@ -426,9 +463,7 @@ Choice choose_streams(std::span<const RecordingIndex> recordings, const Settings
           .advise("Open each recording alone, or put those with the same topics in a folder of their own.");
     }
   }
-  throw Error(ErrorKind::Unsupported, "no topic has pictures, or numbers of a fixed shape")
-      .at({.file = recordings.front().recording.path.str()})
-      .advise("`robospool inspect` lists the topics. A recipe can name a part of a message, or two frames of TF.");
+  throw nothing_to_read(recordings, settings);
 }
 
 }  // namespace robospool::logs

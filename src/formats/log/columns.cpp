@@ -1,15 +1,17 @@
 #include "formats/log/columns.h"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
+#include "base/text.h"
 #include "formats/log/transforms.h"
-#include "media/annex_b.h"
+#include "media/bare_video.h"
 #include "model/columns.h"
 
 namespace robospool::logs {
 namespace {
+
+constexpr double kLongestLossSeconds = 1;
 
 std::vector<int64_t> samples_at(const streams::Grid& grid, const Track& track, streams::Policy policy) {
   if (policy != streams::Policy::All) return streams::pick(*track.times, grid, policy);
@@ -25,30 +27,10 @@ ArrayPtr listed_by_step(const ArrayPtr& samples, const streams::Grid& grid, cons
   return listed(samples, std::span(counts).subspan(1));
 }
 
-/// `quaternions` are the places in a sample at which one starts. They are blended the short way round.
-std::vector<double> blended_rows(const streams::Grid& grid, const Track& track, std::vector<double> values,
-                                 const std::vector<int64_t>& quaternions) {
-  for (const int64_t first : quaternions) {
-    for (int64_t at = first + track.width; at < std::ssize(values); at += track.width) {
-      double* q = &values[at];
-      if (std::inner_product(q, q + 4, q - track.width, 0.0) < 0) std::transform(q, q + 4, q, std::negate());
-    }
-  }
-  std::vector<double> rows = streams::interpolate(*track.times, values, track.width, grid);
-  for (const int64_t first : quaternions) {
-    for (int64_t at = first; at < std::ssize(rows); at += track.width) {
-      double* q = &rows[at];
-      const double length = std::sqrt(std::inner_product(q, q + 4, q, 0.0));
-      if (length > 0) std::transform(q, q + 4, q, [&](double part) { return part / length; });
-    }
-  }
-  return rows;
-}
-
 std::vector<double> rows_at(const streams::Grid& grid, const Track& track, const Numbers& numbers,
                             streams::Policy policy, const std::vector<int64_t>& quaternions = {}) {
   if (policy == streams::Policy::Linear && !track.is_static) {
-    return blended_rows(grid, track, numbers.read(track.slot), quaternions);
+    return streams::interpolate(*track.times, numbers.read(track.slot), track.width, grid, quaternions);
   }
   constexpr int64_t kNumbersInRead = 1 << 16;
   const std::vector<int64_t> samples = samples_at(grid, track, policy);  // They ascend.
@@ -68,14 +50,27 @@ std::vector<double> rows_at(const streams::Grid& grid, const Track& track, const
   return rows;
 }
 
-/// The places of the names "x", "y", "z", "w" in a row, below any one path.
-std::vector<int64_t> quaternions_among(const std::vector<std::string>& names) {
-  std::vector<int64_t> places;
-  for (int64_t i = 0; i + 3 < std::ssize(names); ++i) {
-    const std::string path = names[i].substr(0, names[i].size() - 1);
-    if (names[i] == path + "x" && names[i + 3] == path + "w") places.push_back(i);
+/// A camera that drops out leaves a running policy with its last picture too. But after a lost packet the camera went
+/// on, so a picture that is held for long pairs the actions with a scene that nobody saw.
+void require_short_losses(const streams::Grid& grid, const Track& track, const std::vector<int64_t>& chosen,
+                          const std::string& topic) {
+  const std::vector<int64_t>& spoilt = track.spoilt_times;
+  for (int64_t step = 0; step < grid.steps && !spoilt.empty(); ++step) {
+    const auto [from, to] = std::minmax({(*track.times)[chosen[step]], grid.time_of(step)});
+    if (static_cast<double>(to - from) <= kLongestLossSeconds * streams::kNanosecondsPerSecond) continue;
+    const auto next = std::ranges::upper_bound(spoilt, from);
+    if (next == spoilt.end() ||
+        (chosen[step] + 1 < std::ssize(*track.times) && *next > (*track.times)[chosen[step] + 1]))
+      continue;
+    throw Error(ErrorKind::Corrupt, "after a lost packet, {} has no sound picture for more than {:g} s", topic,
+                kLongestLossSeconds)
+        .at({.step = step})
+        .classify("video-interrupted")
+        .advise(fmt::format("Leave the episode out with --drop-episodes, or the camera with {} {}.\n"
+                            "To keep what lies on either side as episodes, give --recipe a file with:\n"
+                            "[source]\ngap = {:g}",
+                            kSkipTopics, shell_quoted(topic), kLongestLossSeconds));
   }
-  return places;
 }
 
 Bytes read_frame(const Recording& recording, const FrameSource& frame) {
@@ -103,7 +98,7 @@ ArrayPtr numbers_at(const streams::Grid& grid, const ChosenStream& stream, const
     }
   } else {
     const std::vector<std::string>& names = recording.find(stream.request.topic, stream.request.field)->names;
-    const std::vector<double> all = rows_at(grid, *tracks.front(), numbers, policy, quaternions_among(names));
+    const std::vector<double> all = rows_at(grid, *tracks.front(), numbers, policy, streams::quaternions_among(names));
     for (int64_t i = 0; i < width; ++i) {
       const int64_t from = std::ranges::find(names, stream.request.elements[i]) - names.begin();
       for (int64_t row = 0; row < count; ++row) values[row * width + i] = all[row * std::ssize(names) + from];
@@ -115,14 +110,7 @@ ArrayPtr numbers_at(const streams::Grid& grid, const ChosenStream& stream, const
 }
 
 ArrayPtr sample_times_at(const streams::Grid& grid, const Track& track) {
-  const std::vector<int64_t> bounds = streams::sample_bounds(*track.times, grid);
-  std::vector<double> seconds;
-  for (int64_t step = 0; step < grid.steps; ++step) {
-    for (int64_t i = bounds[step]; i < bounds[step + 1]; ++i) {
-      seconds.push_back(static_cast<double>((*track.times)[i] - grid.time_of(step)) / streams::kNanosecondsPerSecond);
-    }
-  }
-  return listed_by_step(number_column(seconds), grid, track);
+  return listed_by_step(number_column(streams::sample_offsets(*track.times, grid)), grid, track);
 }
 
 ArrayPtr texts_at(const streams::Grid& grid, const Track& track, streams::Policy policy) {
@@ -135,25 +123,27 @@ Clip frames_at(const streams::Grid& grid, const ChosenStream& stream, const Reco
   const Series& series = require_series(recording, stream.request.topic, stream.request.field);
   const Track& track = series.tracks.front();
   std::vector<int64_t> chosen = streams::pick(*track.times, grid, stream.request.policy);
-  if (!is_video(series.form.coding)) {
-    std::vector<FrameSource> frames;
-    frames.reserve(chosen.size());
-    for (const int64_t sample : chosen) frames.push_back(track.frames[sample]);
+  const auto reader_of = [&](std::vector<FrameSource> frames) {
     // The frames point to the decoders.
-    auto read = [log = recording.recording, decoders = series.decoders, frames = std::move(frames)](int64_t frame) {
+    return [log = recording.recording, decoders = series.decoders, frames = std::move(frames)](int64_t frame) {
       return read_frame(log, frames[frame]);
     };
-    return Clip::of_stills(series.form.coding, series.form.shape, grid.steps, std::move(read));
+  };
+  std::vector<FrameSource> frames;
+  if (!is_video(series.form.coding)) {
+    frames.reserve(chosen.size());
+    for (const int64_t sample : chosen) frames.push_back(track.frames[sample]);
+    return Clip::of_stills(series.form.coding, series.form.shape, grid.steps, reader_of(std::move(frames)));
   }
+  require_short_losses(grid, track, chosen, series.topic);
   int64_t first = chosen.front();
-  while (first > 0 && !track.frames[first].is_key) --first;
-  std::vector<Bytes> packets;
-  for (int64_t i = first; i <= chosen.back(); ++i) {
-    // A copy, since the packet would keep its whole chunk in memory.
-    packets.push_back(bytes_of(std::string(view_of(read_frame(recording.recording, track.frames[i])))));
-  }
+  while (first > 0 && !track.frames[first].packet.is_key) --first;
+  frames.assign(track.frames.begin() + first, track.frames.begin() + chosen.back() + 1);
+  std::vector<BarePacket> packets(frames.size());
+  std::ranges::transform(frames, packets.begin(), &FrameSource::packet);
   for (int64_t& frame : chosen) frame -= first;
-  return Clip::of_video(annex_b_video(series.form.coding, packets), series.form.shape, std::move(chosen));
+  return Clip::of_video(bare_video(series.form.coding, packets, reader_of(std::move(frames))), series.form.shape,
+                        std::move(chosen));
 }
 
 }  // namespace robospool::logs

@@ -14,7 +14,8 @@ ArrayPtr sample_times_at(const streams::Grid& grid, const Track& track);
 /// Steps before the first text have that text.
 ArrayPtr texts_at(const streams::Grid& grid, const Track& track, streams::Policy policy);
 
-/// Stills are read from the log when they are asked for. Of video, the packets that these steps need are read now.
+/// Stills and packets are read from the log when they are asked for. Throws Corrupt where a lost packet leaves steps
+/// without a recent picture.
 Clip frames_at(const streams::Grid& grid, const ChosenStream& stream, const RecordingIndex& recording);
 
 }  // namespace robospool::logs

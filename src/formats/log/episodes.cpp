@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
+
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 #include "formats/log/meaning.h"
@@ -49,11 +52,23 @@ std::vector<Interval> marked_intervals(const Series& series, const std::vector<d
   return intervals;
 }
 
-/// The gaps are those of the first camera, else of the first sensor.
-std::vector<Interval> intervals_between_gaps(std::span<const streams::Stream> timelines, double seconds) {
+/// The gaps are those of the first camera, else of the first sensor, and of any camera that has lost packets.
+std::vector<Interval> intervals_between_gaps(const RecordingIndex& recording, const Choice& choice,
+                                             std::span<const streams::Stream> timelines, double seconds) {
   const auto first_kind = std::ranges::min(timelines, {}, &streams::Stream::kind).kind;
-  const streams::Times leader = std::ranges::find(timelines, first_kind, &streams::Stream::kind)->times;
-  return streams::split_at_gaps(leader, seconds);
+  std::vector<streams::Times> watched = {std::ranges::find(timelines, first_kind, &streams::Stream::kind)->times};
+  for (const ChosenStream& stream : choice.streams) {
+    const Track& track = *tracks_of(stream, recording).front();
+    if (!track.spoilt_times.empty()) watched.emplace_back(*track.times);
+  }
+  std::set<int64_t> ends;
+  for (const streams::Times times : watched) {
+    for (const Interval& stretch : streams::split_at_gaps(times, seconds)) ends.insert(stretch.end);
+  }
+  std::vector<Interval> intervals;
+  for (const int64_t end : ends)
+    intervals.push_back({intervals.empty() ? Interval().start : intervals.back().end, end});
+  return intervals;
 }
 
 void check_messages(const RecordingIndex& recording, const Choice& choice, const Settings& settings, Place place,
@@ -115,12 +130,38 @@ void report_slow_cameras(std::span<const streams::Stream> timelines, double fps,
   }
 }
 
-Error without_overlap(std::span<const streams::Stream> timelines) {
-  const auto last = std::ranges::max(timelines, {}, [](const streams::Stream& one) { return one.times.front(); });
-  return Error(ErrorKind::Missing, "there is no step at which every stream has a value; the last to start is '{}'",
-               last.name)
-      .classify("topic-missing")
-      .advise(fmt::format("Leave topics out with {}, or move this recording away.", kSkipTopics));
+/// The topics without which the others, the busiest first, have most of their steps together.
+std::set<std::string> topics_apart(const RecordingIndex& recording, const Choice& choice, double fps) {
+  std::vector<const ChosenStream*> order;
+  order.reserve(choice.streams.size());
+  for (const ChosenStream& stream : choice.streams) order.push_back(&stream);
+  std::ranges::stable_sort(order, std::greater(), [&](const ChosenStream* one) {
+    return std::pair(one->is_main, tracks_of(*one, recording).front()->times->size());
+  });
+  std::set<std::string> apart;
+  std::vector<streams::Stream> kept;
+  int64_t most = 0;
+  for (const ChosenStream* stream : order) {
+    const size_t before = kept.size();
+    std::ranges::copy(timelines_of(*stream, recording), std::back_inserter(kept));
+    const int64_t steps = streams::lay_grid(kept, fps).steps;
+    most = std::max(most, steps);
+    if (2 * steps > most) continue;
+    kept.resize(before);
+    apart.insert(stream->request.topic);
+  }
+  return apart;
+}
+
+Error without_overlap(const RecordingIndex& recording, const Choice& choice, double fps) {
+  const std::string apart = fmt::to_string(fmt::join(topics_apart(recording, choice, fps), ","));
+  Error error(
+      ErrorKind::Missing, "there is no step at which every stream has a value: {}",
+      apart.empty() ? "the recipe's `marker` or `gap` cuts where they have none" : "some start only as others end");
+  error.classify("topic-missing");
+  if (apart.empty()) return error;
+  return error.advise(fmt::format("Move this recording away, or leave out the topics that do not span it: {} {}",
+                                  kSkipTopics, shell_quoted(apart)));
 }
 
 }  // namespace
@@ -143,7 +184,7 @@ double choose_rate(std::span<const RecordingIndex> recordings, const Choice& cho
   }
   if (rates.empty() && fault) throw Error(*fault);
   if (rates.empty()) {
-    throw Error(ErrorKind::Unsupported, "no topic has enough messages to tell a rate")
+    throw Error(ErrorKind::Unsupported, "no camera, joint or command has two messages to tell a rate by")
         .at({.file = recordings.front().recording.path.str()})
         .advise("Give one with --fps, or as `fps` in a recipe.");
   }
@@ -161,7 +202,7 @@ void add_episodes(const RecordingIndex& recording, size_t place, const std::vect
   }
   check_messages(recording, choice, settings, {.file = file}, findings);
   std::vector<Interval> intervals(1);
-  if (settings.gap_seconds) intervals = intervals_between_gaps(all, *settings.gap_seconds);
+  if (settings.gap_seconds) intervals = intervals_between_gaps(recording, choice, all, *settings.gap_seconds);
   if (!settings.marker_topic.empty()) {
     intervals = marked_intervals(require_series(recording, settings.marker_topic, ""), markers);
     if (intervals.empty()) {
@@ -189,7 +230,7 @@ void add_episodes(const RecordingIndex& recording, size_t place, const std::vect
     streams::report_alignment(all, grid, within, own, findings);
     episodes.push_back({place, grid});
   }
-  if (episodes.size() == before) throw without_overlap(all);
+  if (episodes.size() == before) throw without_overlap(recording, choice, fps);
   if (empty == 0) return;
   findings.warn("episode-empty", {.file = file},
                 "{} of its {} are left out, having no step with a value of every stream", empty,

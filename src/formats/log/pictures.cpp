@@ -247,7 +247,9 @@ PictureForm form_of_picture(const Value& message) {
   const bool has_start_code = data.starts_with("\0\0\1"sv) || data.starts_with("\0\0\0\1"sv);
   if (has_start_code && (mentions(format, "265") || mentions(format, "hevc"))) return {Coding::Hevc};
   if (has_start_code && mentions(format, "264")) return {Coding::H264};
-  if (has_start_code || mentions(format, "av1") || mentions(format, "vp9")) {
+  if (mentions(format, "av1")) return {Coding::Av1};
+  if (mentions(format, "vp9")) return {Coding::Vp9};
+  if (has_start_code || mentions(format, "vp8")) {
     throw Error(ErrorKind::Unsupported, "video of the format '{}' is not read", shortened(format, 40));
   }
   const StillHeader header = read_still_header(data);

@@ -10,6 +10,7 @@
 #include "formats/log/messages/decoder.h"
 #include "formats/log/numbers.h"
 #include "formats/log/pictures.h"
+#include "media/bare_video.h"
 #include "media/lost_packets.h"
 
 /// What one scan of a recording finds: its topics, and the timed values in them.
@@ -20,8 +21,8 @@ struct FrameSource {
   Locator locator;
   /// It belongs to Series::decoders.
   const Decoder* decoder = nullptr;
-  /// Whether a video can start here.
-  bool is_key = false;
+  /// Of video.
+  BarePacket packet{};
 };
 
 /// Samples that come together, in time order: one joint, one edge of TF, or all that another topic says.

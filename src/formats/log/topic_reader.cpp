@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/limits.h"
 #include "base/text.h"
-#include "media/annex_b.h"
 #include "media/pixels.h"
 
 namespace robospool::logs {
@@ -157,13 +157,15 @@ void TopicReader::add_picture(const Value& message, int64_t time, const Locator&
       throw Error(ErrorKind::Corrupt, "{}", error.cause());
     }
     const std::string_view data = message.field("data").bytes();
-    const bool is_key = is_video(form.coding) && starts_annex_b_video(form.coding, data);
+    const BarePacket packet{
+        static_cast<int32_t>(limits::check(std::ssize(data), limits::kRecordBytes, "a picture's size")),
+        is_video(form.coding) && starts_bare_video(form.coding, data)};
     if (is_video(form.coding)) {
       // What comes before the first key frame cannot be decoded.
-      if (series.tracks.empty() && !is_key) return;
+      if (series.tracks.empty() && !packet.is_key) return;
       form.shape = series.form.shape;
       if (series.tracks.empty()) {
-        const auto video = annex_b_video(form.coding, std::array{bytes_of(std::string(data))});
+        const auto video = bare_video(form.coding, {&packet, 1}, [&](int64_t) { return bytes_of(std::string(data)); });
         form.shape = {video->height(), video->width()};
       }
     }
@@ -175,7 +177,7 @@ void TopicReader::add_picture(const Value& message, int64_t time, const Locator&
     if (std::ranges::count(series.decoders, decoder) == 0) series.decoders.push_back(decoder);
     Track& track = track_for(series, "", 0, 0);
     track.times->push_back(time);
-    track.frames.push_back({locator, decoder.get(), is_key});
+    track.frames.push_back({locator, decoder.get(), packet});
     if (is_video(form.coding)) track.frame_numbers.push_back(frame_numbers_.read(form.coding, data));
   });
 }

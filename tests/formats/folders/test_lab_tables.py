@@ -68,6 +68,17 @@ def test_times_since_1970_need_no_header(takes):
     np.testing.assert_array_equal(episode["time"], EPOCH + TIMES)
 
 
+@pytest.mark.parametrize("first", [TIMES + np.random.default_rng(0).uniform(0, 0.02, 10), np.arange(10)])
+def test_a_first_column_from_zero_is_never_guessed(tmp_path, takes, first):
+    np.savetxt(takes[0] / "action.csv", np.c_[first, VALUES])
+    *_, time, values = run("inspect", takes[0], status=2).stderr.splitlines()
+    episode = robospool.open(takes[0], recipe=recipe(tmp_path, time))[0]
+    np.testing.assert_array_equal(episode["action"], VALUES)
+    np.testing.assert_array_equal(episode["time"], first)
+    episode = robospool.open(takes[0], recipe=recipe(tmp_path, values))[0]
+    np.testing.assert_array_equal(episode["action"], np.c_[first, VALUES])
+
+
 def test_of_two_clocks_the_cameras_is_used(takes):
     rows = np.arange(50)
     write_csv(takes[0] / "state.csv", t=rows / 50, timestamp=EPOCH + rows / 50, row=rows, x=-rows)
@@ -147,4 +158,10 @@ def test_the_writer_takes_times_in_seconds(tmp_path, time):
         with pytest.raises(robospool.UsageError, match="seconds"):
             writer.add_step({"action": VALUES[0], "timestamp": time})
         writer.add_episode({"action": VALUES, "timestamp": EPOCH + TIMES}, task="a")
+        with pytest.raises(robospool.UsageError, match="seconds"):
+            writer.add_episode({"action": VALUES, "timestamp": [*TIMES[:-1], time]}, task="a")
+        writer.add_step({"action": VALUES[0], "timestamp": EPOCH}, task="a")
+        with pytest.raises(robospool.UsageError, match="seconds"):
+            writer.add_step({"action": VALUES[1], "timestamp": time}, task="a")
+        writer.save_episode()
     np.testing.assert_array_equal(robospool.open(tmp_path / "out")[0]["source.timestamp"], EPOCH + TIMES)

@@ -39,11 +39,7 @@ Json to_json(const Value& value) {
 
 void read_again(const Recording& recording, const std::vector<Locator>& locators,
                 const std::vector<std::string>& payloads) {
-  const auto is_same = [&](int64_t i) {
-    const int64_t third = std::ssize(payloads[i]) / 3;
-    if (i % 2 == 0) return view_of(recording.read(locators[i])) == payloads[i];
-    return view_of(recording.read(locators[i], third, third)) == payloads[i].substr(third, third);
-  };
+  const auto is_same = [&](int64_t i) { return view_of(recording.read(locators[i])) == payloads[i]; };
   if (locators.empty()) return;
   if (!is_same(0)) throw std::logic_error("the first locator gives other bytes");
   const pid_t child = fork();

@@ -1,7 +1,6 @@
 """Topics become features, and their messages steps."""
 
 import shlex
-import subprocess
 
 import numpy as np
 import pytest
@@ -12,7 +11,19 @@ from support.command import check, convert, inspect, repair, run
 
 pytest.importorskip("rosbags")
 
-from support.robot_recordings import JOINTS, START, Log, coded, numbers_in, teleoperation, ticks
+from support.robot_recordings import (
+    JOINTS,
+    START,
+    Log,
+    coded,
+    findings,
+    frames,
+    numbers_in,
+    recipe,
+    teleoperation,
+    ticks,
+    with_clock,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::robospool.DataWarning")
 TOP, WRIST, STATE = "observation.images.top", "observation.images.wrist", "observation.state"
@@ -24,29 +35,6 @@ def takes(tmp_path_factory):
     for take, name in enumerate(["take_1", "take_2", "take_10"]):
         teleoperation(folder / name, take)
     return folder
-
-
-def recipe(folder, source="", *streams, top=""):
-    path = folder / "recipe.toml"
-    tables = "".join("[[source.stream]]\n" + "".join(f"{k} = {v!r}\n" for k, v in one.items()) for one in streams)
-    path.write_text(f"{top}\n[source]\n{source}\n{tables}")
-    return path
-
-
-def frames(episode, camera):
-    return [numbers_in(picture) for picture in episode[camera][:]]
-
-
-def findings(path, code, *options):
-    return [finding for finding in check(path, *options) if finding["code"] == code]
-
-
-def with_clock(seconds=2, start=0.0, log=None):
-    """A log whose state is the time."""
-    log = log or Log()
-    for time in ticks(100, seconds, start):
-        log.joints("/joint_states", time, {"clock": time})
-    return log
 
 
 def assert_take(episode, take):
@@ -89,6 +77,21 @@ def test_numbers_that_memory_cannot_hold_are_read_again(takes):
     dataset = robospool.open(takes, memory=1000, threads=1)
     for take in (2, 0, 1):
         assert_take(dataset[take], take)
+
+
+def test_numbers_that_spill_to_the_disk_keep_their_joints_and_their_order(tmp_path):
+    log, times, joints = Log(), ticks(100, 27), np.arange(400)
+    # Every other message arrives after the next one.
+    for index, time in enumerate(times):
+        positions = {f"joint_{joint}": joint + 1000 * index for joint in joints}
+        log.joints("/joint_states", time + index % 2 * 0.015, positions, stamp=time)
+    source = log.write(tmp_path / "bag")
+    arrived = np.argsort(times + np.arange(2700) % 2 * 0.015)
+    episode = robospool.open(source, recipe=recipe(tmp_path, "clock = 'header'"))[0]
+    np.testing.assert_array_equal(episode[STATE], joints + 1000 * np.arange(2700)[:, None])
+    stream = {"name": "all", "topic": "/joint_states", "field": "velocity", "align": "all", "elements": ["joint_7"]}
+    listed = np.concatenate(robospool.open(source, recipe=recipe(tmp_path, "", stream))[0]["all"])[:, 0]
+    assert len(listed) > 2690 and listed.tolist() == (-7 - 1000 * arrived[: len(listed)]).tolist()
 
 
 def test_the_other_jobs(takes):
@@ -421,6 +424,21 @@ def test_raw_pictures_with_padded_rows(tmp_path):
     assert "'8UC3'" in findings(source, "topic-left-out")[0]["message"]
 
 
+def test_foxgloves_raw_images(tmp_path):
+    log, pictures = Log(), np.random.default_rng(0).integers(0, 256, (3, 6, 8, 3), np.uint8)
+    for time, picture in zip(ticks(10, 0.3), pictures, strict=True):
+        fields = log.header(time).stamp, "", 8, 6, "bgr8", 24, picture[..., ::-1].ravel()
+        log.add("/top", time, log.make("foxglove_msgs/RawImage", *fields))
+    np.testing.assert_array_equal(robospool.open(log.write(tmp_path / "bag"))[0][TOP], pictures)
+
+
+@pytest.mark.parametrize("container", ["mcap", "sqlite"])
+def test_the_task_in_a_bags_metadata(container, tmp_path):
+    for name, key in [("a", "task"), ("b", "lerobot.operator_prompt")]:
+        with_clock(log=Log(container)).write(tmp_path / name, **{key: f"fold {name}", "operator": "Kim"})
+    assert [episode.task for episode in robospool.open(tmp_path)] == ["fold a", "fold b"]
+
+
 def test_compressed_depth_stays_exact(tmp_path):
     log, codes = Log(), np.uint16([[0, 0, 5, 4], [1000, 0, 0, 0]])
     header = np.float32([0, 1010, -9.1]).tobytes()
@@ -436,88 +454,6 @@ def test_compressed_depth_stays_exact(tmp_path):
     np.testing.assert_allclose(
         episode["observation.images.m"][1][..., 0], np.where(codes, 1010 / (codes + 9.1), np.nan), 1e-6
     )
-
-
-def video_log(path, codec, *options, first=0, lost=(), times=None):
-    times = ticks(10, 3, 0.001) if times is None else times
-    pictures = np.stack([coded_pictures.picture(0, 0, frame) for frame in range(len(times))])
-    muxer = {"h264": "h264", "h265": "hevc"}[codec]
-    command = f"ffmpeg -v error -f rawvideo -pix_fmt rgb24 -s 128x64 -i - -c:v libx{codec[1:]} -pix_fmt yuv420p -g 10"
-    command += f" -x{codec[1:]}-params aud=1:repeat-headers=1:scenecut=0:{':'.join(options)} -f {muxer} -"
-    stream = subprocess.run(command.split(), input=pictures.tobytes(), capture_output=True, check=True).stdout
-    delimiter = b"\0\0\0\1" + {"h264": b"\x09", "h265": b"\x46"}[codec]
-    log = with_clock(times[-1] + 0.099)
-    for frame, (time, packet) in enumerate(zip(times, stream.split(delimiter)[1:], strict=True)):
-        if frame < first or frame in lost:
-            continue
-        log.add(
-            "/top",
-            time,
-            log.make("foxglove_msgs/CompressedVideo", "", np.frombuffer(delimiter + packet, np.uint8), codec),
-        )
-    return log.write(path)
-
-
-@pytest.mark.parametrize("codec", ["h264", "h265"])
-def test_video_starts_at_its_first_key_frame(codec, tmp_path):
-    source = video_log(tmp_path / "bag", codec, "bframes=0", first=4)
-    written = convert(source, tmp_path / "out", "--to", "lerobot", "--task", "look")
-    for episode in robospool.open(source)[0], robospool.open(written)[0]:
-        assert frames(episode, TOP) == [(0, 0, frame) for frame in range(10, 30)]
-        np.testing.assert_allclose(episode[STATE][:, 0], ticks(10, 2, 1.05))
-    assert numbers_in(robospool.open(source)[0][TOP][17]) == (0, 0, 27)
-
-
-@pytest.mark.parametrize(
-    ("codec", "options", "lost", "resumes"),
-    [
-        ("h264", "ref=3", [13], 20),
-        ("h264", "ref=1", [10], 20),
-        ("h264", "cqm=jvt:slices=2", [11, 12], 20),
-        ("h264", "ref=3", range(14, 24), 30),
-        ("h265", "open-gop=1", [13], 20),
-        ("h265", "open-gop=1", [10], 20),
-        ("h265", "open-gop=0", [11, 12], 20),
-        ("h265", "open-gop=0", range(14, 24), 30),
-    ],
-)
-def test_frames_after_a_lost_packet_are_not_used(codec, options, lost, resumes, tmp_path):
-    source = video_log(tmp_path / "bag", codec, "bframes=0", options, lost=lost, times=ticks(10, 6, 0.001, 0.01))
-    (finding,) = findings(source, "video-packet-lost")
-    assert (finding["severity"], finding["episodes"]) == ("error", [0])
-    assert f"spoils {resumes - lost[-1] - 1} frames" in finding["message"]
-    expected = [(0, 0, lost[0] - 1 if lost[0] <= frame < resumes else frame) for frame in range(60)]
-    assert frames(robospool.open(source)[0], TOP) == expected
-    done = run("convert", source, "-o", tmp_path / "out", "--to", "lerobot", "--task", "look")
-    assert "lacks a packet" in done.stderr
-    assert frames(robospool.open(tmp_path / "out")[0], TOP) == expected
-
-
-def test_a_loss_as_long_as_the_frame_counter_ends_a_video_without_key_frames(tmp_path):
-    source = video_log(tmp_path / "bag", "h264", "bframes=0:keyint=99", lost=range(20, 36), times=ticks(10, 5, 0.001))
-    assert findings(source, "video-packet-lost")
-    assert frames(robospool.open(source)[0], TOP) == [(0, 0, frame) for frame in range(20)]
-
-
-@pytest.mark.parametrize("codec", ["h264", "h265"])
-def test_late_packets_and_harmless_losses_spoil_nothing(codec, tmp_path):
-    times = ticks(10, 25, 0.001, 0.02)
-    times[23:33] = times[33] - np.arange(10, 0, -1) * 0.001  # They come late, in a burst.
-    times[45:] += 0.4  # The camera stalls.
-    source = video_log(tmp_path / "bag", codec, "bframes=0", lost=[9, 58, 59], times=times)
-    assert findings(source, "video-packet-lost", "--deep") == []
-
-
-def test_repair_does_not_claim_what_it_cannot_mend(tmp_path):
-    for name, lost in [("a", [13]), ("b", [])]:
-        video_log(tmp_path / "bags" / name, "h264", "bframes=0", lost=lost)
-    options = ["--to", "hf"]
-    report = repair(tmp_path / "bags", tmp_path / "all", *options)
-    assert report["mended"] == []
-    assert {one["code"] for one in report["unmended"]} == {"video-packet-lost", "stream-stale", "topic-guessed"}
-    assert "Mended" not in run("repair", tmp_path / "bags", "-o", tmp_path / "told", *options).stdout
-    fewer = robospool.repair(tmp_path / "bags", tmp_path / "fewer", to="hf", drop_episodes=[0])
-    assert [one.code for one in fewer.unmended] == ["topic-guessed"]
 
 
 def test_the_action_has_its_joints_in_the_order_of_the_state(tmp_path):
@@ -565,11 +501,6 @@ def test_the_command_that_check_suggests_runs(tmp_path):
     (finding,) = findings(tmp_path / "bags", "message-undecodable")
     run(*shlex.split(finding["repair"])[1:])
     assert len(robospool.open(tmp_path / "bags-repaired")) == 2
-
-
-def test_video_with_b_frames_is_left_out(tmp_path):
-    source = video_log(tmp_path / "bag", "h264", "bframes=2", "b-adapt=0")
-    assert "B-frames" in findings(source, "topic-left-out")[0]["message"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "arrays/tree.h"
 #include "formats/log/containers/bag_metadata.h"
 #include "formats/log/containers/recording.h"
 
@@ -9,22 +10,7 @@ namespace {
 
 constexpr int kRecordingDepth = 3;
 
-/// Sorts as text in which each run of digits counts as a number.
-std::string natural_key(std::string_view text) {
-  constexpr size_t kWidth = 20;
-  std::string key;
-  while (!text.empty()) {
-    const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-    if (digits > 0) key.append(kWidth - std::min(digits, kWidth), '0');
-    key += text.substr(0, std::max<size_t>(digits, 1));
-    text.remove_prefix(std::max<size_t>(digits, 1));
-  }
-  return key;
-}
-
-bool is_naturally_before(const Path& left, const Path& right) {
-  return std::pair(natural_key(left.str()), left.str()) < std::pair(natural_key(right.str()), right.str());
-}
+bool is_naturally_before(const Path& left, const Path& right) { return arrays::counts_before(left.str(), right.str()); }
 
 std::string without_zstd(std::string name) {
   if (name.ends_with(".zstd")) name.resize(name.size() - 5);

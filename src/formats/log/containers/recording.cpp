@@ -40,20 +40,14 @@ void require_within(int64_t size, int64_t from, int64_t length) {
   if (from < 0 || length < 0 || from > size || length > size - from) throw Damage{"a message is not where it was"};
 }
 
-Bytes part_of(const Bytes& bytes, int64_t from, int64_t length) {
-  require_within(bytes->size(), from, length);
-  return arrow::SliceBuffer(bytes, from, length);
-}
-
-Bytes read_stored(const Path& file, const Locator& locator, int64_t from, int64_t length) {
-  require_within(locator.size, from, length);
+Bytes read_stored(const Path& file, const Locator& locator) {
   const Container container = container_of(file);
-  if (container == Container::Sqlite) return part_of(read_sqlite_row(file, locator.chunk), from, length);
+  if (container == Container::Sqlite) return read_sqlite_row(file, locator.chunk);
   if (locator.chunk < 0) {
     const SourcePtr source = open_source(file);
     require_within(source->size(), locator.offset, locator.size);
-    Bytes bytes = allocate_bytes(length);
-    source->read_into(locator.offset + from, length, bytes->mutable_data());
+    Bytes bytes = allocate_bytes(locator.size);
+    source->read_into(locator.offset, locator.size, bytes->mutable_data());
     return bytes;
   }
   static auto& kept = *new LruCache<std::pair<std::string, int64_t>, std::string>(
@@ -65,7 +59,7 @@ Bytes read_stored(const Path& file, const Locator& locator, int64_t from, int64_
   });
   require_within(std::ssize(*records), locator.offset, locator.size);
   // A copy, so that one picture does not keep its whole chunk in memory.
-  return bytes_of(records->substr(locator.offset + from, length));
+  return bytes_of(records->substr(locator.offset, locator.size));
 }
 
 const Path& file_of(const Recording& recording, const Locator& locator) {
@@ -117,15 +111,8 @@ Contents Recording::scan(const Visitor& visit) const {
 Bytes Recording::read(const Locator& locator) const {
   const Path& file = file_of(*this, locator);
   return in_log(file, [&] {
-    const Bytes stored = read_stored(file, locator, 0, locator.size);
+    const Bytes stored = read_stored(file, locator);
     return locator.is_packed != 0 ? bytes_of(inflate_whole("zstd", view_of(stored))) : stored;
-  });
-}
-
-Bytes Recording::read(const Locator& locator, int64_t from, int64_t length) const {
-  const Path& file = file_of(*this, locator);
-  return in_log(file, [&] {
-    return locator.is_packed != 0 ? part_of(read(locator), from, length) : read_stored(file, locator, from, length);
   });
 }
 

@@ -64,8 +64,6 @@ struct Recording {
 
   /// A payload again. The chunks that were inflated last are kept.
   Bytes read(const Locator& locator) const;
-  /// `length` bytes of it, from `from` on.
-  Bytes read(const Locator& locator, int64_t from, int64_t length) const;
 };
 
 /// Whether the name is that of an MCAP file, a ROS 2 SQLite file (either may end in .zstd) or a ROS 1 bag.

@@ -9,6 +9,9 @@
 
 namespace robospool::logs {
 
+/// How the cause of an error starts when a definition is lacking that a MessageLibrary can give.
+inline constexpr std::string_view kLogHoldsNo = "the log holds no";
+
 /// ROS 2 definitions for logs that only name their types: the common ones, and those in a folder.
 class MessageLibrary {
  public:

@@ -58,7 +58,7 @@ class DescriptorSet {
   TypePtr message(const std::string& name) {
     return types_.get(name, [&] {
       const auto found = messages_.find(name);
-      if (found == messages_.end()) throw Error(ErrorKind::Unsupported, "the log holds no definition of {}", name);
+      if (found == messages_.end()) throw Error(ErrorKind::Unsupported, "the log's descriptors do not define {}", name);
       std::vector<Field> fields;
       for (const WireField& part : wire_fields(found->second)) {
         if (part.number == 2) fields.push_back(field(name, wire_fields(part.bytes)));

@@ -48,7 +48,7 @@ class RosCompiler {
   }
 
   Error undefined(const std::string& name) const {
-    return {ErrorKind::Unsupported, "the log holds no {}definition of {}", has_other_definition_ ? ".msg " : "",
+    return {ErrorKind::Unsupported, "{} {}definition of {}", kLogHoldsNo, has_other_definition_ ? ".msg " : "",
             name.empty() ? "its type" : name};
   }
 
