@@ -1,7 +1,9 @@
 // Random access to a video's frames. A read goes on from the last one if that is nearer than the key frame before the
-// target, and else flushes the codec and starts from that key frame. Damage is an error, never a concealed picture.
+// target, and else starts afresh from that key frame. Damage is an error, never a concealed picture.
 
 #include "media/video_decoder.h"
+
+#include <utility>
 
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -54,9 +56,10 @@ const AVFrame& VideoDecoder::decode(const std::shared_ptr<const Video>& video, i
   if (holds(*video, frame)) return *picture_;
   try {
     const bool continues = leads_to(*video, frame);
+    const bool was_idle = is_idle();
     shown_ = kNone;
     const int64_t target = video->packet_of(frame);
-    if (!continues) restart(video, key_packet_for(*video, target));
+    if (!continues) restart(video, key_packet_for(*video, target), was_idle);
     reach(video, target);
   } catch (Error& error) {
     error.at({.file = video->file_name()});
@@ -82,13 +85,26 @@ void VideoDecoder::open(const Video& video) {
   }
 }
 
-void VideoDecoder::restart(const std::shared_ptr<const Video>& video, int64_t key) {
-  if (video_ && video_->parameters().matches(video->parameters())) {
-    avcodec_flush_buffers(codec_.get());
-    // From FFmpeg 7.1 on, flushing leaves HEVC's finished pictures waiting, and they would pass for this run's.
-    while (avcodec_receive_frame(codec_.get(), picture_.get()) == 0) av_frame_unref(picture_.get());
-  } else {
+/// Whether an H.264 codec has given out all that it was fed, and would take more. An IDR picture then needs no flush
+/// before it, which would make the codec build its tables anew.
+bool VideoDecoder::is_idle() const {
+  return shown_ != kNone && video_->coding() == Coding::H264 && codec_->has_b_frames == 0 && !is_recovering_ &&
+         next_ == picture_->pts + 1;
+}
+
+void VideoDecoder::flush() {
+  avcodec_flush_buffers(codec_.get());
+  // From FFmpeg 7.1 on, flushing leaves HEVC's finished pictures waiting, and they would pass for this run's.
+  while (avcodec_receive_frame(codec_.get(), picture_.get()) == 0) av_frame_unref(picture_.get());
+}
+
+void VideoDecoder::restart(const std::shared_ptr<const Video>& video, int64_t key, bool was_idle) {
+  const bool keeps_codec = video_ && video_->parameters().matches(video->parameters());
+  owes_flush_ = keeps_codec && was_idle;
+  if (!keeps_codec) {
     open(*video);
+  } else if (!was_idle) {
+    flush();
   }
   video_ = video;
   start_ = next_ = key;
@@ -153,6 +169,7 @@ void VideoDecoder::feed(int64_t target) {
       return;
     }
     is_recovering_ = kind != KeyKind::Closed;
+    if (std::exchange(owes_flush_, false) && is_recovering_) flush();
   }
   codec_->err_recognition = is_recovering_ ? 0 : AV_EF_EXPLODE;
   // HEVC's "non-reference" pictures may still serve a higher temporal layer.

@@ -26,7 +26,9 @@ class VideoDecoder {
   bool holds(const Video& video, int64_t frame) const;
   bool leads_to(const Video& video, int64_t frame) const;
   void open(const Video& video);
-  void restart(const std::shared_ptr<const Video>& video, int64_t key);
+  bool is_idle() const;
+  void flush();
+  void restart(const std::shared_ptr<const Video>& video, int64_t key, bool was_idle = false);
   void reach(const std::shared_ptr<const Video>& video, int64_t target);
   void advance_to(int64_t target);
   void feed(int64_t target);
@@ -40,6 +42,7 @@ class VideoDecoder {
   int64_t next_ = kNone;   // The packet to feed next; none once the codec is drained.
   int64_t shown_ = kNone;  // The frame in picture_; none after a failure.
   bool more_follow_ = false;
+  bool owes_flush_ = false;  // Whether the run's first packet decides if the codec is flushed.
   // The run began at an H.264 recovery point (an open GOP). The codec is then told to forget pictures
   // that it never saw, which strict checking would call damage, and it may drop sound ones if drained.
   bool is_recovering_ = false;
