@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "loader/sample_draws.h"
+#include "loader/streaming_copy.h"
 #include "media/pixels.h"
 
 namespace robospool {
@@ -16,16 +17,33 @@ uint8_t* room_for(std::vector<uint8_t>& memory, const PictureShape& shape) {
   return memory.data();
 }
 
+/// Bare pixels that need no change go from where they are stored into the slots. Returns false for any others.
+bool copy_bare_pixels(const Field& field, const Clip& clip, std::span<const PictureSlot> slots) {
+  const PictureShape& shape = field.picture;
+  if (clip.coding() != Coding::Raw || clip.is_edited() || clip.stored_shape() != shape) return false;
+  const Bytes stored = within_frame(clip, slots.front().frame, [&] { return clip.still(slots.front().frame); });
+  if (stored->size() != field.step_bytes) return false;  // FrameReader reports it.
+  for (const PictureSlot& slot : slots) {
+    if (is_planar(field)) {
+      split_channels(packed_canvas(stored->data(), shape), shape, planar_canvas(slot.pixels, shape));
+    } else {
+      streaming_copy(slot.pixels, stored->data(), stored->size());
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 void PictureWriter::write(const Field& field, const Field::Origin& origin, const Clip& clip,
                           std::span<const PictureSlot> slots, bool more_follow) {
   const bool jitters = origin.has_colours && field.treatment.augment.jitters();
   const bool is_direct = !field.treatment.crop && !field.treatment.augment.zooms() && !jitters;
+  if (is_direct && copy_bare_pixels(field, clip, slots)) return;
   uint8_t* const pixels = is_direct ? slots.front().pixels : room_for(decoded_, field.picture);
   decode(field, clip, slots.front().frame, pixels, is_direct && is_planar(field), more_follow);
   if (is_direct) {
-    for (const PictureSlot& slot : slots.subspan(1)) std::memcpy(slot.pixels, pixels, field.step_bytes);
+    for (const PictureSlot& slot : slots.subspan(1)) streaming_copy(slot.pixels, pixels, field.step_bytes);
   } else {
     for (const PictureSlot& slot : slots) place(field, jitters, pixels, slot);
   }

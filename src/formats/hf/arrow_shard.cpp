@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <map>
 #include <tuple>
+#include <unordered_map>
 
 #include <arrow/array/array_base.h>
 #include <arrow/io/interfaces.h>
@@ -16,6 +18,7 @@
 
 #include "base/arrow_status.h"
 #include "base/file.h"
+#include "base/fork_safe_mutex.h"
 #include "base/interrupt.h"
 #include "base/limits.h"
 #include "base/lru_cache.h"
@@ -88,6 +91,28 @@ class Residence {
  private:
   static inline std::atomic<int64_t> taken;
   int64_t bytes_;
+};
+
+/// Where a column's numbers begin in each batch, by the batch's offset. Only resident files' frames are noted, each of
+/// which is larger than kSmallBodyBytes, so this stays small.
+class FrameStarts {
+ public:
+  std::optional<int64_t> find(const NumberColumn& column, int64_t batch) {
+    const std::lock_guard lock(mutex_);
+    const auto starts = columns_.find(std::tie(column.path, column.dtype, column.shape));
+    if (starts == columns_.end()) return std::nullopt;
+    const auto found = starts->second.find(batch);
+    return found == starts->second.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void note(const NumberColumn& column, int64_t batch, int64_t start) {
+    const std::lock_guard lock(mutex_);
+    columns_[{column.path, column.dtype, column.shape}][batch] = start;
+  }
+
+ private:
+  ForkSafeMutex mutex_;
+  std::map<std::tuple<ColumnPath, DType, Shape>, std::unordered_map<int64_t, int64_t>, std::less<>> columns_;
 };
 
 /// A message's body as a file, from which Arrow reads the buffers of the columns that it was asked for.
@@ -170,9 +195,11 @@ class ArrowShard final : public Shard {
   }
 
   std::vector<Bytes> read_numbers(std::span<const NumberColumn> columns, int64_t first, int64_t count) const override {
+    const BatchPlace* batch = batch_with(first);
+    const bool is_one_frame = columns.size() == 1 && count == 1;
+    if (Bytes frame = is_one_frame ? known_frame(columns.front(), *batch, first) : nullptr) return {std::move(frame)};
     const auto file = opened();
     std::vector<Bytes> found(columns.size());
-    const BatchPlace* batch = batch_with(first);
     for (int64_t row = first; row < first + count; row = (++batch)->first_row) {
       const Message message = message_at(*file, *batch);
       const BatchHeader header(message);
@@ -189,7 +216,8 @@ class ArrowShard final : public Shard {
         // Of a run of steps only a few may be used, so it is mapped rather than read.
         const bool may_map = file_.path.is_local() && (count > 1 || residence_.is_granted());
         if (may_map && rows == count && count * row_bytes > kSmallBodyBytes) {
-          found[i] = arrow::SliceBuffer(mapped(*file), offset, count * row_bytes);
+          found[i] = arrow::SliceBuffer(mapped(), offset, count * row_bytes);
+          if (is_one_frame) frame_starts_.note(columns[i], batch->offset, *start);
           continue;
         }
         if (row == first) found[i] = allocate_bytes(count * row_bytes);
@@ -225,9 +253,23 @@ class ArrowShard final : public Shard {
     return files->get(serial_, [&] { return std::make_shared<const File>(file_.path); });
   }
 
-  Bytes mapped(const File& file) const {
+  Bytes mapped() const {
     static auto* const mappings = new LruCache<int64_t, Bytes>(kMappedFiles);
-    return *mappings->get(serial_, [&] { return std::make_shared<const Bytes>(file.map(0, file.size())); });
+    return *mappings->get(serial_, [&] {
+      const auto file = opened();
+      return std::make_shared<const Bytes>(file->map(0, file->size()));
+    });
+  }
+
+  /// A row of a batch from which one was mapped before, without reading the batch's header again. Otherwise null.
+  Bytes known_frame(const NumberColumn& column, const BatchPlace& batch, int64_t row) const {
+    const std::optional<int64_t> start = frame_starts_.find(column, batch.offset);
+    if (!start) return nullptr;
+    const int64_t row_bytes = value_count(column.shape) * byte_width(column.dtype);
+    const Bytes whole = mapped();
+    require_unchanged(whole);
+    if (whole->size() != file_.size) return nullptr;
+    return arrow::SliceBuffer(whole, *start + (row - batch.first_row) * row_bytes, row_bytes);
   }
 
   /// `place` is an entry of the index other than the last.
@@ -266,6 +308,7 @@ class ArrowShard final : public Shard {
 
   const PlainNumbers numbers_;
   const Residence residence_;
+  mutable FrameStarts frame_starts_;
   Bytes index_;
   std::span<const BatchPlace> batches_;
 };
