@@ -1,4 +1,4 @@
-"""One decoder that jumps between H.264 videos without B-frames, where it is seldom flushed, against reading in order."""
+"""One decoder that jumps between H.264 videos without B-frames, and so is seldom flushed."""
 
 import numpy as np
 import pytest
