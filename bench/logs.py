@@ -1,7 +1,7 @@
 """One long ROS 2 bag to LeRobot, against rosbags feeding lerobot's own writer.
 
 The bag has two 480x640 JPEG cameras at 30 Hz and seven joints at 500 Hz. The peer gets a shorter one, since its rate
-does not change with the length. The hour needs about 15 GB of disk; ROBOSPOOL_BENCH_HOUR=0 leaves it out.
+does not change with the length. The hour needs about 20 GB of disk; ROBOSPOOL_BENCH_HOUR=0 leaves it out.
 """
 
 import json

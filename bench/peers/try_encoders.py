@@ -64,10 +64,10 @@ class Clip:
         decoded = [frame for packet in [*packets, None] for frame in decoder.decode(packet)]
         ended = time.process_time()
         errors = (
-            (frame.to_ndarray(format="rgb24").astype(np.float32) - pixels).ravel()
+            (frame.to_ndarray(format="rgb24").astype(np.float32) - pixels)
             for frame, pixels in zip(decoded, self.pixels, strict=True)
         )
-        error = np.mean([one @ one / one.size for one in errors])
+        error = np.mean([np.square(one).mean() for one in errors])
         count = len(frames)
         return Trial(
             1000 * (encoded - started) / count,

@@ -11,11 +11,11 @@ namespace robospool {
 struct EncoderSettings {
   Coding coding = Coding::H264;
   double fps = 30;
-  /// Video quality. The default is 21 for H.264 and HEVC, 30 for AV1, 24 for VP9, and a quantiser of 3 for MPEG-4.
+  /// Video quality. The default is 21 for HEVC, 30 for AV1, 24 for VP9, and a quantiser: 24 for H.264, 3 for MPEG-4.
   std::optional<int> crf;
   /// Frames from one key frame to the next.
   int gop = 2;
-  /// The encoder's own name for its effort. The default is "veryfast", or 12 for AV1.
+  /// The encoder's own name for its effort. The default is "superfast" for H.264, "veryfast" for HEVC, 9 for AV1.
   std::string preset;
   int jpeg_quality = 95;
   /// FFmpeg's name for the video's pixel format. The default is yuv420p, or yuv444p where a side is odd.

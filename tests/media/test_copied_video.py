@@ -175,3 +175,15 @@ def test_depth_video_is_edited_and_appended_on_its_own_scale(tmp_path, reference
     old, new = (episode[depth] for episode in robospool.open(master))
     np.testing.assert_array_equal(robospool.open(flipped)[0][depth], old[:, ::-1])
     np.testing.assert_allclose(new, old[:, ::-1], rtol=0.003)
+
+
+def test_videos_of_other_settings_are_appended_and_merged_into_files_of_their_own(tmp_path):
+    """Their parameter sets differ, so in one file the later frames would decode wrongly."""
+    master = filmed(tmp_path / "master", episodes=1, format="lerobot", preset="veryfast", crf=21)
+    stills = filmed(tmp_path / "stills", episodes=1, format="rlds")
+    convert(stills, master, "--append")
+    merged = convert(master, tmp_path / "merged")
+    for dataset in (master, merged):
+        assert [streams_of(video)[0]["profile"] for video in videos_of(dataset)] == ["High", "Constrained Baseline"]
+        for found in all_pictures(dataset):
+            assert_close(found, pictures(0, 20))
