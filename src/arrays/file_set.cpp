@@ -21,8 +21,8 @@ constexpr int64_t kBytesPerEntry = 512;
 FileSet::FileSet(std::vector<Path> paths, Opener opener, const Resources& resources)
     : paths_(std::move(paths)),
       opener_(opener),
-      trees_(std::max<int64_t>(kOpenFiles, resources.threads)),
-      arrays_(std::max<int64_t>(kOpenArrays, 4L * resources.threads)),
+      trees_(&Budget::open_files(), std::max<int64_t>(kOpenFiles, resources.threads)),
+      arrays_(&Budget::open_files(), std::max<int64_t>(kOpenArrays, 4L * resources.threads)),
       bands_(
           std::min(resources.memory / 2, kMostBandBytes),
           [](const arrow::Buffer& band) { return band.size() + kBytesPerEntry; }, resources.threads) {}

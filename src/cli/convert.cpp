@@ -92,7 +92,7 @@ void add_finish(Program& program) {
   command.flag("--overwrite", options.overwrite, "Let a recording replace the dataset that is there");
   add_resource_options(command, options.resources);
   command.on_run([] {
-    options.resources.validate();
+    adopt_resources(options.resources);
     options.elsewhere = elsewhere;
     options.findings = printed_findings();
     const Status status =

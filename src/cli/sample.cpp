@@ -22,7 +22,7 @@ void add_sample(Program& program) {
   add_resource_options(command, resources);
   write.add_to(command);
   command.on_run([] {
-    resources.validate();
+    adopt_resources(resources);
     const WriteOptions writing = write.options({.findings = printed_findings(), .resources = resources});
     return report_writing(write.destination, [&] { return write_sample(sample, writing); });
   });

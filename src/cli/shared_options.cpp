@@ -1,5 +1,6 @@
 #include "cli/shared_options.h"
 
+#include "base/budget.h"
 #include "base/progress.h"
 
 namespace robospool::cli {
@@ -10,6 +11,12 @@ std::shared_ptr<Findings> printed_findings() {
 
 void add_resource_options(Command& command, Resources& resources) { command.options(options_of(resources)); }
 
+void adopt_resources(const Resources& resources) {
+  resources.validate();
+  static Budget::Entry grant;
+  grant = Budget::memory().grant(resources.memory);
+}
+
 void ReadArguments::add_to(Command& command) {
   command.section("Reading");
   command.options(options_of(values));
@@ -18,7 +25,7 @@ void ReadArguments::add_to(Command& command) {
 void ReadArguments::add_recipe_to(Command& command) { command.options(source_recipe_option(values)); }
 
 ReadOptions ReadArguments::options() const {
-  values.resources.validate();
+  adopt_resources(values.resources);
   ReadOptions reading = values;
   reading.findings = printed_findings();
   return reading;

@@ -14,6 +14,8 @@ namespace robospool::cli {
 std::shared_ptr<Findings> printed_findings();
 
 void add_resource_options(Command& command, Resources& resources);
+/// Validates them, and makes their memory the whole process's budget.
+void adopt_resources(const Resources& resources);
 
 struct ReadArguments {
   /// Adds the resource options too.

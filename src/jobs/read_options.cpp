@@ -12,7 +12,7 @@ OptionTable options_of(Resources& resources) {
   const Option::Traits same_result = {.shapes_result = false};
   return {{"--threads", "N", &resources.threads, "The most threads to use (default: every core allowed)", same_result},
           {"--memory", "SIZE", byte_size(resources.memory),
-           "The most data to hold in flight (default: a quarter of memory)", same_result}};
+           "The most memory to use for data and caches (default: a quarter of memory)", same_result}};
 }
 
 OptionTable options_of(ReadOptions& reading) {

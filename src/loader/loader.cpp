@@ -53,8 +53,8 @@ int64_t episode_memory(const Schedule& schedule, const BatchLayout& layout, int6
 }
 
 /// The order must not depend on the memory budget, so a shuffle buffer that exceeds it is refused, not shrunk. It
-/// counts twice, since the next buffer is read while one is in use.
-void require_room_for_streams(const Schedule& schedule, const BatchLayout& layout, int64_t streams, int64_t memory) {
+/// counts twice, since the next buffer is read while one is in use. Returns what the buffers take.
+int64_t require_room_for_streams(const Schedule& schedule, const BatchLayout& layout, int64_t streams, int64_t memory) {
   int64_t needed = 0;
   for (size_t source = 0; source < layout.sources().size(); ++source) {
     const Dataset& dataset = *layout.sources()[source].dataset;
@@ -64,7 +64,7 @@ void require_room_for_streams(const Schedule& schedule, const BatchLayout& layou
       bytes += dataset.extent(episode).bytes;
     needed += streams * std::min(bytes, most);
   }
-  if (needed <= memory) return;
+  if (needed <= memory) return needed;
   throw Error(ErrorKind::Usage, "the stream's buffers take {}, but memory is {}", format_bytes(needed),
               format_bytes(memory))
       .advise(streams == 1
@@ -105,11 +105,12 @@ Loader::Loader(std::vector<Source> sources, const LoaderOptions& options) : memo
   const bool streams = options.order.shuffle == Shuffle::Stream;
   BatchLayout layout(std::move(sources), options.batch, streams ? Access::Whole : Access::Sparse);
   schedule_ = std::make_unique<const Schedule>(layout, options.order, options.resources.threads);
-  if (streams) require_room_for_streams(*schedule_, layout, 1, memory_);
+  const int64_t for_streams = streams ? require_room_for_streams(*schedule_, layout, 1, memory_) : 0;
   prefetch_plan_ = pace_of(*schedule_, layout, options.resources);
   // The pool also takes back the batches that the consumer held, so it is larger than those made ahead.
   const int64_t batch_bytes = options.order.batch_size * layout.sample_bytes();
   const int64_t for_batches = (prefetch_plan_.batches_ahead + 2) * batch_bytes;
+  claim_ = Budget::memory().claim(for_batches + for_streams);
   const int64_t for_episodes = episode_memory(*schedule_, layout, memory_ / 2);
   gatherer_ = std::make_unique<const Gatherer>(std::move(layout), for_episodes, for_batches);
 }

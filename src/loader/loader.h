@@ -8,6 +8,7 @@
 
 #include <sys/types.h>
 
+#include "base/budget.h"
 #include "base/resources.h"
 #include "loader/prefetcher.h"
 
@@ -44,6 +45,9 @@ class Loader {
   int64_t ranks_of(const Json& order) const;
 
   int64_t memory_;
+  Budget::Entry grant_ = Budget::memory().grant(memory_);
+  /// For the batches and a stream's buffers.
+  Budget::Entry claim_;
   std::unique_ptr<const Schedule> schedule_;
   std::unique_ptr<const Gatherer> gatherer_;
   PrefetchPlan prefetch_plan_;

@@ -96,34 +96,50 @@ int64_t Prefetcher::next_round_batches() const {
 }
 
 /// Returns whether the epoch goes on.
-bool Prefetcher::draw_round(Round& round) {
+bool Prefetcher::draw_round(Round& round, std::vector<Sample>& samples) {
   const int64_t count = next_round_batches();
-  std::vector<Sample> samples;
-  std::vector<int64_t> sizes;
-  while (std::ssize(sizes) < count) {
+  while (std::ssize(round.draws) < count) {
     std::optional<Sampler::Draw> draw = sampler_.draw(samples);
-    if (!draw) break;
-    sizes.push_back(draw->size);
+    if (!draw) return false;
     round.draws.push_back(std::move(*draw));
   }
-  if (!sizes.empty()) round.builder = std::make_unique<BatchBuilder>(gatherer_, std::move(samples), sizes);
-  return std::ssize(sizes) == count;
+  return true;
 }
 
+/// Only the drawing must be in order. The next round is drawn while this one's tasks are laid out.
 void Prefetcher::plan(Lock& lock) {
   is_planning_ = true;
   lock.unlock();
-  auto round = std::make_unique<Round>();
+  auto drawn = std::make_unique<Round>();
+  Round& round = *drawn;
+  std::vector<Sample> samples;
   bool goes_on = false;
-  round->failure = failure_of([&] { goes_on = draw_round(*round); });
-  round->is_done = round->failure != nullptr;
+  round.failure = failure_of([&] { goes_on = draw_round(round, samples); });
+  round.is_done = round.failure != nullptr;
+  const bool has_tasks = !round.failure && !round.draws.empty();
   lock.lock();
   is_planning_ = false;
   is_planned_ = !goes_on;
-  batches_ahead_ += std::ssize(round->draws);
-  if (round->builder || round->failure) rounds_.push_back(std::move(round));
-  has_work_.notify_all();
+  batches_ahead_ += std::ssize(round.draws);
+  if (has_tasks || round.failure) rounds_.push_back(std::move(drawn));
   if (is_planned_) has_batch_.notify_one();
+  if (can_plan()) has_work_.notify_one();
+  if (has_tasks) lay_out_tasks(round, std::move(samples), lock);
+}
+
+void Prefetcher::lay_out_tasks(Round& round, std::vector<Sample> samples, Lock& lock) {
+  lock.unlock();
+  std::unique_ptr<BatchBuilder> builder;
+  const std::exception_ptr failure = failure_of([&] {
+    std::vector<int64_t> sizes(round.draws.size());
+    std::ranges::transform(round.draws, sizes.begin(), &Sampler::Draw::size);
+    builder = std::make_unique<BatchBuilder>(gatherer_, std::move(samples), sizes);
+  });
+  lock.lock();
+  round.builder = std::move(builder);
+  round.failure = failure;
+  round.is_done = failure != nullptr;
+  failure ? has_batch_.notify_one() : has_work_.notify_all();
 }
 
 void Prefetcher::run_task(Round& round, PictureWriter& writer, Lock& lock) {

@@ -64,7 +64,8 @@ class Prefetcher {
   Round* round_with_work() const;
   void plan(Lock& lock);
   int64_t next_round_batches() const;
-  bool draw_round(Round& round);
+  bool draw_round(Round& round, std::vector<Sample>& samples);
+  void lay_out_tasks(Round& round, std::vector<Sample> samples, Lock& lock);
   void run_task(Round& round, PictureWriter& writer, Lock& lock);
 
   const Gatherer& gatherer_;

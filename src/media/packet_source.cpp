@@ -14,7 +14,8 @@ namespace {
 /// Keyed by PacketSource rather than by path, so that a file replaced on disk is never read through the old handle.
 LruCache<int64_t, File>& open_files() {
   // Never destroyed: threads may outlive main().
-  static auto& files = *new LruCache<int64_t, File>(std::clamp(4 * Resources::available_threads(), 128, 512));
+  static auto& files =
+      *new LruCache<int64_t, File>(&Budget::open_files(), std::max(16 * Resources::available_threads(), 128));
   return files;
 }
 
@@ -43,7 +44,8 @@ void PacketSource::read_into(int64_t offset, int64_t length, void* out) const {
     std::memcpy(out, content_->data() + offset, length);
     return;
   }
-  const auto file = open_files().get(cache_key_, [&] { return std::make_shared<const File>(path_); });
+  thread_local LruCache<int64_t, File>::Hint hint;
+  const auto file = open_files().get(cache_key_, [&] { return std::make_shared<const File>(path_); }, hint);
   if (file->identity() != identity_) throw source_changed(path_);
   file->read_into(offset, length, out);
 }

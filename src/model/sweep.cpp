@@ -5,6 +5,7 @@
 
 #include "base/interrupt.h"
 #include "base/parallel.h"
+#include "base/parallel_runs.h"
 
 namespace robospool {
 namespace {
@@ -14,7 +15,11 @@ constexpr int64_t kRunsPerThread = 16;
 }  // namespace
 
 void sweep(const Dataset& dataset, int64_t count, int threads, const std::function<void(int64_t)>& work, double start) {
-  if (dataset.info().steps()) return parallel_for(count, threads, work);
+  if (dataset.info().steps()) {
+    // Behind a URL, only reading from front to back is fetched ahead.
+    const Path& root = dataset.info().root;
+    return (root.str().empty() || root.is_local() ? parallel_runs : parallel_for)(count, threads, work);
+  }
   const int64_t runs = std::min(count, threads * kRunsPerThread);
   // The turn that failed first. Those before it go on, so that the Error does not depend on timing.
   std::atomic<int64_t> failed = runs;

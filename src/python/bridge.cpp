@@ -183,6 +183,7 @@ Keywords keywords_of(const std::string& text, Keywords::Table table) {
   Keywords keywords;
   assign_all((keywords.*table)(), parse_json(text));
   keywords.reading.resources.validate();
+  keywords.grant = Budget::memory().grant(keywords.reading.resources.memory);
   keywords.writing.resources = keywords.reading.resources;
   keywords.writing.findings = keywords.reading.findings = warned_findings();
   return keywords;

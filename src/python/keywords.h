@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/budget.h"
 #include "jobs/check.h"
 #include "jobs/diff.h"
 #include "jobs/read_options.h"
@@ -39,6 +40,8 @@ struct Keywords {
   StatsOptions stats;
   ExportOptions exported;
   LoaderOptions loading;
+  /// The call's `memory`, in the process's budget while it runs.
+  Budget::Entry grant;
 };
 
 }  // namespace robospool::python

@@ -14,7 +14,6 @@
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/byte_size.h>
-#include <sys/resource.h>
 
 #include "base/arrow_status.h"
 #include "base/file.h"
@@ -34,7 +33,8 @@ constexpr int64_t kMaxRows = int64_t{1} << 40;
 constexpr int64_t kMappedBytes = 256 << 10;
 /// A body up to this size is read at once, not buffer by buffer.
 constexpr int64_t kSmallBodyBytes = 16 << 10;
-constexpr rlim_t kMostOpenFiles = 2048;
+/// Random steps come from every shard in turn.
+constexpr int64_t kMostOpenFiles = 2048;
 constexpr int64_t kMappedFiles = 1024;
 constexpr int64_t kResidentBytes = int64_t{1} << 30;
 constexpr int64_t kCacheBytes = 128 << 20;
@@ -67,13 +67,6 @@ std::string find_batches(const File& file) {
     if (error.kind() != ErrorKind::Corrupt) throw;
   }
   return {reinterpret_cast<const char*>(places.data()), places.size() * sizeof(BatchPlace)};
-}
-
-/// Random steps come from every shard in turn, so as many stay open as leaves the process half its descriptors.
-int64_t open_file_budget() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return static_cast<int64_t>(std::min(limit.rlim_cur / 2, kMostOpenFiles));
 }
 
 /// A file's share of kResidentBytes. Taking single frames from a mapping saves a copy, but every page touched counts as
@@ -249,7 +242,7 @@ class ArrowShard final : public Shard {
   }
 
   std::shared_ptr<const File> opened() const {
-    static auto* const files = new LruCache<int64_t, File>(open_file_budget());
+    static auto* const files = new LruCache<int64_t, File>(&Budget::open_files(), kMostOpenFiles);
     return files->get(serial_, [&] { return std::make_shared<const File>(file_.path); });
   }
 

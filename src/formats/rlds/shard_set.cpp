@@ -8,7 +8,8 @@
 namespace robospool::rlds {
 namespace {
 
-constexpr int64_t kOpenFiles = 64;
+/// Random steps come from every shard in turn.
+constexpr int64_t kMostOpenShards = 2048;
 constexpr int64_t kRememberedShards = 8192;  // Each index is a mapping, and a process may have 65,530.
 
 /// A shard's index has one of these for each record, and then their maps. A record that fails its checksum or
@@ -36,7 +37,7 @@ ShardSet::ShardSet(std::vector<Shard> shards, KeyTable keys, IndexStore store)
       keys_(std::move(keys)),
       store_(std::move(store)),
       fingerprint_(keys_.fingerprint()),
-      files_(kOpenFiles),
+      files_(&Budget::open_files(), kMostOpenShards),
       records_(kRememberedShards),
       indexes_(kRememberedShards),
       walked_(shards_.size()) {}

@@ -26,7 +26,7 @@ class ShardSet {
   const KeyTable& keys() const { return keys_; }
   size_t shard_of(int64_t episode) const;
 
-  /// Only a few stay open, so do not keep it.
+  /// The process keeps only so many open, so do not keep it.
   std::shared_ptr<const File> file(size_t shard) const;
 
   /// From the shard's headers alone. The records before any damage can be found.

@@ -6,6 +6,7 @@
 #include <list>
 #include <mutex>
 
+#include "base/budget.h"
 #include "base/interrupt.h"
 #include "base/parallel.h"
 
@@ -16,6 +17,7 @@ namespace {
 struct Flight {
   int64_t number = 0;
   int64_t weight = 0;
+  Budget::Entry claim;
   Episode episode;
   std::vector<EpisodeCoder::CameraWork> cameras;
   /// The reading, and then each piece of each camera.
@@ -120,6 +122,7 @@ class PartRunner {
     flight_weight_ += weight;
     Flight& flight = part->flights.emplace_back(Flight{number, weight});
     unlocked(lock, [&] {
+      flight.claim = Budget::memory().claim(weight);
       flight.episode = within({.episode = number}, [&] { return tools_.dataset.read(number, {}); });
       flight.cameras = tools_.coder.begin(flight.episode, number);
     });

@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include "base/parallel.h"
+#include "base/parallel_runs.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "formats/lerobot/check/audit_statistics.h"
@@ -69,7 +69,7 @@ class EpisodeAudit {
       audit_table_pointers();
     }
     Progress progress("Checking rows", std::ssize(layout_.episodes));
-    parallel_for(std::ssize(layout_.episodes), state_.threads(), [&](int64_t episode) {
+    parallel_runs(std::ssize(layout_.episodes), state_.threads(), [&](int64_t episode) {
       audit(episode);
       progress.advance(1, layout_.episodes[episode].length);
     });

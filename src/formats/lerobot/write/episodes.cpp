@@ -7,6 +7,7 @@
 #include <arrow/type.h>
 
 #include "base/arrow_status.h"
+#include "base/parallel.h"
 #include "formats/lerobot/own_files.h"
 #include "formats/lerobot/write/extending.h"
 #include "formats/lerobot/write/split_files.h"
@@ -59,6 +60,29 @@ EpisodeRow read_row(const SplitOutput& output, PartReader& reader, const Numbere
     }
   }
   return row;
+}
+
+/// The first of `episodes`, as many as make one row group.
+std::span<const NumberedEpisode> next_group(const SplitOutput& output, std::span<const NumberedEpisode> episodes) {
+  // The columns that are numbered late count too, or a dataset with few others would be held whole.
+  const int64_t overhead = std::ranges::count_if(output.layout.steps, &Slot::has_statistics) * sizeof(Statistics);
+  size_t count = 0;
+  for (int64_t bytes = 0; count < episodes.size() && bytes < kGroupBytes; ++count) {
+    bytes += output.assembly.record_of(episodes[count]).summary.bytes + overhead;
+  }
+  return episodes.first(count);
+}
+
+std::vector<EpisodeRow> read_episode_rows(const SplitOutput& output, std::span<const NumberedEpisode> episodes,
+                                          int threads) {
+  std::vector<EpisodeRow> rows(episodes.size());
+  parallel_for(threads, threads, [&](int64_t share) {
+    PartReader reader(output.assembly);
+    for (size_t i = rows.size() * share / threads; i < rows.size() * (share + 1) / threads; ++i) {
+      rows[i] = read_row(output, reader, episodes[i]);
+    }
+  });
+  return rows;
 }
 
 /// A field as the episode table has it. Its lists vary in size, because Parquet mishandles empty or null fixed ones.
@@ -319,22 +343,16 @@ void write_lists(const SplitOutput& output, const ForEachGroup& for_each_group) 
 
 }  // namespace
 
-SlotStatistics write_episodes(const SplitOutput& output) {
+SlotStatistics write_episodes(const SplitOutput& output, int threads) {
   SlotStatistics cameras;
   const auto for_each_group = [&](const RowsVisit& visit) {
-    PartReader reader(output.assembly);
-    std::vector<EpisodeRow> rows;
-    int64_t bytes = 0;
-    for (const NumberedEpisode& episode : output.split.episodes) {
-      const EpisodeRow& row = rows.emplace_back(read_row(output, reader, episode));
-      for (const auto& [slot, camera] : output.assembly.cameras) pool(cameras[slot], row.statistics.at(slot));
-      // The columns that are numbered late count too, or a dataset with few others would be held whole.
-      bytes +=
-          output.assembly.record_of(episode).summary.bytes + std::ssize(row.statistics) * int64_t{sizeof(Statistics)};
-      if (bytes < kGroupBytes && &episode != &output.split.episodes.back()) continue;
+    for (std::span<const NumberedEpisode> rest = output.split.episodes; !rest.empty();) {
+      const std::vector<EpisodeRow> rows = read_episode_rows(output, next_group(output, rest), threads);
+      for (const EpisodeRow& row : rows) {
+        for (const auto& [slot, camera] : output.assembly.cameras) pool(cameras[slot], row.statistics.at(slot));
+      }
       visit(rows);
-      rows.clear();
-      bytes = 0;
+      rest = rest.subspan(rows.size());
     }
   };
   within({.file = output.root / "meta"}, [&] {

@@ -29,7 +29,7 @@ using SlotStatistics = std::map<size_t, Statistics>;
 void write_data_file(const SplitOutput& output, const DataFilePlan& file);
 
 /// The episode table, or the two episode lists of v2.1. Returns the cameras' statistics, pooled.
-SlotStatistics write_episodes(const SplitOutput& output);
+SlotStatistics write_episodes(const SplitOutput& output, int threads);
 void write_empty_episodes(const SplitOutput& output);
 void write_tasks(const SplitOutput& output);
 

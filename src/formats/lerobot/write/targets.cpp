@@ -5,6 +5,7 @@
 #include <functional>
 #include <set>
 
+#include "base/budget.h"
 #include "base/parallel.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -43,13 +44,18 @@ std::vector<std::vector<size_t>> group_number_slots(const OutputLayout& layout, 
 
 /// Writes the data files and the episode table, and meanwhile measures the split.
 SlotStatistics write_tables(const SplitOutput& output, const Resources& resources) {
-  const int threads = static_cast<int>(std::clamp<int64_t>(resources.memory / kThreadMemory, 1, resources.threads));
-  const auto groups = group_number_slots(output.layout, threads);
-  const int64_t group_memory = std::min(resources.memory / 2, kStatisticsMemory) / std::ssize(groups);
+  const int64_t statistics_memory = std::min(resources.memory / 4, kStatisticsMemory);
+  const int64_t affordable = (resources.memory - statistics_memory) / kThreadMemory;
+  const int threads = static_cast<int>(std::clamp<int64_t>(affordable, 1, resources.threads));
+  const Budget::Entry claim = Budget::memory().claim(2 * statistics_memory + threads * kThreadMemory);
+  // The episode table is one long job, so some threads work for it alone.
+  const int episode_helpers = threads / 4;
+  const auto groups = group_number_slots(output.layout, threads - episode_helpers);
+  const int64_t group_memory = statistics_memory / std::ssize(groups);
   std::vector<SlotStatistics> measured(groups.size() + 1);
 
   std::vector<std::function<void()>> jobs = {[&] {
-    measured.back() = write_episodes(output);
+    measured.back() = write_episodes(output, 1 + episode_helpers);
     add_camera_quantiles(output, measured.back());
   }};
   for (size_t i = 0; i < groups.size(); ++i) {
@@ -60,7 +66,7 @@ SlotStatistics write_tables(const SplitOutput& output, const Resources& resource
     jobs.emplace_back([&output, &file] { write_data_file(output, file); });
   }
   Progress progress("Writing tables", std::ssize(jobs), "table");
-  parallel_for(std::ssize(jobs), threads, [&](int64_t job) {
+  parallel_for(std::ssize(jobs), threads - episode_helpers, [&](int64_t job) {
     jobs[job]();
     progress.advance();
   });

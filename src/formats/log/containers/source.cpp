@@ -66,8 +66,10 @@ SourcePtr open_source(const Path& path) {
   const bool is_packed = path.name().ends_with(".zstd");
   // Opening a local file costs no more than looking at it, and a kept descriptor would outlive the dataset.
   if (!is_packed && path.is_local()) return std::make_shared<FileSource>(path);
+  // What is inflated lies in a temporary file, not in memory.
   static auto& kept = *new LruCache<std::string, Source>(
-      kKeptSourceBytes, [](const Source& source) { return std::max(source.size(), kKeptSourceBytes / kKeptSources); },
+      nullptr, kKeptSourceBytes,
+      [](const Source& source) { return std::max(source.size(), kKeptSourceBytes / kKeptSources); },
       Resources::available_threads());
   return kept.get(cache_key(path), [&]() -> SourcePtr {
     if (!is_packed) return std::make_shared<FileSource>(path);
