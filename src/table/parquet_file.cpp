@@ -5,6 +5,7 @@
 #include "table/parquet_file.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <list>
@@ -27,6 +28,7 @@
 #include "base/lru_cache.h"
 #include "base/resources.h"
 #include "model/columns.h"
+#include "table/reopened_file.h"
 
 namespace robospool {
 namespace {
@@ -42,6 +44,7 @@ constexpr int64_t kBatchBytes = 64 << 20;
 constexpr int64_t kBytesPerValue = 8;
 constexpr int64_t kMaxRows = int64_t{1} << 40;
 constexpr int64_t kTailBytes = 4096;
+constexpr int kHintedColumns = 32;
 
 /// Consecutive row groups of one column. Parquet can only be decoded from the start of a group.
 struct Run {
@@ -65,6 +68,7 @@ using Position = std::tuple<Digest, int, int64_t>;
 struct Cursor {
   Position run;
   int64_t next_row = 0;
+  /// Null where the ParquetFile's own reader serves.
   std::unique_ptr<parquet::arrow::FileReader> file;
   std::unique_ptr<arrow::RecordBatchReader> batches;
 };
@@ -124,8 +128,8 @@ auto guarded(const Path& path, const Work& work) {
   });
 }
 
-std::unique_ptr<parquet::arrow::FileReader> open_reader(const File& file, std::shared_ptr<parquet::FileMetaData> footer,
-                                                        int64_t batch_rows) {
+std::unique_ptr<parquet::arrow::FileReader> open_reader(std::shared_ptr<arrow::io::RandomAccessFile> file,
+                                                        ParquetFooter footer, int64_t batch_rows) {
   parquet::ReaderProperties properties;
   properties.enable_buffered_stream();
   properties.set_buffer_size(kMergedBytes);
@@ -133,7 +137,7 @@ std::unique_ptr<parquet::arrow::FileReader> open_reader(const File& file, std::s
   parquet::ArrowReaderProperties arrow_properties(/*use_threads=*/false);
   arrow_properties.set_pre_buffer(false);
   arrow_properties.set_batch_size(batch_rows);
-  auto reader = parquet::ParquetFileReader::Open(file.handle(), properties, std::move(footer));
+  auto reader = parquet::ParquetFileReader::Open(std::move(file), properties, std::move(footer));
   return ok(parquet::arrow::FileReader::Make(arrow::default_memory_pool(), std::move(reader), arrow_properties));
 }
 
@@ -190,6 +194,9 @@ struct ParquetFile::State {
   int64_t size = 0;
   Digest identity;
   std::shared_ptr<parquet::FileMetaData> footer;
+  std::shared_ptr<ReopenedFile> source;
+  /// For the runs that are decoded in one batch. Making a reader takes time for every column of the file.
+  std::unique_ptr<parquet::arrow::FileReader> reader;
   std::shared_ptr<arrow::Schema> schema;
   std::vector<int64_t> group_starts{0};
   std::vector<ColumnPlan> columns;
@@ -204,15 +211,16 @@ struct ParquetFile::State {
 };
 
 void ParquetFile::State::read_footer() {
-  const File file(path);
-  size = file.size();
-  const Bytes tail = file.read(std::max<int64_t>(size - kTailBytes, 0), std::min(size, kTailBytes));
+  source = std::make_shared<ReopenedFile>(path);
+  const auto file = source->open();
+  size = file->size();
+  const Bytes tail = file->read(std::max<int64_t>(size - kTailBytes, 0), std::min(size, kTailBytes));
   if (!footer && !view_of(tail).ends_with("PAR1")) {
     throw Error(ErrorKind::Corrupt, "it has no Parquet footer: it is cut short, was never closed, or is not Parquet")
         .classify("parquet-footer-missing");
   }
-  identity = Hasher().add(path.str()).add(file.identity().str()).add(view_of(tail)).digest();
-  const auto reader = open_reader(file, footer, 1);
+  identity = Hasher().add(path.str()).add(file->identity().str()).add(view_of(tail)).digest();
+  reader = open_reader(source, footer, kMaxRows);
   footer = reader->parquet_reader()->metadata();
   ok(reader->GetSchema(&schema));
   if (footer->key_value_metadata()) schema = schema->WithMetadata(footer->key_value_metadata());
@@ -234,12 +242,13 @@ void ParquetFile::State::plan_runs() {
 
 ArrayPtr ParquetFile::State::decode(int column, const Run& run, int64_t first_row) const {
   const Position start{identity, column, run.first_row};
-  std::list<Cursor> held = shared().cursors.take(start, first_row);
+  std::list<Cursor> held = first_row > run.first_row ? shared().cursors.take(start, first_row) : std::list<Cursor>();
+  const auto file = held.empty() ? source->open() : nullptr;
   if (held.empty()) {
-    auto file = open_reader(File(path), footer, run.piece_rows);
-    file->set_batch_size(batch_rows(*file->parquet_reader(), run, columns[column].leaves));
-    auto batches = ok(file->GetRecordBatchReader(run.groups, columns[column].leaves));
-    held.push_back({start, run.first_row, std::move(file), std::move(batches)});
+    const int64_t rows = batch_rows(*reader->parquet_reader(), run, columns[column].leaves);
+    auto own = rows < run.rows ? open_reader(file->handle(), footer, rows) : nullptr;
+    auto batches = ok((own ? own : reader)->GetRecordBatchReader(run.groups, columns[column].leaves));
+    held.push_back({start, run.first_row, std::move(own), std::move(batches)});
   }
   Cursor& cursor = held.front();
   const int64_t run_end = run.first_row + run.rows;
@@ -264,8 +273,9 @@ ArrayPtr ParquetFile::State::decode(int column, const Run& run, int64_t first_ro
 
 ArrayPtr ParquetFile::State::from_piece(int column, int key, const Run& run, int64_t row, int64_t count) const {
   const int64_t start = row - (row - run.first_row) % run.piece_rows;
-  const auto piece = shared().pieces.get({identity, key, start},
-                                         [&] { return std::make_shared<const ArrayPtr>(decode(column, run, start)); });
+  thread_local std::array<LruCache<Position, ArrayPtr>::Hint, kHintedColumns> hints;
+  const auto load = [&] { return std::make_shared<const ArrayPtr>(decode(column, run, start)); };
+  const auto piece = shared().pieces.get({identity, key, start}, load, hints[column % kHintedColumns]);
   return (*piece)->Slice(row - start, count);
 }
 

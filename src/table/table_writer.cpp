@@ -67,6 +67,8 @@ class FileOfRows : public TableWriter {
 std::shared_ptr<parquet::WriterProperties> parquet_properties(const arrow::Schema& schema) {
   parquet::WriterProperties::Builder builder;
   builder.compression(arrow::Compression::SNAPPY);
+  // No reader of these datasets uses it, and it waits in memory for the end of the file.
+  builder.disable_write_page_index();
   std::shared_ptr<parquet::SchemaDescriptor> leaves;
   ok(parquet::arrow::ToParquetSchema(&schema, *builder.build(), &leaves));
   for (int i = 0; i < leaves->num_columns(); ++i) {

@@ -13,15 +13,21 @@ namespace {
 /// lerobot's tools name the episode table's files with three digits, whatever info.json says.
 constexpr const char* kEpisodeFileTemplate = "meta/episodes/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet";
 
+/// A file's footer has an entry for each column of each episode, and whoever writes or reads it holds a kilobyte for
+/// each.
+constexpr int64_t kMostColumnChunks = 32'768;
+
 /// Files are written at the same time, so each is judged by its rows' size before compression.
 std::vector<DataFilePlan> plan_data_files(const Assembly& assembly, const NumberedSplit& split) {
   const OutputLayout& layout = assembly.layout;
   std::vector<DataFilePlan> files;
+  const int64_t columns = std::ranges::count_if(layout.steps, &Slot::has_column);
+  const size_t most_episodes = layout.version == Version::V21 ? 1 : std::max<int64_t>(kMostColumnChunks / columns, 1);
   int64_t file_bytes = 0;
   for (const NumberedEpisode& episode : split.episodes) {
     int64_t bytes = 0;
     for (const Batch& batch : assembly.record_of(episode).steps) bytes += batch.bytes;
-    if (files.empty() || layout.version == Version::V21 || file_bytes + bytes > layout.data_file_bytes) {
+    if (files.empty() || files.back().episodes.size() == most_episodes || file_bytes + bytes > layout.data_file_bytes) {
       files.push_back({.episodes = {&episode, 0U}});
       file_bytes = 0;
     }
