@@ -1,5 +1,6 @@
 // Reads sample tables with FFmpeg's MP4 demuxer. Its index has each packet's place and decoding time. Where frames are
 // reordered or the file is fragmented, only reading the packets tells the rest, so those reads are faked.
+// They are still slow, so for a plain file with reordered frames all but the first few times are worked out instead.
 
 #include "media/mp4_table.h"
 
@@ -7,9 +8,11 @@
 #include <cstring>
 #include <exception>
 #include <span>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "media/composition_offsets.h"
 #include "media/ffmpeg.h"
 #include "media/pixels.h"
 
@@ -17,6 +20,7 @@ namespace robospool {
 namespace {
 
 constexpr int kBufferBytes = 64 << 10;
+constexpr size_t kPacketsProbed = 16;
 
 Error unreadable(std::string_view why) {
   return Error(ErrorKind::Corrupt, "the video cannot be read: {}", why).classify("video-undecodable");
@@ -41,7 +45,8 @@ class Input {
 
   /// Whether the header may have a box that makes the index tell less than the packets do: one that parts the time of
   /// showing from that of decoding, or announces fragments, or hides the others.
-  bool may_have_more_than_index() const { return may_have_more_; }
+  bool may_have_more_than_index() const { return may_be_reordered_ || may_be_in_fragments_; }
+  bool may_be_in_fragments() const { return may_be_in_fragments_; }
 
   /// Throws what the file threw, which could not pass through FFmpeg.
   void rethrow() const {
@@ -57,9 +62,9 @@ class Input {
   void look_for_boxes(std::string_view bytes) {
     constexpr size_t kOverlap = 3;  // A name may straddle two reads.
     seen_.append(bytes);
-    for (const char* name : {"ctts", "cslg", "mvex", "moof", "cmov"}) {
-      may_have_more_ = may_have_more_ || memmem(seen_.data(), seen_.size(), name, 4) != nullptr;
-    }
+    const auto has = [&](const char* name) { return memmem(seen_.data(), seen_.size(), name, 4) != nullptr; };
+    may_be_reordered_ = may_be_reordered_ || has("ctts") || has("cslg");
+    may_be_in_fragments_ = may_be_in_fragments_ || has("mvex") || has("moof") || has("cmov");
     seen_.erase(0, seen_.size() - std::min(seen_.size(), kOverlap));
   }
 
@@ -91,7 +96,8 @@ class Input {
   AVStream* stream_ = nullptr;
   int sample_ = 0;
   std::string seen_;
-  bool may_have_more_ = false;
+  bool may_be_reordered_ = false;
+  bool may_be_in_fragments_ = false;
   std::exception_ptr failure_;
 };
 
@@ -143,6 +149,27 @@ Video::Packet packet_as_indexed(const AVIndexEntry& sample) {
           .pts = sample.timestamp,
           .dts = sample.timestamp,
           .frame = (sample.flags & AVINDEX_DISCARD_FRAME) != 0 ? -1 : 0};
+}
+
+/// Adds the rest of the packets to the first few, if the index and the composition offsets account for those.
+bool complete_from_offsets(const File& file, AVStream& track, std::vector<Video::Packet>& packets) {
+  const int count = avformat_index_get_entries_count(&track);
+  const std::vector<int32_t> offsets = read_composition_offsets(file, track.id, count);
+  if (offsets.size() < packets.size()) return false;
+  const int64_t shift = av_sat_sub64(av_sat_sub64(packets.front().pts, packets.front().dts), offsets.front());
+  const auto packet_at = [&](int i) {
+    Video::Packet packet = packet_as_indexed(*avformat_index_get_entry(&track, i));
+    packet.pts = av_sat_add64(packet.dts, av_sat_add64(shift, offsets[i]));
+    return packet;
+  };
+  const auto fields = [](const Video::Packet& one) {
+    return std::tuple(one.offset, one.size, one.is_key, one.pts, one.dts, one.frame);
+  };
+  for (int i = 0; i < std::ssize(packets); ++i) {
+    if (fields(packet_at(i)) != fields(packets[i])) return false;
+  }
+  for (auto i = static_cast<int>(packets.size()); i < count; ++i) packets.push_back(packet_at(i));
+  return true;
 }
 
 /// An audio packet is shown when it is decoded, so the index tells all. Packets past the end of the file are left out.
@@ -203,6 +230,10 @@ Mp4Table read_mp4_table(const File& file, bool may_be_cut) {
                              .pts = packet->pts,
                              .dts = packet->dts,
                              .frame = (packet->flags & AV_PKT_FLAG_DISCARD) != 0 ? -1 : 0});
+    const bool is_plain = !may_be_cut && !input.may_be_in_fragments();
+    if (is_plain && table.packets.size() == kPacketsProbed && complete_from_offsets(file, track, table.packets)) {
+      return table;
+    }
   }
   input.rethrow();
   // Fragments add samples as they are read.

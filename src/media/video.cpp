@@ -26,6 +26,20 @@ std::shared_ptr<const CodecParameters> with_first_picture(const std::shared_ptr<
   return parameters;
 }
 
+/// Stable. A codec moves a frame by a few places at most, which makes sorting by insertion the quickest.
+void sort_by_pts(std::vector<int32_t>& positions, const std::vector<Video::Packet>& packets) {
+  constexpr size_t kFarthestMove = 32;
+  const auto pts_of = [&](int32_t position) { return packets[position].pts; };
+  for (size_t next = 1; next < positions.size(); ++next) {
+    for (size_t i = next; i > 0 && pts_of(positions[i]) < pts_of(positions[i - 1]); --i) {
+      std::swap(positions[i], positions[i - 1]);
+      if (next - i < kFarthestMove) continue;
+      std::ranges::stable_sort(positions, {}, pts_of);
+      return;
+    }
+  }
+}
+
 }  // namespace
 
 Video::Video(std::shared_ptr<const CodecParameters> parameters, std::vector<Packet> packets,
@@ -38,7 +52,7 @@ Video::Video(std::shared_ptr<const CodecParameters> parameters, std::vector<Pack
   for (int32_t i = 0; i < std::ssize(packets_); ++i) {
     if (packets_[i].frame >= 0) packet_of_frame_.push_back(i);
   }
-  std::ranges::stable_sort(packet_of_frame_, {}, [&](int32_t i) { return packets_[i].pts; });
+  sort_by_pts(packet_of_frame_, packets_);
   for (int64_t frame = 0; frame < frame_count(); ++frame) packets_[packet_of(frame)].frame = frame;
 }
 

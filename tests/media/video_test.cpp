@@ -29,6 +29,8 @@ class EveryVideo : public MediaTest, public ::testing::WithParamInterface<Kind> 
 INSTANTIATE_TEST_SUITE_P(
     Media, EveryVideo,
     ::testing::Values(Kind{"ShortGroups", kX264 + "-g 2"}, Kind{"BFrames", kX264WithB},
+                      Kind{"NegativeOffsets", kX264WithB + " -movflags negative_cts_offsets"},
+                      Kind{"BFramesAfterAudio", "-f lavfi -i sine=d=2 -map 1:a -map 0:v " + kX264WithB},
                       Kind{"OneGroup", kX264 + "-g 999"}, Kind{"OpenGroups", kX264WithB + ":open-gop=1"},
                       Kind{"EndsInAnOpenGroup", kX264WithB + ":open-gop=1:keyint=28"}, Kind{"Hevc", kX265},
                       Kind{"IntraRefresh", kX264 + "-g 12 -bf 0 -x264-params intra-refresh=1:scenecut=0"},
