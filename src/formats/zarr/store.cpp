@@ -6,18 +6,21 @@
 #include <map>
 #include <optional>
 
+#include <libdeflate.h>
 #include <zip.h>
 
 #include "arrays/library_lock.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/limits.h"
+#include "base/lru_cache.h"
 #include "base/path.h"
 
 namespace robospool::zarr {
 namespace {
 
 constexpr int64_t kLeastMapped = 1 << 20;
+constexpr int64_t kInflatedBytesKept = 256 << 20;
 
 void require_size(const std::string& key, uint64_t size, int64_t limit) {
   if (size <= limit) return;
@@ -74,6 +77,24 @@ class FolderStore : public Store {
   const Path folder_;
 };
 
+/// What libzip says of an entry.
+struct ZipEntry {
+  zip_stat_t stat;
+  /// Where its bytes begin, if they are stored or deflated, and so can be read without libzip.
+  std::optional<int64_t> offset;
+};
+
+/// Null unless it gives `size` bytes.
+Bytes inflate_entry(const Bytes& stream, int64_t size) {
+  thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  const Bytes bytes = allocate_bytes(size);
+  const libdeflate_result result = libdeflate_deflate_decompress(inflater.get(), stream->data(), stream->size(),
+                                                                 bytes->mutable_data(), size, nullptr);
+  return result == LIBDEFLATE_SUCCESS ? bytes : nullptr;
+}
+
+/// libzip serves one thread at a time, so it only finds the entries. They are read and verified outside it.
 class ZipStore : public Store {
  public:
   explicit ZipStore(const Path& path) : file_(path) {
@@ -102,44 +123,27 @@ class ZipStore : public Store {
   }
 
   Bytes get(const std::string& key, int64_t limit) const override {
-    const auto entry = entries_.find(top_ + key);
-    if (entry == entries_.end()) return nullptr;
-    const arrays::LibraryLock lock;
-    zip_stat_t stat;
-    if (zip_stat_index(archive_.get(), entry->second, 0, &stat) < 0) fail(zip_strerror(archive_.get()));
+    const std::optional<ZipEntry> entry = find(key);
+    if (!entry) return nullptr;
+    const zip_stat_t& stat = entry->stat;
     require_size(key, stat.size, limit);
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(zip_fopen_index(archive_.get(), entry->second, 0),
-                                                                   zip_fclose);
-    if (!member) fail(zip_strerror(archive_.get()));
-    // Reading on to the end has the checksum verified.
-    const Bytes bytes = allocate_bytes(stat.size + 1);
-    const bool is_whole = zip_fread(member.get(), bytes->mutable_data(), stat.size + 1) == stat.size &&
-                          zip_fread(member.get(), bytes->mutable_data() + stat.size, 1) == 0;
-    if (!is_whole) fail(fmt::format("'{}' is damaged ({})", key, zip_file_strerror(member.get())));
-    return arrow::SliceBuffer(bytes, 0, stat.size);
+    if (entry->offset) {
+      Bytes bytes = file_.read(*entry->offset, stat.comp_size);
+      if (stat.comp_method == ZIP_CM_DEFLATE) bytes = inflate_entry(bytes, stat.size);
+      if (bytes && libdeflate_crc32(0, bytes->data(), bytes->size()) == stat.crc) return bytes;
+    }
+    // It knows other methods, and tells what is wrong with a damaged entry.
+    return read_by_library(key, stat);
   }
 
   Bytes get_part(const std::string& key, int64_t offset, int64_t size) const override {
-    const auto entry = entries_.find(top_ + key);
-    if (entry == entries_.end()) return nullptr;
-    const arrays::LibraryLock lock;
-    zip_stat_t stat;
-    if (zip_stat_index(archive_.get(), entry->second, 0, &stat) < 0) fail(zip_strerror(archive_.get()));
-    const int64_t start = start_of_part(key, stat.size, offset, size);
-    if (stat.comp_method != ZIP_CM_STORE) {
-      // What the zip file itself compresses can only be read from its start.
-      if (inflated_key_ != key) inflated_ = get(key, limits::kInflatedBytes);
-      inflated_key_ = key;
-      return bytes_of(std::string(view_of(inflated_).substr(start, size)));
-    }
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(zip_fopen_index(archive_.get(), entry->second, 0),
-                                                                   zip_fclose);
-    if (!member) fail(zip_strerror(archive_.get()));
-    Bytes bytes = allocate_bytes(size);
-    if (zip_fseek(member.get(), start, SEEK_SET) < 0 || zip_fread(member.get(), bytes->mutable_data(), size) != size) {
-      fail(fmt::format("'{}' is damaged ({})", key, zip_file_strerror(member.get())));
-    }
-    return bytes;
+    const std::optional<ZipEntry> entry = find(key);
+    if (!entry) return nullptr;
+    const int64_t start = start_of_part(key, entry->stat.size, offset, size);
+    if (entry->offset && entry->stat.comp_method == ZIP_CM_STORE) return file_.read(*entry->offset + start, size);
+    // What the zip file itself compresses can only be read from its start.
+    const auto whole = inflated_.get(key, [&] { return get(key, limits::kInflatedBytes); });
+    return bytes_of(std::string(std::string_view(*whole).substr(start, size)));
   }
 
   std::vector<std::string> folders(const std::string& key) const override {
@@ -159,6 +163,38 @@ class ZipStore : public Store {
   }
 
  private:
+  using Member = std::unique_ptr<zip_file_t, int (*)(zip_file_t*)>;
+
+  std::optional<ZipEntry> find(const std::string& key) const {
+    const auto index = entries_.find(top_ + key);
+    if (index == entries_.end()) return std::nullopt;
+    const arrays::LibraryLock lock;
+    ZipEntry entry{};
+    zip_stat_t& stat = entry.stat;
+    if (zip_stat_index(archive_.get(), index->second, 0, &stat) < 0) fail(zip_strerror(archive_.get()));
+    const bool is_stored = stat.comp_method == ZIP_CM_STORE && stat.comp_size == stat.size;
+    if (stat.encryption_method != ZIP_EM_NONE || !(is_stored || stat.comp_method == ZIP_CM_DEFLATE)) return entry;
+    // libzip has no call for an entry's offset, but asks us for the first byte.
+    const Member member(zip_fopen_index(archive_.get(), index->second, ZIP_FL_COMPRESSED), zip_fclose);
+    char first = 0;
+    const bool has_byte = member && zip_fread(member.get(), &first, 1) == 1 && last_read_size_ == 1;
+    if (failure_) fail({});
+    if (has_byte && stat.comp_size <= file_.size() - (position_ - 1)) entry.offset = position_ - 1;
+    return entry;
+  }
+
+  Bytes read_by_library(const std::string& key, const zip_stat_t& stat) const {
+    const arrays::LibraryLock lock;
+    const Member member(zip_fopen_index(archive_.get(), stat.index, 0), zip_fclose);
+    if (!member) fail(zip_strerror(archive_.get()));
+    // Reading on to the end has the checksum verified.
+    const Bytes bytes = allocate_bytes(stat.size + 1);
+    const bool is_whole = zip_fread(member.get(), bytes->mutable_data(), stat.size + 1) == stat.size &&
+                          zip_fread(member.get(), bytes->mutable_data() + stat.size, 1) == 0;
+    if (!is_whole) fail(fmt::format("'{}' is damaged ({})", key, zip_file_strerror(member.get())));
+    return arrow::SliceBuffer(bytes, 0, stat.size);
+  }
+
   [[noreturn]] void fail(const std::string& why) const {
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
     throw Error(ErrorKind::Corrupt, "the zip file cannot be read: {}", why);
@@ -173,6 +209,7 @@ class ZipStore : public Store {
       return -1;
     }
     position_ += count;
+    last_read_size_ = count;
     return count;
   }
 
@@ -208,14 +245,14 @@ class ZipStore : public Store {
 
   const File file_;
   int64_t position_ = 0;
+  int64_t last_read_size_ = 0;
   /// What the File threw, which could not pass through libzip.
   mutable std::exception_ptr failure_;
   std::unique_ptr<zip_t, void (*)(zip_t*)> archive_{nullptr, zip_discard};
   std::map<std::string, int64_t> entries_;
   std::string top_;
-  /// The compressed entry that get_part() read last.
-  mutable std::string inflated_key_;
-  mutable Bytes inflated_;
+  /// The compressed entries that get_part() read last.
+  mutable LruCache<std::string, arrow::Buffer> inflated_{kInflatedBytesKept, std::mem_fn(&arrow::Buffer::size)};
 };
 
 }  // namespace

@@ -15,10 +15,11 @@
 namespace robospool::hdf5 {
 namespace {
 
-/// What the driver's next open() takes, whatever name it is given. A Session guards both.
+/// What the driver's next open() takes, whatever name it is given. A Session guards all three.
 const File* file_to_open = nullptr;
 /// What a File threw, which could not pass through the library.
 std::exception_ptr failure;
+DeferredRead* deferred_read = nullptr;
 
 struct OpenFile : H5FD_t {
   explicit OpenFile(File source) : H5FD_t{}, file(std::move(source)) {}
@@ -31,6 +32,7 @@ herr_t read(H5FD_t* handle, H5FD_mem_t /*type*/, hid_t /*transfer*/, haddr_t add
   const File& file = static_cast<OpenFile*>(handle)->file;
   // The library reads ahead past the end, and expects zeros there.
   const size_t present = address < file.size() ? std::min<size_t>(size, file.size() - address) : 0;
+  if (present == size && deferred_read != nullptr && deferred_read->take(address, size, out)) return 0;
   std::memset(static_cast<char*>(out) + present, 0, size - present);
   try {
     if (present > 0) file.read_into(address, present, out);
@@ -75,6 +77,16 @@ hid_t register_driver() {
 }
 
 }  // namespace
+
+DeferredRead::DeferredRead(const Bytes& buffer) : buffer_(buffer) { deferred_read = this; }
+
+DeferredRead::~DeferredRead() { deferred_read = nullptr; }
+
+bool DeferredRead::take(int64_t offset, int64_t size, const void* out) {
+  if (out != buffer_->data() || size != buffer_->size()) return false;
+  offset_ = offset;
+  return true;
+}
 
 void throw_if_unreadable() {
   if (failure) std::rethrow_exception(std::exchange(failure, nullptr));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <utility>
 
 #include <hdf5.h>
@@ -16,6 +17,23 @@ class Session {
 
  private:
   arrays::LibraryLock lock_;
+};
+
+/// While it lives, a read that would fill all of `buffer` is only noted, to be made after the Session.
+class DeferredRead {
+ public:
+  explicit DeferredRead(const Bytes& buffer);
+  DeferredRead(const DeferredRead&) = delete;
+  ~DeferredRead();
+
+  /// Whether this is that read.
+  bool take(int64_t offset, int64_t size, const void* out);
+  /// Empty if the library has filled the buffer in another way.
+  std::optional<int64_t> offset() const { return offset_; }
+
+ private:
+  const Bytes buffer_;
+  std::optional<int64_t> offset_;
 };
 
 /// Throws what the file threw during the last call, if it did. For a call whose failure may also be an answer.

@@ -25,7 +25,7 @@ std::optional<Codec> codec_of(H5Z_filter_t filter) {
   return kCodecs.contains(filter) ? std::optional(kCodecs.at(filter)) : std::nullopt;
 }
 
-/// The library serves one thread at a time, so plain numbers are read, and chunks decompressed, outside it.
+/// The library serves one thread at a time, so it only finds plain numbers and chunks. They are read outside it.
 class StoredArray : public arrays::Array {
  public:
   StoredArray(Id dataset, hid_t creation, File file)
@@ -109,6 +109,7 @@ class StoredArray : public arrays::Array {
     for (size_t axis = 0; axis < position.size(); ++axis) corner.push_back(position[axis] * chunk_shape_[axis]);
     uint32_t skipped = 0;
     Bytes bytes;
+    std::optional<int64_t> offset;
     {
       const Session session;
       hsize_t size = 0;
@@ -121,8 +122,11 @@ class StoredArray : public arrays::Array {
       }
       if (size > file_.size()) throw Error(ErrorKind::Corrupt, "a chunk claims to be larger than the file");
       bytes = allocate_bytes(size);
+      DeferredRead deferred(bytes);
       checked(H5Dread_chunk(dataset_, H5P_DEFAULT, corner.data(), &skipped, bytes->mutable_data()));
+      offset = deferred.offset();
     }
+    if (offset) file_.read_into(*offset, bytes->size(), bytes->mutable_data());
     for (size_t i = codecs_.size(); i-- > 0;) {
       if ((skipped >> i & 1) == 0) bytes = arrays::decode(codecs_[i], bytes, chunk_size_, byte_width(dtype));
     }
