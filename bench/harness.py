@@ -3,15 +3,18 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from fnmatch import fnmatch
+from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -80,6 +83,14 @@ def bytes_below(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
 
 
+def drop_from_page_cache(folder: Path) -> None:
+    """The next read of these files goes to the disk. Their folders and inodes stay in memory."""
+    os.sync()
+    for file in filter(Path.is_file, folder.rglob("*")):
+        with file.open("rb") as opened:
+            os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 @dataclass(frozen=True)
 class Bench:
     """Each benchmark is a module with a `run(bench)`."""
@@ -88,6 +99,11 @@ class Bench:
     footage: Sequence[Path]
     quick: bool
     """Tiny inputs: it shows that a benchmark works, and measures nothing."""
+    rows: Sequence[str] = ("*",)
+    """Globs for the keys of the rows to measure, in the benchmarks whose rows have keys."""
+
+    def wants(self, *keys: str) -> bool:
+        return any(fnmatch(key, glob) for key in keys for glob in self.rows)
 
     def robospool(self, *arguments: object, statuses: Sequence[int] = (0,)) -> Run:
         return measure(COMMAND, *arguments, env=self._caches(), statuses=statuses)
@@ -95,7 +111,7 @@ class Bench:
     def script(self, environment: str, name: str, *arguments: object) -> Run:
         """Runs bench/peers/NAME in one of the environments of tools/judges.sh, or with "robospool" in our own."""
         python = ROOT / ".venv/bin/python" if environment == "robospool" else JUDGES / environment / "bin/python"
-        env = self._caches() | ({"PYTHONPATH": str(BUILD)} if environment == "robospool" else {})
+        env = self._caches() | ({"PYTHONPATH": str(BUILD)} if "robospool" in (environment, name.split("_")[0]) else {})
         return measure(python, PEERS / name, *arguments, env=env)
 
     def floor(self, *work: object) -> float:
@@ -130,21 +146,81 @@ class Bench:
         return {"ROBOSPOOL_CACHE": str(self.folder / "scratch/cache"), "HF_HOME": str(self.folder / "scratch/hf")}
 
 
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Target:
+    what: str
+    value: float
+    at_least: float | None
+    at_most: float | None
+
+
+_held: list[list[Table | Target]] = []
+"""By run, the results that wait for `medians_of` to print them."""
+
+
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
     return f"{value:,}" if isinstance(value, int) else str(value)
 
 
+def _median_cell(values: Sequence[Any]) -> str:
+    """The median, and the least and the most of the runs where they differ. A share may be text, such as "94%"."""
+    unit = "%" if all(isinstance(value, str) and re.fullmatch(r"\d+%", value) for value in values) else ""
+    numbers = [int(value[:-1]) for value in values] if unit else values
+    if len(set(map(_cell, values))) == 1 or not all(isinstance(number, int | float) for number in numbers):
+        return " / ".join(dict.fromkeys(map(_cell, values)))
+    return f"{_cell(median(numbers))}{unit} ({_cell(min(numbers))} to {_cell(max(numbers))})"
+
+
+def _print_medians(runs: Sequence[Any]) -> None:
+    """Of one Table or Target, as each run gave it."""
+    first = runs[0]
+    if isinstance(first, Table):
+        print(f"\n### {first.title}\n")
+        alike = zip(*(table.rows for table in runs), strict=True)
+        rows = [[_median_cell(values) for values in zip(*same, strict=True)] for same in alike]
+        for row in [first.header, ["---", *["--:"] * (len(first.header) - 1)], *rows]:
+            print("| " + " | ".join(map(str, row)) + " |")
+        print(flush=True)
+        return
+    values = [target.value for target in runs]
+    value, at_least, at_most = median(values), first.at_least, first.at_most
+    met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
+    goal = f"at least {at_least:g}" if at_most is None else f"at most {at_most:g}"
+    print(f"- {first.what}: {_median_cell(values)} (target: {goal}; {'met' if met else 'MISSED'})", flush=True)
+
+
+def _report(result: Table | Target) -> None:
+    if _held:
+        _held[-1].append(result)
+    else:
+        _print_medians([result])
+
+
+def medians_of(benchmark: Callable[[], None], repeats: int) -> None:
+    """Runs a whole benchmark several times, so that each tool meets the same changes in the machine's load."""
+    if repeats == 1:
+        return benchmark()
+    for _ in range(repeats):
+        _held.append([])
+        benchmark()
+    for runs in zip(*_held, strict=True):
+        _print_medians(runs)
+    _held.clear()
+
+
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    print(f"\n### {title}\n")
-    for row in [header, ["---", *["--:"] * (len(header) - 1)], *rows]:
-        print("| " + " | ".join(map(_cell, row)) + " |", flush=True)
-    print()
+    _report(Table(title, header, list(rows)))
 
 
 def print_target(what: str, value: float, *, at_least: float | None = None, at_most: float | None = None) -> None:
     """A missed target is reported, and is no failure of the run."""
-    met = (at_least is None or value >= at_least) and (at_most is None or value <= at_most)
-    goal = f"at least {at_least:g}" if at_most is None else f"at most {at_most:g}"
-    print(f"- {what}: {_cell(float(value))} (target: {goal}; {'met' if met else 'MISSED'})", flush=True)
+    _report(Target(what, float(value), at_least, at_most))

@@ -1,4 +1,4 @@
-"""One epoch of robospool's Loader, or its first batches. Opening and indexing are on the clock."""
+"""One epoch of robospool's Loader, or its first batches. Opening and indexing are on the clock. No cache unless given."""
 
 import itertools
 import json
@@ -10,6 +10,6 @@ import robospool
 
 path, batches, options = sys.argv[1], int(sys.argv[2]) or None, json.loads(sys.argv[3])
 with Stopwatch() as watch:
-    loader = robospool.Loader(robospool.open(path, memory=options.get("memory")), 32, **options)
+    loader = robospool.Loader(robospool.open(path, memory=options.get("memory")), 32, **{"cache": False} | options)
     steps = sum(len(batch["task"]) for batch in itertools.islice(loader, batches))
 watch.report(steps=steps)

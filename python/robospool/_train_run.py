@@ -16,6 +16,7 @@ from lerobot.utils.constants import PRETRAINED_MODEL_DIR
 from lerobot.utils.hub import find_latest_hub_checkpoint
 from safetensors.torch import load_file
 
+from robospool import _cache
 from robospool._errors import UsageError, warn
 from robospool._lerobot_location import locate
 from robospool._lerobot_meta import Metadata, open_view
@@ -94,7 +95,9 @@ class Run:
     """
 
     def __init__(self, given: Mapping[str, Any], *, are_all: bool, allows_other_data: bool) -> None:
-        self._given = portable(given)
+        # The cache belongs to the machine, so no checkpoint keeps it.
+        self._caching = {name: given[name] for name in _cache.OPTIONS if name in given}
+        self._given = portable({name: value for name, value in given.items() if name not in self._caching})
         if given.get("mixture") is not None:
             self._given["mixture"] = [portable(entry) for entry in entries_of(given["mixture"])]
         self._are_all, self._allows_other_data = are_all, allows_other_data
@@ -180,7 +183,7 @@ class Run:
         # lerobot's factory does the rest: windows, transforms, ImageNet's statistics and the held-out episodes.
         with _replaced(
             factory,
-            LeRobotDataset=lambda _, **keywords: LeRobotDataset(meta, **keywords),
+            LeRobotDataset=lambda _, **keywords: LeRobotDataset(meta, **keywords, **self._caching),
             load_dataset_metadata=lambda _, **keywords: meta,
         ):
             return factory.make_train_eval_datasets(config)

@@ -22,7 +22,7 @@ from lerobot.datasets.video_utils import apply_rgb_transforms, convert_image_dep
 from lerobot.utils.constants import DEFAULT_FEATURES
 from numpy.typing import NDArray
 
-from robospool import _core
+from robospool import _cache, _core
 from robospool._errors import UsageError
 from robospool._lerobot_location import locate
 from robospool._lerobot_meta import Metadata, open_view
@@ -49,7 +49,7 @@ def _describe(
         meta = copy.copy(repo_id)
         meta.stats = copy.deepcopy(meta.stats)
         return meta
-    view = {name: value for name, value in options.items() if name not in _LEROBOT_OPTIONS}
+    view = {name: value for name, value in options.items() if name not in (*_LEROBOT_OPTIONS, *_cache.OPTIONS)}
     if isinstance(repo_id, Dataset):
         if root:
             raise UsageError("give LeRobotDataset a Dataset or a root, not both")
@@ -101,6 +101,7 @@ class _Reader(BaseDatasetReader):
         windows: dict[str, list[int]],
         return_uint8: bool,
         depth_unit: str,
+        caching: dict[str, Any],
     ) -> None:
         for name in windows:
             dtype = meta.features.get(name, {}).get("dtype")
@@ -112,6 +113,7 @@ class _Reader(BaseDatasetReader):
         self.episodes = episodes
         self._source, self._meta, self._windows = source, meta, windows
         self._return_uint8, self._depth_unit = return_uint8, depth_unit
+        self._caching, self._cache_memory = caching, _cache.prepare(caching, has_own_budget=True)
         self._task_numbers: dict[str, int] = meta.tasks["task_index"].to_dict()
         self._firsts = np.cumsum(source.lengths) - source.lengths
         # lerobot keeps chosen episodes in their stored order.
@@ -129,7 +131,7 @@ class _Reader(BaseDatasetReader):
     def _gatherer(self) -> _core.Gatherer:
         windows = {name: offsets for name, offsets in self._windows.items() if name in self.stored}
         options = {"features": self.stored, "windows": windows, "layout": "CHW", "memory": _MEMORY_PER_PROCESS}
-        return _core.Gatherer(self._source._core, to_json(options))
+        return _core.Gatherer(self._source._core, to_json(options | self._caching), self._cache_memory.descriptor)
 
     @property
     def num_frames(self) -> int:
@@ -238,8 +240,9 @@ class LeRobotDataset(lerobot.datasets.LeRobotDataset):
         dataset = LeRobotDataset("droid/", delta_timestamps={"action": [i / 15 for i in range(50)]}, resize=(224, 224))
 
     The dataset is at `root`. Without one, `repo_id` is a path, a URL, a `robospool.Dataset`, a dataset in lerobot's own
-    cache or one on the Hub. Further keywords are those of `robospool.open`. lerobot's arguments about downloading,
-    decoders and encoders have no effect, and the dataset cannot be added to.
+    cache or one on the Hub. Further keywords are those of `robospool.open`, and the `Loader`'s `cache` and
+    `cache_limit`. lerobot's arguments about downloading, decoders and encoders have no effect, and the dataset cannot
+    be added to.
     """
 
     def __init__(
@@ -271,7 +274,8 @@ class LeRobotDataset(lerobot.datasets.LeRobotDataset):
         self._depth_output_unit = depth_output_unit
         self.writer, self._is_finalized = None, False
         windows = get_delta_indices(delta_timestamps or {}, meta.fps)
-        self.reader = _Reader(meta, self.episodes, windows, return_uint8, depth_output_unit)
+        caching = {name: options.get(name) for name in _cache.OPTIONS}
+        self.reader = _Reader(meta, self.episodes, windows, return_uint8, depth_output_unit, caching)
         self.set_image_transforms(image_transforms)
 
     @cached_property
@@ -285,6 +289,10 @@ class LeRobotDataset(lerobot.datasets.LeRobotDataset):
         if languages:
             table = datasets.concatenate_datasets([table, rows], axis=1)
         return table.with_transform(hf_transform_to_torch)
+
+    def cache_info(self) -> _cache.CacheInfo:
+        """As `robospool.Loader.cache_info`."""
+        return _cache.CacheInfo(*self.reader._gatherer.cache_counts())
 
     def push_to_hub(self, *arguments: Any, **options: Any) -> None:
         """lerobot would upload the source's files as if they were in its own format."""

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from robospool import _core, _processes
+from robospool import _cache, _core, _processes
+from robospool._cache import CacheInfo
 from robospool._data_marks import marks_of, require_same_data
 from robospool._errors import Error, UsageError, warn
 from robospool._keywords import LoaderOptions
@@ -62,10 +63,10 @@ class Loader:
     "episode_index" and "frame_index". Text, and values whose shape varies, are arrays of objects. `torch.from_numpy`
     and `jax.dlpack.from_dlpack` take the others without a copy.
 
-    What the batches hold depends on the options, the epoch and the rank; never on threads, memory or timing. The rank
-    is that of torch.distributed or torchrun, unless it is given. As `DataLoader(loader, batch_size=None)` it gives the
-    same batches, which any workers make in turn. The defaults of `threads` and `memory` are divided among the ranks and
-    workers of a machine.
+    What the batches hold depends on the options, the epoch and the rank; never on threads, memory, the cache or timing.
+    The rank is that of torch.distributed or torchrun, unless it is given. As `DataLoader(loader, batch_size=None)` it
+    gives the same batches, which any workers make in turn. The defaults of `threads` and `memory` are divided among the
+    ranks and workers of a machine. Decoded pictures are kept for later passes, in a `cache` that the workers share.
 
     Args:
         dataset: A Dataset, or a mixture as [(dataset, weight), ...]. Weights are shares of steps. A mixture adds
@@ -115,7 +116,9 @@ class Loader:
     ) -> None:
         self._datasets, self._weights = _sources(dataset)
         self._batch_size = _integer("batch_size", batch_size)
-        self._options: dict[str, Any] = json.loads(to_json(options))
+        given: dict[str, Any] = dict(options)
+        self._cache_memory = _cache.prepare(given)
+        self._options: dict[str, Any] = json.loads(to_json(given))
         self._given_rank = [
             None if (value := self._options.pop(name, None)) is None else _integer(name, value)
             for name in ("rank", "world_size")
@@ -172,7 +175,10 @@ class Loader:
         if self._opened is None or self._opened[0] != (rank, processes):
             sources = [self._transforms.for_engine(i) | {"starts": rules} for i, rules in enumerate(self._start_rules)]
             datasets, options = [dataset._core for dataset in self._datasets], to_json(self._options | rank._asdict())
-            engine = _core.Loader(datasets, self._weights, self._batch_size, to_json(sources), options, processes)
+            memory = self._cache_memory.descriptor
+            engine = _core.Loader(
+                datasets, self._weights, self._batch_size, to_json(sources), options, processes, memory
+            )
             self._opened = (rank, processes), engine
         return self._opened[1]
 
@@ -302,6 +308,10 @@ class Loader:
         if state["version"] > 1:
             require_same_data(self._datasets, self._data_marks(), state.get("data"))
         self._move(place)
+
+    def cache_info(self) -> CacheInfo:
+        """The `hits` and `misses` of this process's pictures, and the `bytes` and `limit` of the whole cache."""
+        return CacheInfo(*self._engine().cache_counts())
 
     def element_names(self, name: str) -> list[str] | None:
         """The name of each element of a vector in the batches, where the sources have names for them."""

@@ -14,6 +14,8 @@ _HELP = f"""robospool-train is lerobot-train on a dataset of any format: --datas
 {_PREFIX}NAME=VALUE gives it an option of robospool.open, as in {_PREFIX}split=train {_PREFIX}resize=224x224.
 Checkpoints keep these options, and --resume takes them from there.
   {_PREFIX}mixture=FILE|JSON  Sources in place of --dataset.repo_id: [{{"path": "droid/", "weight": 0.7}}, ...]
+  {_PREFIX}cache=DIR|SIZE     Where decoded pictures are kept, or false (default: in memory). No checkpoint keeps this
+  {_PREFIX}cache_limit=SIZE   The most that the cache's folder may hold
   {_PREFIX}options=none       Take no option from the checkpoint; for one that records none, say that it had none
   {_PREFIX}other_data=true    Resume although the data differs from the checkpoint's
 All other flags are lerobot's:

@@ -296,7 +296,8 @@ void BatchBuilder::fill_pictures_of(const Field::Origin& origin, int64_t task, P
                                              std::ranges::upper_bound(slots, next->frame, {}, &PictureSlot::frame));
     next += std::ssize(alike);
     try {
-      writer.write(field, origin, episode->fields[origin.slot].clip, alike, /*more_follow=*/next != slots.end());
+      writer.write(field, origin, visits_[first].source, visits_[first].episode, episode->fields[origin.slot].clip,
+                   alike, /*more_follow=*/next != slots.end());
     } catch (const Error& error) {
       if (!is_about_the_data(error)) throw;
       for (const PictureSlot& slot : alike) mark_damaged(task, slot.sample, error);

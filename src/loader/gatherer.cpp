@@ -5,10 +5,11 @@
 
 namespace robospool {
 
-Gatherer::Gatherer(BatchLayout layout, int64_t episode_memory, int64_t batch_memory)
+Gatherer::Gatherer(BatchLayout layout, int64_t episode_memory, int64_t batch_memory, PictureCache::Storage pictures)
     : layout_(std::move(layout)),
       episodes_(layout_, episode_memory),
-      buffers_(std::make_shared<BufferPool>(batch_memory)) {}
+      buffers_(std::make_shared<BufferPool>(batch_memory)),
+      pictures_(layout_, std::move(pictures)) {}
 
 Batch Gatherer::gather(std::vector<Sample> samples, int threads) const {
   const int64_t size = std::ssize(samples);
@@ -25,7 +26,7 @@ std::shared_ptr<PictureWriter> Gatherer::borrow_writer() const {
     writer = std::move(idle_writers_.back());
     idle_writers_.pop_back();
   }
-  if (!writer) writer = std::make_unique<PictureWriter>();
+  if (!writer) writer = std::make_unique<PictureWriter>(pictures_);
   return {writer.release(), [this](PictureWriter* used) {
             const std::lock_guard lock(mutex_);
             idle_writers_.emplace_back(used);

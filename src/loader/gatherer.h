@@ -27,10 +27,11 @@ struct Sample {
 /// of released batches are kept for the next call. Safe to use from many threads, and after fork().
 class Gatherer {
  public:
-  /// `memory` bounds what is kept. Throws Usage for options that do not suit the sources.
-  Gatherer(std::vector<Source> sources, const BatchOptions& options, int64_t memory)
-      : Gatherer(BatchLayout(std::move(sources), options), memory / 2, memory / 2) {}
-  Gatherer(BatchLayout layout, int64_t episode_memory, int64_t batch_memory);
+  /// `memory` bounds what is kept, apart from pictures: their cache has no size unless its options give one. Throws
+  /// Usage for options that do not suit the sources.
+  Gatherer(std::vector<Source> sources, const BatchOptions& options, int64_t memory, const CacheOptions& cache = {})
+      : Gatherer(BatchLayout(std::move(sources), options), memory / 2, memory / 2, {cache, open_disk_cache(cache)}) {}
+  Gatherer(BatchLayout layout, int64_t episode_memory, int64_t batch_memory, PictureCache::Storage pictures);
 
   /// The samples may repeat and come in any order. It works on up to `threads` threads, this one included, and none
   /// outlives the call.
@@ -38,6 +39,7 @@ class Gatherer {
 
   const BatchLayout& layout() const { return layout_; }
   const EpisodeCache& episodes() const { return episodes_; }
+  const PictureCache& pictures() const { return pictures_; }
   BufferPool& buffers() const { return *buffers_; }
 
   /// A PictureWriter for one thread, which goes back to the Gatherer with its decoders open.
@@ -47,6 +49,7 @@ class Gatherer {
   const BatchLayout layout_;
   const EpisodeCache episodes_;
   const std::shared_ptr<BufferPool> buffers_;
+  mutable PictureCache pictures_;
   mutable ForkSafeMutex mutex_;
   mutable std::vector<std::unique_ptr<PictureWriter>> idle_writers_;
 };

@@ -52,6 +52,18 @@ int64_t episode_memory(const Schedule& schedule, const BatchLayout& layout, int6
   return is_hopeless ? std::min(memory, kFleetingEpisodeBytes) : memory;
 }
 
+/// What batches and episodes leave of the memory. A quarter is set aside for the datasets' own caches and the decoders.
+int64_t picture_memory(const Schedule& schedule, const BatchLayout& layout, int64_t memory, int64_t for_batches,
+                       int64_t for_episodes) {
+  int64_t numbers = 0;
+  int64_t streams = 0;
+  for (size_t source = 0; source < layout.sources().size(); ++source) {
+    if (schedule.has_lengths()) numbers += schedule.lengths(source).total() * layout.number_bytes();
+    if (schedule.options().shuffle == Shuffle::Stream) streams += 2 * schedule.stream_bytes(source);
+  }
+  return std::max<int64_t>(memory / 4 * 3 - for_batches - std::min(numbers, for_episodes) - streams, 0);
+}
+
 /// The order must not depend on the memory budget, so a shuffle buffer that exceeds it is refused, not shrunk. It
 /// counts twice, since the next buffer is read while one is in use. Returns what the buffers take.
 int64_t require_room_for_streams(const Schedule& schedule, const BatchLayout& layout, int64_t streams, int64_t memory) {
@@ -102,6 +114,8 @@ Turn turn_in(const Json& pair) {
 
 Loader::Loader(std::vector<Source> sources, const LoaderOptions& options) : memory_(options.resources.memory) {
   options.resources.validate();
+  // First, so that it serves the indexing of a dataset behind a URL.
+  std::shared_ptr<DiskCache> disk = open_disk_cache(options.cache);
   const bool streams = options.order.shuffle == Shuffle::Stream;
   BatchLayout layout(std::move(sources), options.batch, streams ? Access::Whole : Access::Sparse);
   schedule_ = std::make_unique<const Schedule>(layout, options.order, options.resources.threads);
@@ -112,7 +126,9 @@ Loader::Loader(std::vector<Source> sources, const LoaderOptions& options) : memo
   const int64_t for_batches = (prefetch_plan_.batches_ahead + 2) * batch_bytes;
   claim_ = Budget::memory().claim(for_batches + for_streams);
   const int64_t for_episodes = episode_memory(*schedule_, layout, memory_ / 2);
-  gatherer_ = std::make_unique<const Gatherer>(std::move(layout), for_episodes, for_batches);
+  const int64_t for_pictures = picture_memory(*schedule_, layout, memory_, for_batches, for_episodes);
+  gatherer_ = std::make_unique<const Gatherer>(std::move(layout), for_episodes, for_batches,
+                                               PictureCache::Storage{options.cache, std::move(disk), for_pictures});
 }
 
 Json Loader::save(const Position& position) const {

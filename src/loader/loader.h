@@ -17,8 +17,10 @@ namespace robospool {
 struct LoaderOptions {
   BatchOptions batch;
   OrderOptions order;
-  /// The memory covers batches that have not been taken, kept episodes and the shuffle's buffer.
+  /// The memory covers batches that have not been taken, kept episodes and the shuffle's buffer. What they leave is the
+  /// default size of the cache.
   Resources resources;
+  CacheOptions cache;
 };
 
 /// Batches for training, from one dataset or a mixture. What they hold depends on the options, the epoch and the rank,

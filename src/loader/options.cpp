@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include "base/text.h"
 #include "jobs/read_options.h"
@@ -113,6 +114,45 @@ Option::Parsed optional_size(std::optional<int64_t>& bytes) {
   return {[&bytes](const std::string& text) { bytes = parse_size(text); }, [&bytes] { return or_null(bytes); }};
 }
 
+/// Text that begins with a digit and has no slash is a size, so that a mistyped size never becomes a folder.
+Option::Structured cache_place(CacheOptions& cache) {
+  const auto assign = [&cache](const Json& value) {
+    const std::string text = value.is_string() ? value.get<std::string>() : "";
+    if (value.is_boolean() || value == 0) {
+      cache.is_on = value == true;
+    } else if (value.is_number() && value >= 1) {
+      cache.memory = parse_size(fmt::format("{:.0f}", value.get<double>()));
+    } else if (text.empty() || text.find("://") != std::string::npos) {
+      throw wrong_value("cache", value).advise(R"(Give False, a size of memory such as "20GB", or a local folder.)");
+    } else if (std::isdigit(static_cast<unsigned char>(text.front())) != 0 && text.find('/') == std::string::npos) {
+      cache.memory = parse_size(text);
+    } else {
+      cache.folder = text;
+    }
+  };
+  const auto value = [&cache] {
+    if (!cache.is_on) return Json(false);
+    return cache.folder.empty() ? or_null(cache.memory) : Json(cache.folder);
+  };
+  return {assign, value};
+}
+
+OptionTable cache_rows(CacheOptions& cache) {
+  return {
+      {"cache",
+       "",
+       cache_place(cache),
+       R"(Where decoded pictures are kept for later passes: a size of memory such as "20GB", a folder on a local disk )"
+       R"(that ranks and runs share, or False (default: in memory, as far as `memory` goes))",
+       {.shapes_result = false, .python_type = "bool | Size | PathLike"}},
+      {"cache_limit",
+       "SIZE",
+       optional_size(cache.folder_limit),
+       "The most that the cache's folder may hold (default: half of the room on its disk)",
+       {.shapes_result = false}},
+  };
+}
+
 }  // namespace
 
 Option either(const char* keyword, bool& variable, const char* off, const char* on, const char* help) {
@@ -198,7 +238,8 @@ OptionTable options_of(OrderOptions& order) {
 }
 
 OptionTable options_of(LoaderOptions& loading) {
-  return options_of(loading.order) + options_of(loading.batch) + options_of(loading.resources);
+  return options_of(loading.order) + options_of(loading.batch) + options_of(loading.resources) +
+         cache_rows(loading.cache);
 }
 
 }  // namespace robospool

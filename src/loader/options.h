@@ -12,7 +12,7 @@ OptionTable options_of(PictureOptions& pictures);
 OptionTable options_of(BatchOptions& batch);
 /// Which samples it holds. The batch's size and the weights are arguments of their own.
 OptionTable options_of(OrderOptions& order);
-/// All of them, and the resources.
+/// All of them, the resources and the cache.
 OptionTable options_of(LoaderOptions& loading);
 
 /// The row for one of two words, of which the second sets `variable`.

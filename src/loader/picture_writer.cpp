@@ -35,13 +35,16 @@ bool copy_bare_pixels(const Field& field, const Clip& clip, std::span<const Pict
 
 }  // namespace
 
-void PictureWriter::write(const Field& field, const Field::Origin& origin, const Clip& clip,
-                          std::span<const PictureSlot> slots, bool more_follow) {
+void PictureWriter::write(const Field& field, const Field::Origin& origin, size_t source, int64_t episode,
+                          const Clip& clip, std::span<const PictureSlot> slots, bool more_follow) {
   const bool jitters = origin.has_colours && field.treatment.augment.jitters();
   const bool is_direct = !field.treatment.crop && !field.treatment.augment.zooms() && !jitters;
   if (is_direct && copy_bare_pixels(field, clip, slots)) return;
   uint8_t* const pixels = is_direct ? slots.front().pixels : room_for(decoded_, field.picture);
-  decode(field, clip, slots.front().frame, pixels, is_direct && is_planar(field), more_follow);
+  const int64_t frame = slots.front().frame;
+  const bool as_planes = is_direct && is_planar(field);
+  cache_.fill({field, source, episode, *origin.feature, clip, frame, as_planes}, pixels,
+              [&](const Clip& from) { decode(field, from, frame, pixels, as_planes, more_follow); });
   if (is_direct) {
     for (const PictureSlot& slot : slots.subspan(1)) streaming_copy(slot.pixels, pixels, field.step_bytes);
   } else {

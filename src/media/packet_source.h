@@ -28,6 +28,8 @@ class PacketSource {
   /// Empty unless it is a file.
   const Path& path() const { return path_; }
   bool is_same_as(const PacketSource& other) const;
+  const FileIdentity& identity() const { return identity_; }
+  bool is_scattered() const { return reader_ != nullptr; }
   int64_t memory_size() const { return content_ ? content_->size() : 0; }
 
  private:

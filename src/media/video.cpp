@@ -138,6 +138,24 @@ Bytes Video::read_packet(int64_t position) const {
 
 void Video::read_into(int64_t offset, int64_t length, void* out) const { source_->read_into(offset, length, out); }
 
+std::optional<Digest> Video::fingerprint() const {
+  if (source_->is_scattered()) return std::nullopt;
+  if (const uint64_t high = fingerprint_high_; high != 0) return Digest{high, fingerprint_low_};
+  const AVCodecParameters& codec = *parameters_->codec;
+  Hasher hasher;
+  hasher.add(file_name()).add(source_->identity().str());
+  hasher.add({reinterpret_cast<const char*>(codec.extradata), static_cast<size_t>(codec.extradata_size)});
+  hasher.add(codec.codec_id).add(codec.color_space).add(codec.color_range).add(std::ssize(packets_));
+  hasher.add(orientation().transposes).add(orientation().flips_vertically).add(orientation().flips_horizontally);
+  for (int64_t i = 0; file_name().empty() && i < std::ssize(packets_); ++i) {
+    hasher.add(view_of(read_packet(i))).add(packets_[i].frame);
+  }
+  const Digest digest = hasher.digest();
+  fingerprint_low_ = digest.low;
+  fingerprint_high_ = digest.high;
+  return digest;
+}
+
 int64_t Video::memory_size() const {
   size_t tables = packets_.capacity() * sizeof(Packet) + packet_of_frame_.capacity() * sizeof(int32_t);
   if (has_sound()) {

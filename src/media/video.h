@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/hash.h"
 #include "base/path.h"
 #include "media/coding.h"
 #include "media/transform.h"
@@ -95,6 +97,10 @@ class Video {
   /// Empty for a video in memory.
   const std::string& file_name() const;
 
+  /// Equal only for videos whose frames decode alike. It goes by a file's path and identity, or by the bytes in memory.
+  /// Empty for a bare_video(), all of whose packets would have to be read.
+  std::optional<Digest> fingerprint() const;
+
   /// What this object holds in memory, for caches.
   int64_t memory_size() const;
 
@@ -108,6 +114,9 @@ class Video {
   std::vector<int32_t> packet_of_frame_;
   std::shared_ptr<const PacketSource> source_;
   SoundSpan sound_;
+  /// The halves of fingerprint(), which are zero until it is first asked for.
+  mutable std::atomic<uint64_t> fingerprint_high_ = 0;
+  mutable std::atomic<uint64_t> fingerprint_low_ = 0;
 };
 
 }  // namespace robospool

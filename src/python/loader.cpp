@@ -87,14 +87,20 @@ class Unpacker {
   nb::object object_type_ = nb::module_::import_("numpy").attr("dtype")("O");
 };
 
+std::vector<int64_t> cache_counts_of(const Gatherer& gatherer) {
+  const auto [hits, misses, bytes, limit] = gatherer.pictures().counts();
+  return {hits, misses, bytes, limit};
+}
+
 class BoundGatherer {
  public:
-  BoundGatherer(const OpenDataset& opened, const std::string& keywords)
+  BoundGatherer(const OpenDataset& opened, const std::string& keywords, int cache_memory)
       : gatherer_(result_of_stoppable([&] {
           LoaderOptions options = loader_options_of(keywords, 1);
           options.batch.positions = false;
+          options.cache.shared_memory = cache_memory;
           return std::make_unique<const Gatherer>(std::vector<Source>{{opened.view.dataset}}, options.batch,
-                                                  options.resources.memory);
+                                                  options.resources.memory, options.cache);
         })),
         unpack_(gatherer_->layout()) {}
 
@@ -104,6 +110,8 @@ class BoundGatherer {
     for (size_t i = 0; i < episodes.size(); ++i) samples.push_back({episodes[i], steps.at(i)});
     return unpack_(result_of_stoppable([&] { return gatherer_->gather(std::move(samples), threads); }));
   }
+
+  std::vector<int64_t> cache_counts() const { return cache_counts_of(*gatherer_); }
 
  private:
   std::unique_ptr<const Gatherer> gatherer_;
@@ -166,17 +174,20 @@ class BoundLoader {
  public:
   /// There are no weights unless it is a mixture.
   BoundLoader(const std::vector<OpenDataset>& datasets, const std::vector<double>& weights, int64_t batch_size,
-              const std::string& sources, const std::string& keywords, int64_t processes_here)
+              const std::string& sources, const std::string& keywords, int64_t processes_here, int cache_memory)
       : loader_(result_of_stoppable([&] {
           LoaderOptions options = loader_options_of(keywords, processes_here);
           options.order.batch_size = batch_size;
           options.order.weights = weights;
           options.batch.is_mixture = !weights.empty();
+          options.cache.shared_memory = cache_memory;
           return std::make_shared<const Loader>(sources_of(datasets, parse_json(sources)), options);
         })) {}
 
   std::optional<int64_t> batch_count() const { return loader_->schedule().batch_count(); }
   std::vector<std::string> warnings() const { return loader_->gatherer().layout().warnings(); }
+
+  std::vector<int64_t> cache_counts() const { return cache_counts_of(loader_->gatherer()); }
 
   nb::list lost_episodes() const {
     const Schedule& schedule = loader_->schedule();
@@ -281,8 +292,11 @@ void add_loader(nb::module_& module) {
   module.def("action_groups", &action_groups);
   module.def("relative_rows", &relative_rows);
   module.def("match_elements", &elements_of);
+  module.def("cache_memory", &make_cache_memory);
+  module.def("default_memory", [] { return Resources().memory; });
   nb::class_<BoundGatherer>(module, "Gatherer")
-      .def(nb::init<const OpenDataset&, const std::string&>())
+      .def(nb::init<const OpenDataset&, const std::string&, int>())
+      .def("cache_counts", &BoundGatherer::cache_counts)
       .def("gather", &BoundGatherer::gather);
   nb::class_<BoundPass>(module, "Pass")
       .def("next", &BoundPass::next)
@@ -291,7 +305,8 @@ void add_loader(nb::module_& module) {
       .def("state", &BoundPass::state);
   nb::class_<BoundLoader>(module, "Loader")
       .def(nb::init<const std::vector<OpenDataset>&, const std::vector<double>&, int64_t, const std::string&,
-                    const std::string&, int64_t>())
+                    const std::string&, int64_t, int>())
+      .def("cache_counts", &BoundLoader::cache_counts)
       .def("batch_count", &BoundLoader::batch_count)
       .def("warnings", &BoundLoader::warnings)
       .def("lost_episodes", &BoundLoader::lost_episodes)

@@ -31,6 +31,11 @@ def test_batches_pass_to_torch_without_a_copy(lerobot_judge, ur5e):
     assert copied == [] and shared > 8
 
 
+@pytest.mark.parametrize(("context", "is_lerobot"), [("fork", False), ("fork", True), ("spawn", True)])
+def test_workers_fill_one_cache(lerobot_judge, ur5e, context, is_lerobot):
+    assert lerobot_judge.call("torch_loader.cache_after_workers", str(ur5e), context, is_lerobot) == (3 * 9 * 4, 0)
+
+
 @pytest.mark.parametrize("gives_rank", [False, True])
 def test_loaders_made_in_workers_share_an_epoch(lerobot_judge, ur5e, gives_rank):
     dataset = robospool.open(ur5e)

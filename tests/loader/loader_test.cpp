@@ -41,9 +41,9 @@ class LoaderThreads : public testing::TestWithParam<const char*> {
 
   DatasetPtr open() const { return open_dataset(scratch_.path("data"), {.index = IndexStore(scratch_ / "index")}); }
 
-  std::shared_ptr<const Loader> loader(Shuffle shuffle, int threads, int64_t memory) const {
+  std::shared_ptr<const Loader> loader(Shuffle shuffle, int threads, int64_t memory, const CacheOptions& cache = {}) const {
     LoaderOptions options{
-        {.windows = {{"action", {-1, 0, 1}}}}, {.batch_size = 4, .shuffle = shuffle}, {threads, memory}};
+        {.windows = {{"action", {-1, 0, 1}}}}, {.batch_size = 4, .shuffle = shuffle}, {threads, memory}, cache};
     if (shuffle == Shuffle::Block || shuffle == Shuffle::Stream) options.order.shuffle_memory = 40'000;
     return std::make_shared<const Loader>(std::vector<Source>{{open()}}, options);
   }
@@ -73,6 +73,29 @@ TEST_P(LoaderThreads, APassMayStopAtAnyBatchAndGoOn) {
       pass.stop();
     }
     EXPECT_FALSE(pass.next());
+  }
+}
+
+TEST_P(LoaderThreads, PassesFillAndReadOneCacheAtOnce) {
+  const std::vector<std::string> expected = epoch_of(loader(Shuffle::Uniform, 1, 1 << 30, {.is_on = false}));
+  const std::string folder = (scratch_ / "cache").string();
+  // The small ones fill up on the way.
+  for (const CacheOptions& cache : {CacheOptions{.memory = 40'000}, CacheOptions{.memory = 10'000'000},
+                                    CacheOptions{.folder = folder, .folder_limit = 100'000},
+                                    CacheOptions{.folder = folder, .folder_limit = 10'000'000}}) {
+    const auto shared = loader(Shuffle::Uniform, 4, 1 << 30, cache);
+    {
+      std::vector<std::jthread> consumers;
+      consumers.reserve(3);
+      for (const auto& one : {shared, shared, loader(Shuffle::Uniform, 4, 1 << 30, cache)})
+        consumers.emplace_back([&expected, one] { EXPECT_TRUE(epoch_of(one) == expected); });
+    }
+    EXPECT_TRUE(epoch_of(shared) == expected);
+    const PictureCache::Counts counts = shared->gatherer().pictures().counts();
+    EXPECT_LE(counts.bytes, counts.limit);
+    if (counts.limit > 1'000'000) {
+      EXPECT_EQ(counts.hits > 0, std::string_view(GetParam()) != "frames");
+    }
   }
 }
 

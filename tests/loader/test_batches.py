@@ -99,7 +99,7 @@ def test_arrays_own_their_memory(droid):
 
 def test_any_list_of_steps_can_be_gathered(ur5e):
     camera = ur5e.cameras[1]
-    gatherer = _core.Gatherer(ur5e._core, json.dumps({"windows": {camera: [-1, 0]}}))
+    gatherer = _core.Gatherer(ur5e._core, json.dumps({"windows": {camera: [-1, 0]}}), -1)
     rows = gatherer.gather([5, 0, 5, 2], [9, 22, 9, 0], 2)
     assert rows["frame_index"].tolist() == [9, 22, 9, 0]
     np.testing.assert_array_equal(rows[camera], read_in_order(ur5e, camera, rows, [-1, 0]))

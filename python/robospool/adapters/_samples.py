@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from robospool import _core
+from robospool import _cache, _core
 from robospool._options import to_json
 from robospool.dataset import Dataset
 from robospool.loader import Batch, Loader
@@ -22,14 +22,16 @@ class NumberedSamples:
     """The samples that start at the first `counts[e]` steps of each episode e, numbered in order. It pickles."""
 
     def __init__(self, dataset: Dataset, counts: NDArray[np.int64], options: Mapping[str, Any]) -> None:
-        self._dataset, self._options = dataset, to_json({"memory": _MEMORY_PER_PROCESS, **options})
+        options = {"memory": _MEMORY_PER_PROCESS, **options}
+        self._cache_memory = _cache.prepare(options, has_own_budget=True)
+        self._dataset, self._options = dataset, to_json(options)
         self._firsts = np.concatenate([[0], np.cumsum(counts)])
         # Options that do not suit the data are refused now, and not in a worker.
         _ = self._gatherer
 
     @cached_property
     def _gatherer(self) -> _core.Gatherer:
-        return _core.Gatherer(self._dataset._core, self._options)
+        return _core.Gatherer(self._dataset._core, self._options, self._cache_memory.descriptor)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_gatherer"}

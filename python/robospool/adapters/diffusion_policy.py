@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import robospool
+from robospool import _cache
 from robospool._errors import UsageError
 from robospool.adapters._samples import NumberedSamples
 from robospool.adapters._sources import feature_named, training_episodes
@@ -65,7 +66,7 @@ class ImageDataset(StandIn):
         n_obs_steps: How many of the horizon's observations are read. By default all are.
         keys: The feature for a name in `shape_meta`, or some of its elements: {"agent_pos": "state[0:2]"}. By default
             it is the feature of that name, with or without "observation." or "observation.images." in front.
-        options: For `robospool.open`.
+        options: For `robospool.open`, and the `Loader`'s cache and cache_limit.
     """
 
     _stands_for = "diffusion_policy.dataset.base_dataset.BaseImageDataset"
@@ -86,7 +87,9 @@ class ImageDataset(StandIn):
     ) -> None:
         if min(pad_before, pad_after) < 0 or pad_before + pad_after >= horizon:
             raise UsageError(f"a horizon of {horizon} cannot have {pad_before} steps before and {pad_after} after")
-        self.dataset = dataset = training_episodes(robospool.open(dataset_path, **(options or {})))
+        view = dict(options or {})
+        caching = {name: view.pop(name, None) for name in _cache.OPTIONS}
+        self.dataset = dataset = training_episodes(robospool.open(dataset_path, **view))
         metas, keys = {**shape_meta["obs"], "action": shape_meta["action"]}, keys or {}
         if unknown := keys.keys() - metas.keys():
             raise UsageError(f"keys has {min(unknown)!r}, and shape_meta only {', '.join(metas)}")
@@ -95,7 +98,7 @@ class ImageDataset(StandIn):
         offsets, self._observed = range(-pad_before, horizon - pad_before), slice(n_obs_steps)
         windows = {field.feature: offsets[self._observed] for field in self._fields.values()}
         windows[self._fields["action"].feature] = offsets
-        self._options: dict[str, Any] = {"features": list(windows), "windows": windows, "layout": "CHW"}
+        self._options: dict[str, Any] = {"features": list(windows), "windows": windows, "layout": "CHW", **caching}
         sizes = {field.feature: field.shape[1:] for field in self._fields.values() if field.is_picture}
         if any(dataset.features[camera].shape[:2] != size for camera, size in sizes.items()):
             self._options["resize"] = sizes

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 import robospool
 from robospool import _processes
+from robospool._cache import SharedMemory
 from robospool._errors import UsageError
 from robospool._options import PathLike
 from robospool.adapters._samples import endless, full_batches, rows_of
@@ -196,6 +197,9 @@ class MixtureDataset(StandIn):
         self._sources, self.weights, self.processor = sources, weights, processor
         memory = max(_MEMORY_PER_PROCESS // len(sources), _LEAST_MEMORY)
         self._options = {"memory": memory, **options}
+        # The loaders share one cache, since their own budgets are small.
+        if options.get("cache") in (None, True):
+            self._options["cache"] = SharedMemory(has_own_budget=True)
         self.reset_seed(seed)
         self._statistics: dict[str, Any] = {}
         for tag in dict.fromkeys(source.tag for source in sources):

@@ -141,7 +141,8 @@ class RemoteFileSystem final : public arrow::fs::FileSystem {
   }
 
   RemoteFile file_of(const Object& object) const {
-    return {store_, object, Hasher().add(top_).add(object.key).add(object.size).add(object.stamp).digest()};
+    return {store_, object, Hasher().add(top_).add(object.key).add(object.size).add(object.stamp).digest(),
+            Hasher().add(top_).add(root_).digest()};
   }
 
   /// Whoever opens file 7 after file 6 will want file 8.

@@ -15,6 +15,7 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/interrupt.h"
+#include "base/remote/disk_pieces.h"
 #include "base/remote/per_process.h"
 #include "base/resources.h"
 
@@ -22,7 +23,7 @@ namespace robospool::remote {
 namespace {
 
 /// A smaller request would take no less time, which is one round trip.
-constexpr int64_t kLeastPiece = 128 << 10;
+constexpr int64_t kLeastPiece = kPieceUnit;
 /// A longer range comes sooner over several connections. A file up to this size is fetched whole.
 constexpr int64_t kMostPiece = 4 << 20;
 /// A reader that skips no more than this is still going front to back.
@@ -164,7 +165,7 @@ class PieceCache {
     std::exception_ptr failure;
     try {
       bytes = allocate_bytes(piece.size());
-      file.store->read(file.object, piece.start, piece.size(), bytes->mutable_data());
+      read_piece(file, piece.start, piece.size(), bytes->mutable_data());
     } catch (...) {
       failure = std::current_exception();
     }

@@ -15,6 +15,8 @@ struct RemoteFile {
   Object object;
   /// Of its place and version.
   Digest identity;
+  /// Of the URL that was opened to reach it.
+  Digest group;
 };
 
 /// The range must lie within the file. An interrupt ends the wait.

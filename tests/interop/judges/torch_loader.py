@@ -141,6 +141,17 @@ def in_a_process_group(path, store):
     return dict(results.get() for _ in range(2))
 
 
+def cache_after_workers(path, context, is_lerobot):
+    """The hits and misses of a pass in this process, after one by workers that have ended."""
+    from robospool.lerobot import LeRobotDataset
+
+    data = LeRobotDataset(path, cache="50MB") if is_lerobot else robospool.Loader(robospool.open(path), 4, cache="50MB")
+    batch_size = 4 if is_lerobot else None
+    list(DataLoader(data, batch_size, num_workers=2, multiprocessing_context=context))
+    list(DataLoader(data, batch_size))
+    return data.cache_info()[:2]
+
+
 def drawn_by_workers(path, options, context):
     batches = DataLoader(_loader(path, **options), None, num_workers=2, multiprocessing_context=context, timeout=120)
     return [{name: np.asarray(values) for name, values in batch.items()} for batch in batches]
