@@ -12,8 +12,8 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from fnmatch import fnmatch
+from pathlib import Path
 from statistics import median
 from typing import Any
 

@@ -41,7 +41,8 @@ class LoaderThreads : public testing::TestWithParam<const char*> {
 
   DatasetPtr open() const { return open_dataset(scratch_.path("data"), {.index = IndexStore(scratch_ / "index")}); }
 
-  std::shared_ptr<const Loader> loader(Shuffle shuffle, int threads, int64_t memory, const CacheOptions& cache = {}) const {
+  std::shared_ptr<const Loader> loader(Shuffle shuffle, int threads, int64_t memory,
+                                       const CacheOptions& cache = {}) const {
     LoaderOptions options{
         {.windows = {{"action", {-1, 0, 1}}}}, {.batch_size = 4, .shuffle = shuffle}, {threads, memory}, cache};
     if (shuffle == Shuffle::Block || shuffle == Shuffle::Stream) options.order.shuffle_memory = 40'000;

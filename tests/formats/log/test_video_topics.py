@@ -181,3 +181,15 @@ def test_repair_does_not_claim_what_it_cannot_mend(tmp_path):
 def test_video_with_b_frames_is_left_out(tmp_path):
     source = video_log(tmp_path / "bag", "h264", "bframes=2", "b-adapt=0")
     assert "B-frames" in findings(source, "topic-left-out")[0]["message"]
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_a_loaders_cache_tells_videos_by_their_packets(shuffle, tmp_path):
+    logs = [video_log(tmp_path / f"bag{first}", "h264", "bframes=0", first=first) for first in (0, 4)]
+    both = robospool.open(logs)
+    for hits_at_least in (0, 50):
+        loader = robospool.Loader(both, 50, features=[TOP], shuffle=shuffle, cache=tmp_path / "cache")
+        (batch,) = loader
+        expected = 10 * batch["episode_index"] + batch["frame_index"]
+        assert [numbers_in(picture)[2] for picture in batch[TOP]] == expected.tolist()
+        assert loader.cache_info().hits >= hits_at_least
