@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     import pandas
 
 
+def integers(cells: list[int | None]) -> list[np.int64 | None]:
+    """A column that `from_columns` keeps as integers, gaps or not."""
+    return [None if cell is None else np.int64(cell) for cell in cells]
+
+
 def from_columns(columns: Mapping[str, Any]) -> "pandas.DataFrame":
     """Booleans and integers with gaps take pandas' nullable types, so that a missing label is not false or 0."""
     try:

@@ -182,22 +182,33 @@ class Dataset(Sequence[Episode]):
         view._replaced |= {one.stored_as for name, one in self.features.items() if names & {name, one.stored_as}}
         return view
 
-    def to_pandas(self) -> "pandas.DataFrame":
-        """A row for each episode, and so an edit list. It reads no picture.
+    def to_pandas(self, *, quick: bool = False, deep: bool = False) -> "pandas.DataFrame":
+        """A row for each episode, as `robospool list` gives, and so an edit list.
 
-        The columns are "episode" (its `source_index`), "split" if one was chosen or there are several, "length",
-        "task" (the first) and the `episode_features`. The index is the position in this dataset, as `select` takes it.
+        The columns are "episode" (its `source_index`), "split" if one was chosen or there are several, "start" and
+        "end" if an edit list has cut any, "length", "task" (the first), the `episode_features`, "findings" (their
+        codes, parted by spaces) and the scores. The index is the position in this dataset, as `select` takes it.
+
+        Args:
+            quick: Leaves out the findings and the scores, which read every state and action.
+            deep: Decodes every picture for the findings. Without it, none is.
         """
-        columns: dict[str, Any] = {"episode": np.array(self._source_indexes, np.int64)}
-        if chosen := self._core.numbered_split():
-            columns["split"] = [chosen] * len(self)
-        elif len(self.splits) > 1:
-            columns["split"] = [name for name, numbers in self.splits.items() for _ in numbers]
+        listed = _core.listed_columns(self._core, quick, deep, json.dumps(self._reading))
+        columns: dict[str, Any] = {"episode": np.array(listed.pop("episode"), np.int64)}
+        if "split" in listed:
+            columns["split"] = listed.pop("split")
+        columns |= {name: _frames.integers(listed.pop(name)) for name in ("start", "end") if name in listed}
         columns["length"] = self.lengths.copy()
         columns["task"] = [next(iter(tasks), "") for tasks in self._core.episode_tasks(self._threads)]
         fields = {name: one._position for name, one in self.episode_features.items() if name not in columns}
         values = self._core.episode_fields(list(fields.values()), self._threads) if fields else []
-        return _frames.from_columns(columns | dict(zip(fields, values, strict=True)))
+        columns |= dict(zip(fields, values, strict=True))
+        if not quick:
+            judged: dict[str, Any] = {"findings": [" ".join(codes) for codes in listed.pop("findings")]}
+            judged |= {name: np.array(cells, np.float64) for name, cells in listed.items()}
+            judged["score.nearest_episode"] = _frames.integers(listed["score.nearest_episode"])
+            columns |= {name: cells for name, cells in judged.items() if name not in columns}
+        return _frames.from_columns(columns)
 
     def _conditions(self) -> dict[str, Any]:
         """What a job that resumes must have again, and the engine cannot see: the functions, as they are now."""

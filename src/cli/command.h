@@ -48,7 +48,8 @@ class Command {
 
 class Program {
  public:
-  explicit Program(const std::string& description);
+  /// The help starts with `description` and ends with `footer`.
+  Program(const std::string& description, const std::string& footer);
   ~Program();
 
   /// `examples` are whole command lines.

@@ -5,6 +5,7 @@
 namespace robospool::cli {
 
 void add_inspect(Program& program);
+void add_list(Program& program);
 void add_convert(Program& program);
 void add_finish(Program& program);
 void add_diff(Program& program);

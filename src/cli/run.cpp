@@ -12,6 +12,24 @@
 namespace robospool::cli {
 namespace {
 
+constexpr const char* kDescription =
+    "Converts, checks, edits and shows robot-learning datasets: LeRobot, RLDS, Hugging Face Arrow, HDF5, Zarr,\n"
+    "robot logs (MCAP and ROS bags), and folders of videos and tables. A PATH may be hf://, s3://, gs:// or "
+    "https://.\n";
+
+constexpr const char* kTour = R"(Examples:
+  robospool sample -o demo                                       Make up a dataset to try these on
+  robospool view demo                                            Watch its episodes in a browser
+  robospool convert demo -o out --to rlds                        Write another format
+  robospool convert recordings/ -o out --to lerobot --fps 30     Turn robot logs into a dataset
+  robospool convert monday tuesday -o week                       Merge datasets
+  robospool convert demo -o out --trim-idle --resize 224x224     Edit steps and pictures
+  robospool list demo --where 'score.idle_share > 0.3'           Find episodes by their fields and scores
+  robospool check demo --edits fixes.csv                         Find bad takes, and propose drops and cuts
+  robospool convert demo -o clean --edits fixes.csv              Apply them
+
+robospool COMMAND --help lists a command's options. To train or record, import robospool in Python.)";
+
 /// The first signal lets the job clean up. A second ends the process at once; jobs resume after either.
 void request_stop(int signal_number) {
   set_interrupted(true);
@@ -19,9 +37,9 @@ void request_stop(int signal_number) {
 }
 
 Status run(int argc, char** argv) {
-  Program program(
-      "Converts, checks, edits and shows robot-learning datasets: RLDS, LeRobot, Hugging Face Arrow, HDF5 and Zarr.");
+  Program program(kDescription, kTour);
   add_inspect(program);
+  add_list(program);
   add_convert(program);
   add_finish(program);
   add_diff(program);

@@ -101,9 +101,20 @@ Error unfinished(const Path& folder) {
       .advise("Run the same convert command again to complete it, or: " + finish_command(folder));
 }
 
+/// For an absent path that may have been typed as "owner/name".
+std::string hub_advice(const Path& path) {
+  if (!path.is_local()) return "";
+  std::error_code ignored;
+  const std::string name = LocalPath(path.str()).lexically_relative(std::filesystem::current_path(ignored)).string();
+  if (std::ranges::count(name, '/') != 1 || name.starts_with('.')) return "";
+  return fmt::format("For a dataset on the Hugging Face Hub, write hf://datasets/{}", name);
+}
+
 Location locate(const Path& path) {
   if (path.stat().type == Entry::Type::Absent) {
-    throw Error(ErrorKind::Missing, "there is no such file or folder").at({.file = path.str()});
+    throw Error(ErrorKind::Missing, "there is no such file or folder")
+        .at({.file = path.str()})
+        .advise(hub_advice(path));
   }
   if (is_half_published(path)) throw unfinished(path);
   if (auto location = recognise(path)) return *location;

@@ -6,6 +6,7 @@
 #include "jobs/convert.h"
 #include "jobs/diff.h"
 #include "jobs/inspect.h"
+#include "jobs/listing.h"
 #include "jobs/record/recording_folder.h"
 #include "jobs/repair.h"
 #include "jobs/stats_split.h"
@@ -107,6 +108,19 @@ nb::object check_opened(const OpenDataset& opened, const std::string& options) {
   return run_job([&] { return to_json(check(opened.dataset(), given.check, given.reading)); });
 }
 
+/// The columns of `list` that Python does not read by itself, by name.
+nb::object listed_columns(const OpenDataset& opened, bool is_quick, bool is_deep, const std::string& options) {
+  const Resources resources = resources_of(parse_json(options));
+  return run_job([&] {
+    Json columns = Json::object();
+    for (const Listing& part :
+         {list_places(opened.view), list_judgements(opened.view, {is_quick, is_deep}, resources)}) {
+      for (const ListedColumn& column : part) columns[column.name] = column.cells;
+    }
+    return columns;
+  });
+}
+
 nb::object repair_path(const nb::bytes& path, const nb::bytes& destination, const std::string& options) {
   const Path source = Path::parse(view_of_bytes(path));
   Keywords given = keywords_of(options, &Keywords::of_repair);
@@ -127,6 +141,7 @@ void add_jobs(nb::module_& module) {
   module.def("export_stats", &export_for);
   module.def("check", &check_path);
   module.def("check_dataset", &check_opened);
+  module.def("listed_columns", &listed_columns);
   module.def("repair", &repair_path);
 }
 

@@ -1,5 +1,8 @@
 #include "table/csv_text.h"
 
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstring>
 
 #include <arrow/csv/options.h>
@@ -9,6 +12,7 @@
 #include "base/arrow_status.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "table/sheet.h"
 
 namespace robospool {
 namespace {
@@ -30,7 +34,56 @@ std::string from_utf16(std::string_view bytes) {
   return *text;
 }
 
+/// Whether it has digits, and no word but those of numbers, dates and times: "007", "1e5", "3/4", "May 3", "5 pm".
+bool resembles_number(std::string_view text) {
+  static constexpr auto kWords =
+      std::to_array<std::string_view>({"january", "february", "march", "april", "may", "june", "july", "august",
+                                       "september", "october", "november", "december"});
+  if (text.find_first_of("0123456789") == std::string_view::npos) return false;
+  std::string letters = lower_case(text);
+  std::ranges::replace_if(letters, [](char letter) { return letter < 'a' || letter > 'z'; }, ' ');
+  return std::ranges::all_of(split(letters, ' '), [](std::string_view word) {
+    const auto is_month = [&](std::string_view month) { return word.size() >= 3 && month.starts_with(word); };
+    return word.empty() || word == "e" || word == "t" || word == "z" || word == "a" || word == "p" || word == "am" ||
+           word == "pm" || std::ranges::any_of(kWords, is_month);
+  });
+}
+
+/// A text that starts with apostrophes needs one more only if the rest would, so that 'tis stays as it is.
+bool needs_text_mark(std::string_view text) {
+  // The wide forms start a formula in East Asian versions of Excel.
+  static constexpr auto kStarts = std::to_array<std::string_view>({"=", "+", "-", "@", "#", "＝", "＋", "－", "＠"});
+  text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
+  return std::ranges::any_of(kStarts, [&](std::string_view start) { return text.starts_with(start); }) ||
+         boolean_in(std::string(text)).has_value() || resembles_number(text);
+}
+
+std::string csv_cell(const Json& cell) {
+  constexpr double kLargestInSpreadsheets = 1e15;
+  if (cell.is_null()) return "";
+  std::string text = cell.is_string() ? cell_text_of(cell.get_ref<const std::string&>()) : dump_json(cell);
+  const bool is_rounded = cell.is_number_integer() && std::abs(cell.get<double>()) >= kLargestInSpreadsheets;
+  if (is_rounded || (cell.is_string() && needs_text_mark(text))) text.insert(0, "'");
+  return text.find_first_of(",;|\t\n\"") == std::string::npos ? text : '"' + replaced(text, "\"", "\"\"") + '"';
+}
+
 }  // namespace
+
+std::string cell_text_of(std::string_view text) {
+  std::string result = replaced(replaced(text, "\r\n", "\n"), "\r", "\n");
+  std::erase(result, '\0');
+  return std::string(without_padding(result));
+}
+
+std::string csv_record(std::span<const Json> cells) {
+  std::string record;
+  for (size_t i = 0; i < cells.size(); ++i) record += (i > 0 ? "," : "") + csv_cell(cells[i]);
+  return record + '\n';
+}
+
+std::string_view without_text_mark(std::string_view cell) {
+  return cell.starts_with('\'') && needs_text_mark(cell) ? cell.substr(1) : cell;
+}
 
 std::string_view without_padding(std::string_view text) {
   for (size_t before = 0; before != text.size();) {

@@ -60,12 +60,13 @@ void read_csv(std::string content, std::string_view key, Sheet& sheet) {
     has_header = take_header(line, key, delimiters, sheet);
     text.remove_prefix(line.size());
   }
+  for (std::string& name : sheet.columns) name = std::string(without_text_mark(name));
   while (!text.empty()) {
     const std::string_view before = text;
     const auto cells = take_record(text, sheet.delimiter);
     if (!cells) throw Error(ErrorKind::Usage, "line {}: a quote is opened and never closed", number);
     Sheet::Row& row = sheet.rows.emplace_back(Sheet::Row{number});
-    for (const std::string& cell : *cells) row.cells.push_back(cleaned(cell));
+    for (const std::string& cell : *cells) row.cells.push_back(cleaned(std::string(without_text_mark(cell))));
     number += std::ranges::count(before.substr(0, before.size() - text.size()), '\n');
   }
 }

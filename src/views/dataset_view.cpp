@@ -1,6 +1,7 @@
 #include "views/dataset_view.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -36,6 +37,13 @@ std::vector<EpisodeGroup> in_their_splits(const Dataset& dataset, const std::vec
 
 }  // namespace
 
+Peers peers_of(const DatasetView& view) {
+  if (view.peers) return view.peers();
+  Peers peers{view.dataset, view.numbers, std::vector<int64_t>(view.numbers.size())};
+  std::iota(peers.positions.begin(), peers.positions.end(), 0);
+  return peers;
+}
+
 DatasetView select_view(const DatasetView& view, const std::vector<int64_t>& episodes) {
   const std::vector<EpisodeGroup> groups = in_their_splits(*view.dataset, episodes);
   DatasetView result{.dataset = select_episodes(view.dataset, groups),
@@ -47,6 +55,7 @@ DatasetView select_view(const DatasetView& view, const std::vector<int64_t>& epi
   for (const int64_t episode : episodes) {
     result.numbers.push_back(view.numbers[episode]);
     result.stored_numbers.push_back(view.stored_numbers[episode]);
+    result.cuts.push_back(view.cuts[episode]);
     hasher.add(episode);
   }
   result.conditions = {{"the selected episodes", hasher.digest().hex()}, {"the view selected from", view.conditions}};
@@ -58,6 +67,7 @@ DatasetView select_view(const DatasetView& view, const std::vector<int64_t>& epi
 
 DatasetView map_view(const DatasetView& view, EpisodeFunction function, const std::shared_ptr<Findings>& findings) {
   DatasetView result = view;
+  result.peers = nullptr;
   Findings unheard;
   result.dataset = map_episodes(view.dataset, std::move(function), findings ? *findings : unheard);
   result.conditions = {{"the view that is mapped", view.conditions}};

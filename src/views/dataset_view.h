@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -32,6 +33,15 @@ struct ViewOperation {
   bool names_recipe = false;
 };
 
+/// The episodes among which those of a view are judged and scored.
+struct Peers {
+  DatasetPtr dataset;
+  /// As DatasetView::numbers.
+  std::vector<int64_t> numbers;
+  /// Where each of the view's episodes is among them.
+  std::vector<int64_t> positions;
+};
+
 struct DatasetView {
   DatasetPtr dataset;
   /// For each episode, the number that --drop-episodes takes for it beside the options that opened the stored datasets:
@@ -41,6 +51,8 @@ struct DatasetView {
   std::string numbered_split;
   /// As `numbers`, but as the stored datasets count their episodes, one dataset after another.
   std::vector<int64_t> stored_numbers;
+  /// For each episode that an edit list cut out of a longer one, its steps there.
+  std::vector<std::optional<StepRange>> cuts;
   /// How many episodes the stored datasets have.
   int64_t stored_size = 0;
   /// The stored datasets beneath it, as they were named.
@@ -48,7 +60,12 @@ struct DatasetView {
   /// What the operations were given, with a digest of each file that they read. A job that resumes must have the same.
   Json conditions = Json::object();
   ViewOperation last_operation;
+  /// Set if the last operation has a --where. Use peers_of().
+  std::function<Peers()> peers;
 };
+
+/// The episodes that the view's --where chose from, under its other options. Without one, the view's own.
+Peers peers_of(const DatasetView& view);
 
 using ViewSource = std::variant<Path, DatasetView>;
 

@@ -11,6 +11,7 @@
 #include "model/segments.h"
 #include "model/sweep.h"
 #include "model/value_json.h"
+#include "table/csv_text.h"
 #include "views/merged_schema.h"
 #include "views/step_numbers.h"
 #include "views/steps.h"
@@ -19,9 +20,9 @@
 namespace robospool {
 namespace {
 
-/// The list's own columns, and then those that a listing works out. Any other is an episode field.
-constexpr auto kReservedColumns =
-    std::to_array<std::string_view>({"episode", "start", "end", "task", "drop", "length", "seconds", "split"});
+/// The list's own columns, and then those that a listing works out.
+constexpr auto kReservedColumns = std::to_array<std::string_view>(
+    {"episode", "start", "end", "task", "drop", "length", "seconds", "split", "findings"});
 
 /// What people write for `start` and `end`. As new fields they would leave the episodes uncut.
 constexpr auto kMistakenColumns =
@@ -52,6 +53,11 @@ decltype(auto) in_row(const Sheet& list, const Sheet::Row& row, const Work& work
 }
 
 std::string text_in(const Json& cell) { return cell.is_string() ? cell.get<std::string>() : dump_json(cell); }
+
+/// Whether a cell holds this text, as far as a table can: it loses the spaces around it, for one.
+bool is_listed_as(std::string_view text, std::string_view cell) {
+  return cell_text_of(text) == cell_text_of(cell) || cell_text_of(escape_text(text)) == cell_text_of(cell);
+}
 
 Error bad_cell(std::string_view column, const Json& cell, std::string_view wanted) {
   return {ErrorKind::Usage, "'{}' must be {}, not '{}'", column, wanted, shortened(text_in(cell), 80)};
@@ -172,7 +178,7 @@ std::vector<FieldColumn> field_columns(const Sheet& list, const std::vector<Data
   std::vector<FieldColumn> fields;
   for (size_t column = 0; column < list.columns.size(); ++column) {
     const std::string& name = list.columns[column];
-    if (std::ranges::count(kReservedColumns, name) > 0 || name.starts_with("score.")) continue;
+    if (is_reserved_column(name)) continue;
     const Feature* known = nullptr;
     for (const DatasetPtr& source : sources) {
       for (const Feature& feature : source->schema().features) {
@@ -215,6 +221,7 @@ class SourceEditor {
   /// `rows` has those of each of the source's episodes, the first of which is `first` among all sources.
   DatasetPtr edit(std::span<const Rows> rows, int64_t first, const Resources& resources, Pieces& pieces) {
     find_lengths(rows, resources);
+    find_old_texts(rows, resources);
     std::vector<int64_t> counts;
     for (Split& split : info_.splits) {
       for (int64_t left = std::exchange(*split.episodes, 0); left > 0; --left) {
@@ -256,6 +263,23 @@ class SourceEditor {
     sweep(*source_, std::ssize(rows), resources.threads, [&](int64_t episode) {
       const auto is_cut = [&](const Sheet::Row* row) { return names_steps(*row); };
       if (std::ranges::any_of(rows[episode], is_cut)) lengths_[episode] = source_->length(episode);
+    });
+  }
+
+  /// Of the fields of text that the list gives, so that a cell which only repeats one changes nothing.
+  void find_old_texts(std::span<const Rows> rows, const Resources& resources) {
+    const Schema& schema = source_->schema();
+    old_texts_.resize(rows.size());
+    sweep(*source_, std::ssize(rows), resources.threads, [&](int64_t episode) {
+      std::vector<size_t> given;
+      for (const auto& field : field_positions_) {
+        const auto gives_it = [&](const Sheet::Row* row) { return !row->cells[field.first].is_null() && !drops(*row); };
+        const bool is_text = field.second < schema.features.size() && schema.features[field.second].is_scalar_text();
+        if (is_text && std::ranges::any_of(rows[episode], gives_it)) given.push_back(field.second);
+      }
+      if (given.empty()) return;
+      const Episode old = source_->read(episode, request_for(schema, given, Access::Sparse));
+      for (const size_t position : given) old_texts_[episode][position] = texts_of(old.columns[position].values).at(0);
     });
   }
 
@@ -305,9 +329,11 @@ class SourceEditor {
     return {start, end - start};
   }
 
-  std::shared_ptr<const Overrides> fields_in(const Sheet::Row& row) const {
+  std::shared_ptr<const Overrides> fields_in(const Sheet::Row& row, int64_t episode) const {
     Overrides overrides;
     for (const auto& [column, position] : field_positions_) {
+      const auto old = old_texts_[episode].find(position);
+      if (old != old_texts_[episode].end() && is_listed_as(old->second, text_in(row.cells[column]))) continue;
       if (ArrayPtr value = field_row(list_, info_.schema.features[position], row.cells[column])) {
         overrides.emplace(position, std::move(value));
       }
@@ -341,7 +367,8 @@ class SourceEditor {
         if (!cell(*row, "task").is_null()) {
           pieces.tasks[std::ssize(pieces.origins)] = {text_in(cell(*row, "task")), names_steps(*row)};
         }
-        segments_.push_back({0, episode, is_whole ? nullptr : cutter_->rule(steps), fields_in(*row)});
+        segments_.push_back({0, episode, is_whole ? nullptr : cutter_->rule(steps), fields_in(*row, episode)});
+        if (!is_whole) pieces.cuts[std::ssize(pieces.origins)] = steps;
         pieces.origins.push_back(first + episode);
       });
     }
@@ -394,6 +421,8 @@ class SourceEditor {
   std::vector<std::pair<size_t, size_t>> field_positions_;
   /// 0 for an episode that no row cuts.
   std::vector<int64_t> lengths_;
+  /// For each episode, by the position of the feature.
+  std::vector<std::map<size_t, std::string>> old_texts_;
   /// Set once an episode is cut.
   std::optional<StepCutter> cutter_;
   bool renumbers_steps_ = false;
@@ -401,6 +430,11 @@ class SourceEditor {
 };
 
 }  // namespace
+
+bool is_reserved_column(std::string_view name) {
+  const std::string lowered = lower_case(name);
+  return std::ranges::count(kReservedColumns, lowered) > 0 || lowered.starts_with("score.");
+}
 
 Sheet read_edit_list(const std::string& source) { return read_sheet(source, "episode"); }
 
@@ -447,7 +481,7 @@ std::map<int64_t, std::string> changed_tasks(const Pieces& pieces, const Dataset
     if (given == pieces.tasks.end()) return;
     const std::vector<std::string> old = read_tasks(dataset, chosen[i]);
     const bool has_it =
-        !old.empty() && trimmed(old.front()) == given->second.text && (old.size() == 1 || !given->second.is_cut);
+        !old.empty() && is_listed_as(old.front(), given->second.text) && (old.size() == 1 || !given->second.is_cut);
     changes[i] = has_it ? 0 : 1;
   });
   std::map<int64_t, std::string> tasks;

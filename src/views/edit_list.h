@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/resources.h"
@@ -15,6 +16,9 @@ namespace robospool {
 
 /// From a file, or a JSON list of rows.
 Sheet read_edit_list(const std::string& source);
+
+/// Whether a column of this name is the list's own, or one that a listing works out. Any other is an episode field.
+bool is_reserved_column(std::string_view name);
 
 /// The sources as an edit list leaves them. Pieces and episodes are counted through the sources, one after another.
 struct Pieces {
@@ -31,6 +35,8 @@ struct Pieces {
   std::vector<int64_t> origins;
   /// By piece.
   std::map<int64_t, Task> tasks;
+  /// The steps of each piece that is not its whole episode.
+  std::map<int64_t, StepRange> cuts;
   bool has_cuts = false;
 };
 

@@ -9,6 +9,7 @@
 #include "model/sweep.h"
 #include "views/duplicates.h"
 #include "views/features.h"
+#include "views/scores.h"
 #include "views/splits.h"
 #include "views/where.h"
 
@@ -64,9 +65,15 @@ class EpisodeFilter {
   void keep_where(const std::string& expression, const Resources& resources) {
     std::vector<EpisodeTest> tests;
     tests.reserve(sources_.size());
-    for (const DatasetPtr& source : sources_) {
-      tests.push_back(
-          about(sources_, *source, [&] { return compile_where(expression, with_labels_of(sources_, source)); }));
+    std::vector<std::vector<int64_t>> candidates(sources_.size());
+    for (const int64_t episode : episodes_in(groups_)) {
+      candidates[source_of(episode)].push_back(episode - firsts_[source_of(episode)]);
+    }
+    for (size_t i = 0; i < sources_.size(); ++i) {
+      tests.push_back(about(sources_, *sources_[i], [&] {
+        const DatasetPtr labelled = with_labels_of(sources_, sources_[i]);
+        return compile_where(expression, with_scores_for(expression, labelled, candidates[i], resources));
+      }));
     }
     keep_passing(tests, resources);
   }

@@ -82,7 +82,10 @@ std::vector<int64_t> episodes_in(const std::vector<EpisodeGroup>& groups) {
 
 std::vector<int64_t> parse_episode_list(std::string_view text, int64_t count) {
   std::vector<int64_t> positions;
-  for (const std::string_view item : split(text, ',')) {
+  for (std::string_view item : split(text, ',')) {
+    item = trimmed(item);
+    if (item.starts_with('[')) item.remove_prefix(1);
+    if (item.ends_with(']')) item.remove_suffix(1);
     const size_t colon = item.find(':');
     if (colon == std::string_view::npos) {
       positions.push_back(parse_position(item, count, count - 1));

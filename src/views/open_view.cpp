@@ -93,7 +93,7 @@ bool fits_camera(const std::string& rule, const Schema& schema) {
   });
 }
 
-void edit_cameras_of(Sources& sources, const PictureRules& rules) {
+void edit_cameras_of(Sources& sources, const PictureRules& rules, Findings& findings) {
   const Sources before = sources;
   for (DatasetPtr& source : sources) {
     PictureRules own = rules;
@@ -101,7 +101,7 @@ void edit_cameras_of(Sources& sources, const PictureRules& rules) {
       *list = rules_for(source, before, *list, fits_camera);
     }
     if (own.resize.empty() && !rules.resize.empty()) own.resize_mode.clear();
-    source = apply_picture_rules(source, own);
+    source = apply_picture_rules(source, own, findings);
   }
 }
 
@@ -188,6 +188,7 @@ DatasetView stored_view(const Path& path, const ReadOptions& reading) {
   return {.dataset = dataset,
           .numbers = numbers,
           .stored_numbers = numbers,
+          .cuts = std::vector<std::optional<StepRange>>(numbers.size()),
           .stored_size = dataset->size(),
           .paths = {path}};
 }
@@ -225,6 +226,7 @@ class OptionsOperation {
     numbering_.episodes = episodes_in(splits_);
     pieces_ = cut_into_pieces(datasets, reading);
     numbering_.origins = pieces_.origins;
+    unfiltered_ = splits_;
     splits_ = choose_pieces(pieces_.sources, std::move(splits_), numbering_, view_, recipe_filters(), reading);
     if (view_.make_split.empty()) return;
 
@@ -245,7 +247,13 @@ class OptionsOperation {
     DatasetView result{.conditions = conditions_, .last_operation = {.names_recipe = !view_.recipe.empty()}};
     result.numbered_split = is_stored(sources_.front()) ? numbered_split_ : sources_.front().numbered_split;
     const auto [numbers, stored_numbers] = source_numbers();
+    std::vector<std::optional<StepRange>> cuts;
+    for (const DatasetView& source : sources_) std::ranges::copy(source.cuts, std::back_inserter(cuts));
     for (const int64_t piece : episodes_in(splits_)) {
+      std::optional<StepRange>& cut = result.cuts.emplace_back(cuts[numbering_.origins[piece]]);
+      if (const auto own = pieces_.cuts.find(piece); own != pieces_.cuts.end()) {
+        cut = {own->second.first + (cut ? cut->first : 0), own->second.count};
+      }
       result.numbers.push_back(numbers[numbering_.origins[piece]]);
       result.stored_numbers.push_back(stored_numbers[numbering_.origins[piece]]);
     }
@@ -259,11 +267,33 @@ class OptionsOperation {
     return result;
   }
 
-  DatasetPtr apply(const ViewBinding& binding) const {
+  DatasetPtr apply(const ViewBinding& binding) const { return apply_to(splits_, binding); }
+
+  /// The episodes that --where chose from.
+  Peers peers(ReadOptions reading) const {
+    reading.findings = std::make_shared<Findings>();
+    const ViewOptions lists = {.episodes = view_.episodes, .drop_episodes = view_.drop_episodes};
+    const std::vector<EpisodeGroup> groups =
+        choose_pieces(pieces_.sources, unfiltered_, numbering_, lists, recipe_filters(), reading);
+    Peers result{apply_to(groups, {.reading = reading})};
+    const std::vector<int64_t> numbers = source_numbers().first;
+    std::vector<int64_t> positions(numbering_.origins.size());
+    for (const int64_t piece : episodes_in(groups)) {
+      positions[piece] = std::ssize(result.numbers);
+      result.numbers.push_back(numbers[numbering_.origins[piece]]);
+    }
+    for (const int64_t piece : episodes_in(splits_)) result.positions.push_back(positions[piece]);
+    return result;
+  }
+
+  std::string first_format() const { return sources_.front().dataset->info().format; }
+
+ private:
+  DatasetPtr apply_to(const std::vector<EpisodeGroup>& splits, const ViewBinding& binding) const {
     const std::shared_ptr<Findings>& findings = binding.reading.findings;
     Sources edited = pieces_after_recipe(binding);
     edit_features(edited, view_, *findings);
-    edit_cameras_of(edited, view_.pictures);
+    edit_cameras_of(edited, view_.pictures, *findings);
     const Sources whole = edited;
     for (DatasetPtr& source : edited) {
       source->schema().require_unique_names();
@@ -277,18 +307,15 @@ class OptionsOperation {
       require_like_turns(parts);
     }
 
-    const std::vector<int64_t> chosen = episodes_in(splits_);
+    const std::vector<int64_t> chosen = episodes_in(splits);
     TaskEdits tasks{.by_episode = changed_tasks(pieces_, *dataset, chosen, binding.reading.resources),
                     .rewordings = task_map_};
     add_task_options(tasks, view_, *dataset, numbering_, chosen, binding.reading);
     if (!tasks.empty()) dataset = without_task_embeddings(edit_tasks(dataset, std::move(tasks)), *findings);
-    if (splits_ != groups_of(*dataset)) dataset = select_episodes(dataset, splits_);
+    if (splits != groups_of(*dataset)) dataset = select_episodes(dataset, splits);
     return edited.size() > 1 || pieces_.has_cuts ? renumber_episodes(dataset) : dataset;
   }
 
-  std::string first_format() const { return sources_.front().dataset->info().format; }
-
- private:
   static bool is_stored(const DatasetView& source) { return !source.last_operation.apply; }
 
   /// DatasetView::numbers and stored_numbers of the sources' episodes.
@@ -393,6 +420,8 @@ class OptionsOperation {
   /// The --split within which this operation numbers its episodes, if any.
   std::string numbered_split_;
   Pieces pieces_;
+  /// The episodes that the options choose from.
+  std::vector<EpisodeGroup> unfiltered_;
   /// The chosen pieces.
   std::vector<EpisodeGroup> splits_;
 };
@@ -413,6 +442,7 @@ DatasetView make_view(const std::vector<ViewSource>& sources, const ViewOptions&
   const auto operation = std::make_shared<const OptionsOperation>(sources, options, reading, !consumer.empty());
   DatasetView view = operation->describe();
   view.last_operation.apply = [operation](const ViewBinding& binding) { return operation->apply(binding); };
+  if (!options.where.empty()) view.peers = [operation, reading] { return operation->peers(reading); };
   view.dataset = operation->apply(
       {.consumer = consumer == kOwnFormat ? operation->first_format() : std::string(consumer), .reading = reading});
   return view;

@@ -123,6 +123,21 @@ std::vector<size_t> cameras_for(const Schema& schema, std::string_view option, c
       .advise(names.empty() ? "The dataset has no cameras." : "The cameras are: " + shortened(names, 1000));
 }
 
+/// Most tools take the width first, so a size that turns landscape into portrait, or the reverse, is likely a slip.
+void question_size(const Feature& camera, const PictureEdit& edit, Findings& findings) {
+  if (!edit.size) return;
+  int64_t height = edit.crop ? edit.crop->size.height : camera.shape[0];
+  int64_t width = edit.crop ? edit.crop->size.width : camera.shape[1];
+  if (edit.rotation % 180 != 0) std::swap(height, width);
+  if (height <= 0 || width <= 0 || (width - height) * (edit.size->width - edit.size->height) >= 0) return;
+  findings.warn(
+      "resize-turns-shape", {.feature = camera.name},
+      "--resize takes the height first, so {0}x{1} turns its {2} pictures of {3}x{4} into {5} ones. Did you mean "
+      "{1}x{0}? If not, --resize-mode stretch or pad says so",
+      edit.size->height, edit.size->width, width > height ? "landscape" : "portrait", height, width,
+      width > height ? "portrait" : "landscape");
+}
+
 }  // namespace
 
 PictureSize parse_picture_size(std::string_view text) {
@@ -166,7 +181,7 @@ DatasetPtr edit_pictures(DatasetPtr source, const std::vector<size_t>& cameras, 
   return edit_cameras(std::move(source), edits);
 }
 
-DatasetPtr apply_picture_rules(DatasetPtr source, const PictureRules& rules) {
+DatasetPtr apply_picture_rules(DatasetPtr source, const PictureRules& rules, Findings& findings) {
   const Schema& schema = source->schema();
   CameraEdits edits;
   const auto apply = [&](std::string_view key, const std::vector<std::string>& texts) {
@@ -194,6 +209,9 @@ DatasetPtr apply_picture_rules(DatasetPtr source, const PictureRules& rules) {
     if (rules.resize.empty() && rules.resize_mode == "pad")
       throw Error(ErrorKind::Usage, "--resize-mode needs --resize");
     for (auto& [position, edit] : edits) edit.set("resize_mode", rules.resize_mode);
+  }
+  for (const auto& [position, edit] : edits) {
+    if (rules.resize_mode.empty()) question_size(schema.features[position], edit, findings);
   }
   return edits.empty() ? source : edit_cameras(std::move(source), edits);
 }

@@ -8,6 +8,7 @@
 
 #include "media/transform.h"
 #include "model/dataset.h"
+#include "model/finding.h"
 
 namespace robospool {
 
@@ -53,8 +54,9 @@ struct PictureRules {
 /// Edits the cameras at these positions. One whose pixels stay as they are can still be copied.
 DatasetPtr edit_pictures(DatasetPtr source, const std::vector<size_t>& cameras, const PictureEdit& edit);
 
-/// A rule that matches no camera is a Usage error. Without rules, it returns `source`.
-DatasetPtr apply_picture_rules(DatasetPtr source, const PictureRules& rules);
+/// A rule that matches no camera is a Usage error. Without rules, it returns `source`. It warns of a size whose height
+/// and width seem exchanged, unless the rules have a `resize_mode`.
+DatasetPtr apply_picture_rules(DatasetPtr source, const PictureRules& rules, Findings& findings);
 
 /// The same pictures, without the sound of their videos.
 DatasetPtr drop_sound(DatasetPtr source);

@@ -1,4 +1,6 @@
 import re
+import shlex
+import shutil
 import subprocess
 
 from support.command import COMMAND, run
@@ -28,3 +30,14 @@ def test_bash_completes_commands_and_flags():
     assert completed("conv") == ["convert"]
     assert completed("convert", "src", "--drop") == ["--drop-episodes", "--drop"]
     assert completed("convert", "s") == []
+
+
+def test_the_examples_of_the_help_run(tmp_path):
+    lines = run("--help").stdout.split("Examples:")[1].splitlines()
+    examples = [shlex.split(line.strip().split("   ")[0])[1:] for line in lines if line.startswith("  robospool")]
+    run(*examples[0], "--episodes", 2, "--steps", 8, "--picture-size", "32x48", cwd=tmp_path)
+    for words in examples[1:]:
+        if "demo" in words and "view" not in words:
+            run(*words, cwd=tmp_path)
+            shutil.rmtree(tmp_path / "out", ignore_errors=True)
+    assert (tmp_path / "clean").is_dir()

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "model/columns.h"
 #include "views/expression/functions.h"
+#include "views/scores.h"
 
 namespace robospool::expression {
 namespace {
@@ -159,6 +160,16 @@ size_t Binder::find_feature(const Node& name) const {
   try {
     return schema.require(name.text);
   } catch (const Error& error) {
+    const auto is_meant = [&](const ScoreColumn& score) {
+      return score.name.find(name.text) != std::string_view::npos;
+    };
+    if (takes_short_names_ &&
+        (name.text.starts_with("score.") || (name.text.size() > 3 && std::ranges::any_of(kScoreColumns, is_meant)))) {
+      std::string scores;
+      for (const ScoreColumn& score : kScoreColumns)
+        scores += fmt::format("{}{}", scores.empty() ? "" : ", ", score.name);
+      throw mistake_at(name, fmt::format("{}; the scores are {}", error.cause(), scores)).advise(error.advice());
+    }
     const char* hint = name.text.find('/') != std::string::npos ? "; to divide, put a space before the /"
                        : takes_short_names_                     ? "; text goes in quotes"
                                                                 : "";
