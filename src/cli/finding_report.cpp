@@ -72,6 +72,11 @@ void print_findings(const std::vector<Finding>& findings, const Path& root) {
   }
 }
 
+int64_t count_printed(const std::vector<Finding>& findings, Severity severity) {
+  return std::ranges::count_if(causes_of(findings),
+                               [&](const Cause& cause) { return cause.finding.severity == severity; });
+}
+
 void list_findings(std::string_view heading, const std::vector<Finding>& findings, const Path& root) {
   if (!findings.empty()) fmt::print("{}\n", heading);
   for (const Cause& cause : causes_of(findings)) fmt::print("  {}: {}\n", cause.finding.code, describe(cause, root));

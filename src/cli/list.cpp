@@ -7,6 +7,7 @@
 #include "cli/shared_options.h"
 #include "cli/text_table.h"
 #include "jobs/listing.h"
+#include "views/dataset_view.h"
 
 namespace robospool::cli {
 namespace {

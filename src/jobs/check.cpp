@@ -5,6 +5,7 @@
 #include "formats/registry.h"
 #include "jobs/check/advice.h"
 #include "jobs/check/catalogue.h"
+#include "jobs/check/proposals.h"
 #include "jobs/check/scan.h"
 #include "model/examination.h"
 
@@ -14,21 +15,30 @@ namespace {
 constexpr auto kRemedyNames = std::to_array<std::string_view>({"", "lossless", "salvage", "choice", "none"});
 
 /// Adds the checks of the episodes to what has been found so far. `dataset` is null if it could not be opened.
-CheckReport report_on(const Path& root, const Dataset* dataset, const CheckOptions& options,
-                      const ReadOptions& reading) {
+CheckReport report_on(const Path& root, const Dataset* dataset, const CheckOptions& options, const ReadOptions& reading,
+                      ScanResult& scanned) {
   CheckReport report{.root = root};
   if (!options.deep) report.unverified = {"pictures", "checksums"};
   Findings& findings = *reading.findings;
   if (dataset != nullptr) {
     report.format = dataset->info().format + " " + dataset->info().version;
     report.episodes = dataset->size();
-    report.steps =
-        scan_episodes(*dataset, options.deep ? Depth::Pictures : Depth::Columns, reading.resources, findings).steps;
+    scanned = scan_episodes(*dataset, options.deep ? Depth::Pictures : Depth::Columns, reading.resources, findings);
+    report.steps = scanned.steps;
   }
   report.findings = findings.all();
   std::erase_if(report.findings, [&](const Finding& one) { return std::ranges::count(options.ignore, one.code) > 0; });
   report.repair = advise(report.findings, report.root, dataset, reading, options.deep);
   return report;
+}
+
+/// Whether `convert` would number the episodes as they were examined. Mending may have found more of them.
+bool opens_alike(const Path& path, const Dataset& examined, ReadOptions reading) try {
+  reading.findings = std::make_shared<Findings>();
+  return open_dataset(path, reading)->size() == examined.size();
+} catch (const Error& error) {
+  if (!is_about_the_data(error)) throw;
+  return false;
 }
 
 }  // namespace
@@ -52,12 +62,20 @@ CheckReport check(const Path& path, const CheckOptions& options, const ReadOptio
     if (!is_damage(error)) throw;
     reading.findings->add(fatal_finding(error));
   }
-  return report_on(root, dataset.get(), options, reading);
+  ScanResult scanned;
+  CheckReport report = report_on(root, dataset.get(), options, reading, scanned);
+  if (options.proposes_edits && dataset &&
+      (report.count(Severity::Error) == 0 || opens_alike(path, *dataset, reading))) {
+    report.edits = propose_edits(dataset, report.findings, scanned);
+    report.apply_edits = convert_command(root, dataset.get(), reading) + " --edits";
+  }
+  return report;
 }
 
 CheckReport check(const Dataset& dataset, const CheckOptions& options, const ReadOptions& reading) {
   std::ranges::for_each(options.ignore, require_known_code);
-  CheckReport report = report_on(dataset.info().root, &dataset, options, reading);
+  ScanResult scanned;
+  CheckReport report = report_on(dataset.info().root, &dataset, options, reading, scanned);
   report.unverified.emplace_back("structure");
   report.repair.clear();
   for (Finding& finding : report.findings) finding.repair.clear();

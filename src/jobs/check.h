@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/options.h"
+#include "jobs/listing.h"
 #include "model/format.h"
 
 namespace robospool {
@@ -14,6 +15,8 @@ struct CheckOptions {
   bool deep = false;
   /// Codes to leave out of the report.
   std::vector<std::string> ignore;
+  /// Whether the report on a stored dataset is to have `edits`.
+  bool proposes_edits = false;
 };
 
 OptionTable options_of(CheckOptions& check);
@@ -30,6 +33,11 @@ struct CheckReport {
   std::vector<std::string> unverified;
   /// The one command that mends all that `repair` can mend of the errors, or empty.
   std::string repair;
+  /// The drops, cuts and tasks that the findings call for, as an edit list. It has no columns if the dataset must
+  /// be repaired before one can apply.
+  Listing edits;
+  /// The command that applies an edit list to the dataset, but for the list's name.
+  std::string apply_edits;
 
   int64_t count(Severity severity) const;
 };

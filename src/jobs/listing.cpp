@@ -11,6 +11,7 @@
 #include "model/sweep.h"
 #include "model/value_json.h"
 #include "table/csv_text.h"
+#include "views/dataset_view.h"
 #include "views/edit_list.h"
 #include "views/scores.h"
 
@@ -18,6 +19,7 @@ namespace robospool {
 namespace {
 
 constexpr int64_t kWidestListedField = 64;
+constexpr size_t kLongestCell = 32'000;
 
 template <typename Cell>
 ListedColumn listed_column(std::string_view name, int64_t count, const Cell& cell) {
@@ -72,7 +74,7 @@ Listing list_contents(const Dataset& dataset, bool passes_damage, const Resource
 /// For each episode, in the order of the report.
 std::vector<std::vector<std::string>> codes_by_episode(const Dataset& dataset, bool is_deep,
                                                        const Resources& resources) {
-  const ReadOptions reading{.resources = resources, .findings = std::make_shared<Findings>()};
+  const ReadOptions reading{.resources = resources};
   std::vector<std::vector<std::string>> codes(dataset.size());
   for (const Finding& finding : check(dataset, {.deep = is_deep}, reading).findings) {
     for (const int64_t episode : finding.episodes) {
@@ -155,6 +157,8 @@ std::string to_csv(const Listing& listing) {
   for (size_t row = 0; row < listing.front().cells.size(); ++row) {
     std::ranges::transform(listing, cells.begin(), [&](const ListedColumn& column) {
       const Json& cell = column.cells[row];
+      // A spreadsheet would cut it short and save it so, whereas an empty cell changes nothing.
+      if (cell.is_string() && cell.get_ref<const std::string&>().size() > kLongestCell) return Json();
       return column.name == "findings" ? Json(fmt::to_string(fmt::join(cell.get<std::vector<std::string>>(), " ")))
                                        : cell;
     });

@@ -4,10 +4,12 @@
 #include <vector>
 
 #include "base/options.h"
-#include "views/dataset_view.h"
+#include "base/resources.h"
 
 /// A row for each episode, which is also an edit list. docs/listing.md describes the columns.
 namespace robospool {
+
+struct DatasetView;
 
 struct ListOptions {
   /// Leaves out the findings and the scores.

@@ -25,6 +25,7 @@
 #include "views/splits.h"
 #include "views/steps.h"
 #include "views/steps/action_roles.h"
+#include "views/steps/motion.h"
 #include "views/tasks.h"
 #include "views/turned.h"
 
@@ -33,8 +34,6 @@ namespace {
 
 using Sources = std::vector<DatasetPtr>;
 using Rules = std::vector<std::string>;
-
-constexpr double kIdleTolerance = 0.02;
 
 DatasetPtr with_rate(DatasetPtr source, double fps) {
   if (!(fps > 0 && fps <= limits::kFps)) throw Error(ErrorKind::Usage, "--fps cannot be {}", fps);

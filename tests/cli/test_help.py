@@ -7,7 +7,7 @@ from support.command import COMMAND, run
 
 
 def commands():
-    return re.findall(r"^  (\w+) ", run("--help").stdout.split("Commands:")[1], re.MULTILINE)
+    return re.findall(r"^  (\w+) ", run("--help").stdout.split("Commands:")[1].split("Examples:")[0], re.MULTILINE)
 
 
 def test_each_command_has_an_example():

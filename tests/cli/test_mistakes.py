@@ -9,7 +9,9 @@ from support.command import run, sample
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    return sample(tmp_path_factory.mktemp("mistakes") / "s", "ur5e", "--episodes", 6, "--steps", 5, "--picture-size", "32x48")
+    return sample(
+        tmp_path_factory.mktemp("mistakes") / "s", "ur5e", "--episodes", 6, "--steps", 5, "--picture-size", "32x48"
+    )
 
 
 def episodes(source, *options):
@@ -38,10 +40,16 @@ def test_did_you_mean(words, advice):
 def test_repeated_filters_add_up(source):
     assert episodes(source, "--drop-episodes", 1, "--drop-episodes", "3:5") == [0, 2, 5]
     assert episodes(source, "--episodes", 4, "--episodes", 1) == [4, 1]
-    assert episodes(source, "--where", "episode_index < 2 or episode_index > 3", "--where", "episode_index > 0") == [1, 4, 5]
+    assert episodes(source, "--where", "episode_index < 2 or episode_index > 3", "--where", "episode_index > 0") == [
+        1,
+        4,
+        5,
+    ]
 
 
-@pytest.mark.parametrize("words", [["[3, 5]"], ["[3,5]"], ["[3,", "5]"], ["[3]", "--drop-episodes", "[]", "--drop-episodes", "[5]"]])
+@pytest.mark.parametrize(
+    "words", [["[3, 5]"], ["[3,5]"], ["[3,", "5]"], ["[3]", "--drop-episodes", "[]", "--drop-episodes", "[5]"]]
+)
 def test_a_list_in_brackets(source, words):
     assert episodes(source, "--drop-episodes", *words) == [0, 1, 2, 4]
 

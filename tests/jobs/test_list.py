@@ -129,9 +129,9 @@ def test_near_copies_are_found_among_thousands(tmp_path):
     paths[1200:] = paths[:1200] + rng.normal(0, 0.01, (1200, 4, 20))
     one = make_lerobot(tmp_path / "one", [{STATE: paths.reshape(-1, 20)}])
     cuts = [{"episode": 0, "start": 4 * i, "end": 4 * i + 4} for i in range(2400)]
-    many = convert(one, tmp_path / "many", "--to", "lerobot", "--edits", json.dumps(cuts, separators=",:"))
-    rows = listed(many, "--threads", 3)
-    assert column(rows, "score.nearest_episode") == [(number + 1200) % 2400 for number in range(2400)]
+    cuts[5]["end"] += 2
+    lonely = robospool.open(one, edits=cuts, where="score.nearest_distance > 0.02", threads=3)
+    assert sorted(lonely.lengths) == [4, 6]
 
 
 TEXTS = ["=SUM(A1)", "+1", "-2 cups", "@home", "007", "1e5", "3/4", "May 3", "TRUE", "'=x", "#N/A"]
@@ -183,7 +183,7 @@ def test_numbers_stay_those_of_the_source(source, tmp_path):
 def test_pieces_are_listed_with_their_steps(source, tmp_path):
     cuts = json.dumps([{"episode": 2, "end": 30, "task": "reach"}, {"episode": 2, "start": 30, "task": "grasp"}])
     edits = tmp_path / "edits.csv"
-    edits.write_text(run("list", source, "--edits", cuts, "--where", 'task == "grasp"', "--csv").stdout)
+    edits.write_text(run("list", source, "--edits", cuts, "--where", "length == 70", "--csv").stdout)
     row = listed(source, "--edits", edits)[2]
     assert [row[name] for name in ("episode", "start", "end", "length", "task")] == [2, 30, 100, 70, "grasp"]
 

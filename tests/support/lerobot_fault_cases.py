@@ -134,6 +134,54 @@ def copy_of_a_video(root):
     shutil.copy(video_file(root, 0), video_file(root, 7))
 
 
+@case("file-stray")
+def copied_on_macos(root):
+    for path in list(root.rglob("*.*")):
+        path.with_name("._" + path.name).write_bytes(b"\0\5\x16\7\0\2\0\0Mac OS X        " + bytes(4072))
+
+
+@case("file-stray")
+def hidden_folder_of_old_rows(root):
+    shutil.copytree(root / "data/chunk-000", root / "data/.old")
+
+
+@case("file-stray", source="v2")
+def backup_among_the_rows(root):
+    shutil.copy(v2_data(root, 0), v2_data(root, 0).with_suffix(".bak"))
+
+
+@case("lerobot-metadata-invalid")
+def byte_order_mark(root):
+    (root / "meta/info.json").write_text("\ufeff" + (root / "meta/info.json").read_text())
+
+
+@case("lerobot-metadata-invalid", source="v2")
+def blank_line(root):
+    (root / "meta/tasks.jsonl").write_text((root / "meta/tasks.jsonl").read_text() + "\n")
+
+
+@case("lerobot-metadata-invalid")
+def loose_numbers(root):
+    edit_info(root, fps="10", total_episodes=6.0, chunks_size=0, data_files_size_in_mb=0, codebase_version=3.0)
+
+
+@case("lerobot-metadata-invalid")
+def loose_shapes(root):
+    edit_feature(root, "action", shape=2)
+    edit_feature(root, "observation.state", shape=["2"])
+    edit_feature(root, "timestamp", shape=[])
+
+
+@case("column-type-drift")
+def fractions_declared_as_integers(root):
+    edit_feature(root, "action", dtype="int64")
+
+
+@case("feature-shape-mismatch")
+def channels_called_rgb(root):
+    edit_feature(root, CAMERA, names=["height", "width", "rgb"])
+
+
 @case("layout-version-mismatch")
 def v3_declared_as_v2(root):
     edit_info(root, codebase_version="v2.1")
@@ -437,8 +485,9 @@ def of_one_episode(root):
 
 @case("stats-quantiles-averaged", severity="warning")
 def mean_of_the_episodes(root):
-    mean = np.average(pq.read_table(root / TABLE)["stats/action/q01"].to_pylist(), axis=0, weights=LENGTHS)
-    edit_json(root / "meta/stats.json", lambda stats: stats["action"].update(q01=list(mean)))
+    table = pq.read_table(root / TABLE).to_pydict()
+    means = {name: list(np.average(table[f"stats/action/{name}"], axis=0, weights=LENGTHS)) for name in ("q01", "q99")}
+    edit_json(root / "meta/stats.json", lambda stats: stats["action"].update(means))
 
 
 @case("stats-image-std-collapsed", severity="warning")

@@ -209,9 +209,14 @@ void fit_column(Field& field, const ParquetFile& table, int column, int64_t samp
   const bool is_wider =
       is_float(stored.dtype) && is_float(feature.dtype) && byte_width(stored.dtype) > byte_width(feature.dtype);
   const bool keeps_stored = is_wider || !fits(sample, feature.dtype, feature.shape);
-  findings.warn("column-type-drift", place, "it is declared as {} but stored as {}, and is read as {}",
-                to_string(feature.dtype), to_string(stored.dtype),
-                to_string(keeps_stored ? stored.dtype : feature.dtype));
+  // `datasets` rounds to a narrower float, but refuses a value that an integer cannot hold.
+  findings.add({"column-type-drift",
+                keeps_stored && is_number(feature.dtype) && !is_float(feature.dtype) && feature.dtype != DType::Bool
+                    ? Severity::Error
+                    : Severity::Warning,
+                fmt::format("it is declared as {} but stored as {}, and is read as {}", to_string(feature.dtype),
+                            to_string(stored.dtype), to_string(keeps_stored ? stored.dtype : feature.dtype)),
+                place});
   if (keeps_stored) feature.dtype = stored.dtype;
 }
 

@@ -158,8 +158,12 @@ CameraVideos videos_of(const Layout& layout, const std::string& camera, Findings
 void tell_of_unknown_kind(const Info& info, const std::string& key, Findings& findings) {
   const Json& dtype = member(member(info.features, key), "dtype");
   if (dtype == "language") return;  // These columns come only with annotating.
-  findings.warn("format-unsupported", {.file = info.file.str(), .feature = key},
-                "it has no column and the unknown dtype {}, so it is left out", shortened(dump_json(dtype), 60));
+  // The loader of v3 makes a column of every feature that it is told of.
+  findings.add(
+      {"format-unsupported",
+       info.is_v3() ? Severity::Error : Severity::Warning,
+       fmt::format("it has no column and the unknown dtype {}, so it is left out", shortened(dump_json(dtype), 60)),
+       {.file = info.file.str(), .feature = key}});
 }
 
 }  // namespace

@@ -12,6 +12,8 @@ namespace {
 constexpr double kShareOfRange = 2e-3;
 constexpr double kShareOfValue = 1e-4;
 constexpr double kShareOfVariance = 0.05;
+constexpr double kShareOfSpread = 0.2;
+constexpr double kFloatRounding = 0x1p-22;
 
 bool flatten(const Json& nested, std::vector<double>& out) {
   if (nested.is_array()) return std::ranges::all_of(nested, [&](const Json& item) { return flatten(item, out); });
@@ -61,10 +63,11 @@ Statistics moments_of(const std::vector<double>& values, int64_t dimensions) {
 
 double slack_of(const Statistics& some, size_t i) {
   return kShareOfRange * (some.max[i] - some.min[i]) +
-         kShareOfValue * std::max(std::abs(some.min[i]), std::abs(some.max[i])) + 1e-6;
+         kFloatRounding * std::max(std::abs(some.min[i]), std::abs(some.max[i])) + 1e-6;
 }
 
-std::string difference_between(const Statistics& stored, const Statistics& measured) {
+std::string difference_between(const Statistics& stored, const Statistics& measured, std::span<const std::string> names,
+                               std::span<const double> spreads) {
   const size_t size = measured.mean.size();
   if (stored.mean.empty()) return "there are no statistics of it";
   if (stored.mean.size() != size || stored.min.size() != size || stored.max.size() != size ||
@@ -72,18 +75,24 @@ std::string difference_between(const Statistics& stored, const Statistics& measu
     return fmt::format("its statistics do not each have {} values", size);
   }
   const auto tell = [&](std::string_view name, auto list, size_t i) {
-    return fmt::format("the stored {} of dimension {} is {:.6g}, but the data gives {:.6g}", name, i, (stored.*list)[i],
-                       (measured.*list)[i]);
+    return fmt::format("the stored {} of {} is {:.6g}, but the data gives {:.6g}", name,
+                       names.size() == size ? fmt::format("'{}'", names[i]) : fmt::format("dimension {}", i),
+                       (stored.*list)[i], (measured.*list)[i]);
   };
   for (size_t i = 0; i < size; ++i) {
+    const double mean = std::abs(measured.mean[i]);
+    // Nothing is learned from a constant, however it is normalised.
+    const bool is_constant = measured.max[i] - measured.min[i] <= 4 * kFloatRounding * mean;
+    const double spread = is_constant ? HUGE_VAL : std::fmax(measured.std[i], spreads.size() == size ? spreads[i] : 0);
     for (const auto& [name, list] :
          {std::pair{"mean", &Statistics::mean}, {"min", &Statistics::min}, {"max", &Statistics::max}}) {
-      if (!(std::abs((stored.*list)[i] - (measured.*list)[i]) <= slack_of(measured, i))) return tell(name, list, i);
+      const double slack = slack_of(measured, i) + std::min(kShareOfValue * mean, kShareOfSpread * spread);
+      if (!(std::abs((stored.*list)[i] - (measured.*list)[i]) <= slack)) return tell(name, list, i);
     }
-    // The difference of two squares in float32 is lost in the size of the mean. Some divide by one less than the count.
+    // Some divide by one less than the count.
     const double variance = measured.std[i] * measured.std[i];
     const double slack = (kShareOfVariance + 2.0 / measured.count) * variance +
-                         kShareOfValue * measured.mean[i] * measured.mean[i] + 1e-10;
+                         std::min(kShareOfValue * mean * mean, kShareOfSpread * spread * spread) + 1e-10;
     if (!(std::abs(stored.std[i] * stored.std[i] - variance) <= slack)) return tell("std", &Statistics::std, i);
   }
   return {};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,10 @@ Statistics moments_of(const std::vector<double>& values, int64_t dimensions);
 
 /// How far a stored value of dimension `i` may be off through rounding alone.
 double slack_of(const Statistics& some, size_t i);
-/// In words, or empty if their moments agree within that.
-std::string difference_between(const Statistics& stored, const Statistics& measured);
+/// In words, or empty if their moments agree. Sums in float32 lose more the larger the mean is, which is forgiven only
+/// while it is small beside the values' deviation. For one episode, `spreads` may give the dataset's to go by instead.
+std::string difference_between(const Statistics& stored, const Statistics& measured,
+                               std::span<const std::string> names = {}, std::span<const double> spreads = {});
 
 /// Whether a channel's deviation is too small for its range, as where pixels were squared in 8 bits.
 bool has_collapsed_deviation(const Statistics& pixels);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "formats/registry.h"
 #include "jobs/check/catalogue.h"
+#include "model/customary_names.h"
 #include "views/episodes.h"
 
 namespace robospool {
@@ -90,19 +91,48 @@ class WayPastDamage {
 };
 
 std::string repair_of(const Finding& finding, std::string repair, const std::string& convert,
-                      const WayPastDamage& way_past, int64_t episodes) {
+                      const WayPastDamage& way_past, const DatasetInfo& info) {
   repair += way_past.for_repair(finding);
   if (!finding.choices.empty()) return repair + " " + finding.choices.front();
   if (finding.remedy == Remedy::Lossless || finding.remedy == Remedy::Salvage) return repair;
   std::string_view advice = fault_of(finding.code).advice;
-  if (advice.ends_with("{episodes}") && std::ssize(finding.episodes) == episodes) {
-    advice = finding.place.feature.empty() ? "" : "{repair} --drop {feature}";
+  const std::vector<std::string> filled = splits_filled_by(finding, info);
+  if (advice.ends_with("{episodes}") && std::ssize(finding.episodes) == info.episodes()) {
+    if (finding.code != "camera-blank-or-frozen")
+      return "It is in every episode, so look for the cause in how they were recorded.";
+    advice = "{repair} --drop {feature}";
+  } else if (advice.ends_with("{episodes}") && !filled.empty()) {
+    if (finding.code != "episode-repeated" && finding.code != "episode-near-copy") {
+      return fmt::format(
+          "It is in every episode of the split {}, so look for a cause that they share before dropping any.",
+          filled.front());
+    }
+    // A split of copies holds nothing out, so it is made anew from the episodes that stay.
+    return fmt::format("{}{} --make-split {}", convert, way_past.for_convert(finding.episodes),
+                       shell_quoted(filled.front() + "=10%"));
+  }
+  if (advice.ends_with("--drop {feature}") &&
+      (finding.place.feature == kMainAction || finding.place.feature == kMainState)) {
+    return "Trainers need this feature, so look for the cause in how it was recorded.";
   }
   if (advice == "{convert} --drop-episodes {episodes}") return convert + way_past.for_convert(finding.episodes);
   return fmt::format(fmt::runtime(advice), fmt::arg("repair", repair),
                      fmt::arg("convert", convert + way_past.for_convert()),
                      fmt::arg("episodes", format_episode_list(finding.episodes)),
                      fmt::arg("feature", feature_argument(finding.place.feature)));
+}
+
+/// " [splits: train, all of val]", or nothing where there is only one.
+std::string splits_in_words(const Finding& finding, const DatasetInfo& info) {
+  if (info.splits.size() < 2 || finding.episodes.empty()) return "";
+  const std::vector<std::string> filled = splits_filled_by(finding, info);
+  std::vector<std::string> names;
+  for (const int64_t episode : finding.episodes) {
+    std::string name = split_of(episode, info);
+    if (std::ranges::count(filled, name) > 0) name.insert(0, "all of ");
+    if (names.empty() || names.back() != name) names.push_back(std::move(name));
+  }
+  return fmt::format(" [split{}: {}]", names.size() > 1 ? "s" : "", fmt::join(names, ", "));
 }
 
 Finding finding_of(const Error& error, Remedy remedy) {
@@ -128,6 +158,29 @@ std::string target_words(const DatasetInfo& info) {
                      std::ranges::any_of(info.schema.features, has_stills) ? " --lossless" : "");
 }
 
+std::string convert_command(const Path& root, const Dataset* dataset, const ReadOptions& reading) {
+  return command("convert", root, "-edited") + options_for(dataset, reading);
+}
+
+std::string split_of(int64_t episode, const DatasetInfo& info) {
+  for (const Split& split : info.splits) {
+    episode -= split.episodes.value();
+    if (episode < 0) return split.name;
+  }
+  return "";
+}
+
+std::vector<std::string> splits_filled_by(const Finding& finding, const DatasetInfo& info) {
+  std::vector<std::string> names;
+  for (int64_t end = 0; const Split& split : info.splits) {
+    const int64_t first = std::exchange(end, end + split.episodes.value());
+    const int64_t found =
+        std::ranges::lower_bound(finding.episodes, end) - std::ranges::lower_bound(finding.episodes, first);
+    if (found > 0 && found == split.episodes) names.push_back(split.name);
+  }
+  return names;
+}
+
 Finding blocking_finding(const Error& error) {
   Finding finding = finding_of(error, Remedy::Choice);
   const Remedy usual = fault_of(finding.code).remedy;
@@ -145,9 +198,11 @@ Finding fatal_finding(const Error& error) {
 std::string advise(std::vector<Finding>& findings, const Path& root, const Dataset* dataset, const ReadOptions& reading,
                    bool was_deep) {
   const int64_t episodes = dataset != nullptr ? dataset->size() : 0;
+  const DatasetInfo nothing;
+  const DatasetInfo& info = dataset != nullptr ? dataset->info() : nothing;
   const std::string options = options_for(dataset, reading);
   const std::string repair = command("repair", root, "-repaired") + options + (was_deep ? " --deep" : "");
-  const std::string convert = command("convert", root, "-edited") + options;
+  const std::string convert = convert_command(root, dataset, reading);
   std::ranges::sort(findings, {}, [](const Finding& one) {
     return std::tuple(one.severity != Severity::Error, rank_of(one.code), one.code, one.place.feature);
   });
@@ -164,7 +219,8 @@ std::string advise(std::vector<Finding>& findings, const Path& root, const Datas
   bool can_mend = false;
   std::vector<std::string> flags;
   for (Finding& finding : findings) {
-    if (finding.repair.empty()) finding.repair = repair_of(finding, repair, convert, way_past, episodes);
+    finding.message += splits_in_words(finding, info);
+    if (finding.repair.empty()) finding.repair = repair_of(finding, repair, convert, way_past, info);
     if (finding.severity != Severity::Error || finding.remedy == Remedy::None) continue;
     can_mend = true;
     if (!finding.choices.empty() && std::ranges::count(flags, finding.choices.front()) == 0) {

@@ -36,6 +36,8 @@ constexpr auto kFaults = std::to_array<Fault>({
     {"recording-unfinished", None, "The episodes that it saved are not trained on."},
     {"link-leads-out", None, "A conversion leaves the file behind."},
     {"lone-shard", None, "The dataset's cameras and tasks are missing."},
+    {"file-stray", Lossless, "Loading fails on the file, or rows come twice."},
+    {"lerobot-metadata-invalid", Lossless, "lerobot does not open the dataset."},
     {"file-orphan", Lossless, "A reader that lists the folder takes the leftovers for data."},
     {"arrow-stream-unfinished", Lossless, "If it was cut, its last rows are gone with no error."},
     {"hf-other-configs", None, "None; the other configurations were not checked."},
@@ -83,6 +85,8 @@ constexpr auto kFaults = std::to_array<Fault>({
     {"video-cut-shifted", Choice, "Steps at the episode's edge may show a neighbour's pictures.", kDropEpisodes},
     {"video-frames-surplus", Lossless,
      "The frames are never used, and tools that count frames cut in the wrong place."},
+    {"video-files-differ", Choice, "Tools that join the files fail, and the pictures may look different.",
+     "{convert} --crf 21"},
     // Schema
     {"feature-shape-mismatch", Lossless, "Loading fails, or the policy is built for the wrong size."},
     {"column-type-drift", Lossless, "Loading or merging fails, or values are cast on the way."},
@@ -95,6 +99,7 @@ constexpr auto kFaults = std::to_array<Fault>({
     {"episode-flags-wrong", None, "Code that finds an episode's ends by these flags misses them."},
     {"float64-narrowed", None, "The values have only the precision of float32."},
     {"value-not-finite", Choice, "One such value in a batch makes the loss NaN."},
+    {"text-unusable", None, "Decoding the text, or making a batch of it, fails."},
     // Tasks
     {"task-table-irregular", Lossless, "Steps get another task's text, or a number, with no error."},
     {"task-index-dangling", Lossless, "Loading fails on these steps."},

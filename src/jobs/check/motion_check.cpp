@@ -135,7 +135,8 @@ void MotionCheck::conclude() {
       if (std::abs(jump.to - jump.from) < kJumpSize * (history.max - history.min)) continue;
       findings_.warn("value-jump",
                      {.episode = jump.episode, .step = jump.step, .feature = info_.schema.features[key.first].name},
-                     "dimension {} goes from {:.4g} to {:.4g} in one step", key.second, jump.from, jump.to);
+                     "{} goes from {:.4g} to {:.4g} in one step",
+                     dimension_in_words(info_.schema.features[key.first], key.second), jump.from, jump.to);
     }
   }
 }

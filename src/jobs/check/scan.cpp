@@ -5,9 +5,11 @@
 #include "base/progress.h"
 #include "jobs/check/advice.h"
 #include "jobs/check/episode_check.h"
+#include "jobs/check/label_check.h"
 #include "jobs/check/motion_check.h"
 #include "jobs/check/picture_check.h"
 #include "jobs/check/value_check.h"
+#include "jobs/check/video_files.h"
 #include "model/sweep.h"
 
 namespace robospool {
@@ -45,6 +47,8 @@ ScanResult scan_episodes(const Dataset& dataset, Depth depth, const Resources& r
   const std::vector<Feature>& features = dataset.schema().features;
   const std::vector<SignalTraits> signals = signal_traits_of(dataset.schema());
   ValueCheck values(dataset.info(), findings);
+  LabelCheck labels(dataset.info(), findings);
+  VideoFileCheck videos(dataset, depth == Depth::Pictures, findings);
   MotionCheck motions(dataset.info(), findings);
   EpisodeCheck episodes(dataset, findings);
   const PictureCheck pictures(dataset.info(), depth == Depth::Pictures, findings);
@@ -60,6 +64,8 @@ ScanResult scan_episodes(const Dataset& dataset, Depth depth, const Resources& r
     if (episode) {
       const Motion motion(dataset.schema(), signals, *episode);
       values.add(number, *episode);
+      labels.add(number, *episode);
+      videos.add(number, *episode);
       motions.add(number, motion);
       episodes.add(number, *episode);
       for (size_t i = 0; i < features.size(); ++i) {
@@ -78,6 +84,8 @@ ScanResult scan_episodes(const Dataset& dataset, Depth depth, const Resources& r
     if (episode) result.steps += episode->length;
     if (!damage.empty()) result.damage[number] = std::move(damage);
   });
+  labels.conclude();
+  videos.conclude();
   values.conclude();
   motions.conclude();
   episodes.conclude();

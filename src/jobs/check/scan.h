@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/resources.h"
+#include "jobs/check/takes/take_check.h"
 #include "model/dataset.h"
 #include "model/finding.h"
 
@@ -21,6 +22,7 @@ struct ScanResult {
   int64_t steps = 0;
   /// By episode: why it cannot be read. An Error that names a feature harms only that one.
   std::map<int64_t, std::vector<Error>> damage;
+  TakeRemedies remedies;
 };
 
 /// Reads every episode once, and reports what holds for any format: what cannot be read, and what is of poor quality.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "model/customary_names.h"
@@ -15,6 +16,12 @@ struct SignalTraits {
   bool is_smooth;
   std::vector<RoleRun> runs;
 };
+
+/// For messages: "'elbow.pos'", or "dimension 3" where the elements have no names.
+inline std::string dimension_in_words(const Feature& feature, size_t dimension) {
+  const std::vector<std::string> names = element_names_of(feature);
+  return names.empty() ? "dimension " + std::to_string(dimension) : "'" + names.at(dimension) + "'";
+}
 
 /// For each feature.
 inline std::vector<SignalTraits> signal_traits_of(const Schema& schema) {

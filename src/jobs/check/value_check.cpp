@@ -56,13 +56,18 @@ ValueCheck::Tally ValueCheck::tally_numbers(size_t position, int64_t number, con
     Place place{.episode = number, .feature = feature.name};
     const bool has_steps = feature.scope == Scope::Step && is_fixed(feature.shape);
     if (has_steps) place.step = (odd - values.begin()) / value_count(feature.shape);
+    const std::vector<std::string> names = element_names_of(feature);
     // Elsewhere, as in a depth map, it may only mean "no reading".
     const bool is_trained_on = is_policy_feature(feature);
-    findings_.add({.code = "value-not-finite",
-                   .severity = is_trained_on ? Severity::Error : Severity::Warning,
-                   .message = std::isnan(*odd) ? "a value is NaN or null" : "a value is infinite",
-                   .place = place,
-                   .choices = {"--not-finite interpolate", "--not-finite drop"}});
+    findings_.add(
+        {.code = "value-not-finite",
+         .severity = is_trained_on ? Severity::Error : Severity::Warning,
+         .message = fmt::format(
+             "{} is {}",
+             names.empty() ? "a value" : fmt::format("'{}'", names[(odd - values.begin()) % std::ssize(names)]),
+             std::isnan(*odd) ? "NaN or null" : "infinite"),
+         .place = place,
+         .choices = {"--not-finite interpolate", "--not-finite drop"}});
   }
   if (!signals_[position].is_signal) return {};
 
@@ -128,12 +133,20 @@ void ValueCheck::report_still_dimensions(const Feature& feature, const Tally& ta
     return findings_.warn("feature-redundant", place, "it has the same value at every step");
   }
   if (!is_float(feature.dtype)) return;
+  const std::vector<std::string> names = element_names_of(feature);
   std::vector<std::string> clauses;
   const auto describe = [&](const std::vector<size_t>& dimensions, std::string_view how) {
     if (dimensions.empty()) return;
     const bool is_one = dimensions.size() == 1;
-    clauses.push_back(fmt::format("dimension{} {} {} one value {}", is_one ? "" : "s", fmt::join(dimensions, ", "),
-                                  is_one ? "has" : "have", how));
+    std::vector<std::string> words;
+    words.reserve(dimensions.size());
+    for (const size_t i : dimensions)
+      words.push_back(names.empty() ? std::to_string(i) : fmt::format("'{}'", names[i]));
+    clauses.push_back(fmt::format("{}{} {} one value {}",
+                                  !names.empty() ? ""
+                                  : is_one       ? "dimension "
+                                                 : "dimensions ",
+                                  fmt::join(words, ", "), is_one ? "has" : "have", how));
   };
   describe(never, "throughout");
   describe(seldom, "at over 99% of the steps");

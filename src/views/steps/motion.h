@@ -7,6 +7,9 @@
 
 namespace robospool {
 
+/// The default of --idle-tolerance.
+inline constexpr double kIdleTolerance = 0.02;
+
 /// Finds the steps of an episode in which the robot moves.
 ///
 /// A state or a target moves when it changes, and a delta or a velocity when it is not zero. What counts as a change is

@@ -120,6 +120,7 @@ DatasetPtr examine(const Path& root, const Examination& examination) {
     const auto table = open_table(layout, stored, options, OnLoss::Report);
     const DatasetPtr dataset = dataset_of(root, layout, stored, table, options);
     check_folders(root, layout, *options.findings);
+    if (layout.version == "hub_parquet") check_hub_folder(root, layout, *options.findings);
     check_declarations(layout, *table, dataset->schema(), *options.findings);
     check_precision(*dataset, *options.findings);
     return std::make_shared<const MendedDataset>(dataset, options.findings);

@@ -41,8 +41,9 @@ void audit_axes(const Json& entry, const Place& place, Findings& findings) {
   const bool is_moved = names[2] == "channel" || names[2] == "channels";
   const Json& channels = shape[is_moved ? 2 : 0];
   if (channels.is_number() && channels <= 4) return;
-  findings.warn("feature-shape-mismatch", place, "with the axes {} and the shape {}, a policy takes it for {} channels",
-                shortened(dump_json(names), 60), shortened(dump_json(shape), 60), shortened(dump_json(channels), 20));
+  findings.error("feature-shape-mismatch", place,
+                 "with the axes {} and the shape {}, a policy takes it for {} channels",
+                 shortened(dump_json(names), 60), shortened(dump_json(shape), 60), shortened(dump_json(channels), 20));
 }
 
 void audit_video_settings(const Field& field, const Json& entry, const Info& info, const Place& place,

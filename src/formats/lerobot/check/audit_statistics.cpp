@@ -7,6 +7,7 @@
 #include "formats/lerobot/companions/relative_actions.h"
 #include "formats/lerobot/stored_statistics.h"
 #include "model/columns.h"
+#include "model/feature_roles.h"
 
 namespace robospool::lerobot {
 namespace {
@@ -40,7 +41,7 @@ StatisticsAudit::StatisticsAudit(CheckState& state)
   for (const Field& field : layout_.fields) {
     if (state.absent_cameras.contains(field.key)) continue;
     if (is_normalised(field) && (field.feature.camera || value_count(field.feature.shape) > 0))
-      subjects_.push_back({&field});
+      subjects_.push_back({&field, element_names_of(field.feature)});
   }
   if (layout_.episodes.empty()) return;
   read_overall();
@@ -87,7 +88,8 @@ void StatisticsAudit::add(int64_t episode, const EpisodeRows& rows) {
   }
 }
 
-void StatisticsAudit::compare_episode(const Field& field, int64_t episode, const std::vector<double>& values) {
+void StatisticsAudit::compare_episode(const Subject& subject, int64_t episode, const std::vector<double>& values) {
+  const Field& field = *subject.field;
   const EpisodeEntry& entry = layout_.episodes[episode];
   if (!has_per_episode_ || entry.record == kNoRecord || state_.is_disturbed) return;
   Statistics stored;
@@ -99,14 +101,15 @@ void StatisticsAudit::compare_episode(const Field& field, int64_t episode, const
   // Only editing needs those of v3, and it can do without.
   if (stored.mean.empty() && trains_on_overall_) return;
   const Statistics measured = moments_of(values, dimensions_in(stored, field.feature));
-  const std::string difference = measured.not_finite > 0 ? "" : difference_between(stored, measured);
+  const std::string difference =
+      measured.not_finite > 0 ? "" : difference_between(stored, measured, subject.names, subject.stored.std);
   if (!difference.empty()) report_stale(place_of(field, episode), false, difference);
 }
 
 void StatisticsAudit::add_numbers(Subject& subject, int64_t episode, const EpisodeRows& rows) {
   const Feature& feature = subject.field->feature;
   const std::vector<double> values = numbers_as_doubles(rows.read(subject.field->key, feature.type()));
-  compare_episode(*subject.field, episode, values);
+  compare_episode(subject, episode, values);
 
   const Statistics& stored = subject.stored;
   const size_t dimensions = dimensions_in(stored, feature);
@@ -123,7 +126,18 @@ void StatisticsAudit::add_numbers(Subject& subject, int64_t episode, const Episo
       }
     }
   }
+  std::vector<int64_t> far_out(ranks.front().empty() || ranks.back().empty() ? 0 : dimensions);
+  for (size_t dimension = 0; dimension < far_out.size(); ++dimension) {
+    const double low = stored.quantiles.front()[dimension];
+    const double high = stored.quantiles.back()[dimension];
+    const double margin = high - low + slack_of(stored, dimension);
+    for (size_t i = dimension; i < values.size(); i += dimensions) {
+      far_out[dimension] += values[i] < low - margin || values[i] > high + margin ? 1 : 0;
+    }
+  }
   const std::lock_guard lock(mutex_);
+  subject.far_out.resize(far_out.size());
+  std::ranges::transform(subject.far_out, far_out, subject.far_out.begin(), std::plus());
   ++subject.episodes;
   pool(subject.measured, measured);
   for (size_t q = 0; q < ranks.size(); ++q) {
@@ -191,20 +205,36 @@ void StatisticsAudit::compare_overall(const Subject& subject) {
   const ActionColumns columns = main_action_columns();
   const auto relative =
       subject.field->key == columns.action ? recognise_relative_actions(layout_, subject.stored) : std::nullopt;
-  const std::string difference =
-      difference_between(subject.stored, relative ? relative_moments(*relative, columns, episodes_of(layout_, columns))
-                                                  : subject.measured);
+  const std::string difference = difference_between(
+      subject.stored, relative ? relative_moments(*relative, columns, episodes_of(layout_, columns)) : subject.measured,
+      subject.names);
   if (!difference.empty()) return report_stale(place, true, difference);
-  if (relative) return;
+  if (!relative) judge_quantiles(subject);
+}
+
+/// lerobot averages the quantiles of the episodes, so those of nearly every dataset are off. `check` tells only where
+/// that does harm, and `repair` wherever it changes them.
+void StatisticsAudit::judge_quantiles(const Subject& subject) const {
+  const Place place{.file = file_.str(), .feature = subject.field->key};
   const auto count = static_cast<double>(subject.measured.count);
+  const auto name_of = [&](size_t i) {
+    return i < subject.names.size() ? fmt::format("'{}'", subject.names[i]) : fmt::format("dimension {}", i);
+  };
+  const auto worst = std::ranges::max_element(subject.far_out);
+  if (worst != subject.far_out.end() && static_cast<double>(*worst - 1) > kQuantileSlack * count) {
+    return state_.findings.warn("stats-quantiles-averaged", {.file = place.file},
+                                "for '{}', the stored q01 and q99 put {:.0f}% of {} beyond -3 to 3", place.feature,
+                                100 * static_cast<double>(*worst) / count, name_of(worst - subject.far_out.begin()));
+  }
+  if (!state_.examination.is_for_repair) return;
   for (size_t q = 0; q < kQuantiles.size(); ++q) {
     for (size_t dimension = 0; dimension < subject.ranks[q].size(); ++dimension) {
       const auto [below, up_to] = subject.ranks[q][dimension];
       const double share = std::clamp(kQuantiles[q], below / count, up_to / count);
       if (std::abs(share - kQuantiles[q]) <= kQuantileSlack + 1 / count) continue;
       return state_.findings.warn("stats-quantiles-averaged", {.file = place.file},
-                                  "for '{}', {:.0f}% of dimension {} lies below its stored {}", place.feature,
-                                  100 * share, dimension, kQuantileNames[q]);
+                                  "for '{}', {:.0f}% of {} lies below its stored {}", place.feature, 100 * share,
+                                  name_of(dimension), kQuantileNames[q]);
     }
   }
 }

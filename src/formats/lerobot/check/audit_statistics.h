@@ -30,19 +30,23 @@ class StatisticsAudit {
 
   struct Subject {
     const Field* field;
+    std::vector<std::string> names;
     /// From meta/stats.json.
     Statistics stored;
     Statistics measured;
     Ranks ranks;
+    /// For each dimension, how many values the stored q01 and q99 would normalise to beyond -3 to 3.
+    std::vector<int64_t> far_out;
     int64_t episodes = 0;
   };
 
   void read_overall();
   void add_numbers(Subject& subject, int64_t episode, const EpisodeRows& rows);
-  void compare_episode(const Field& field, int64_t episode, const std::vector<double>& values);
+  void compare_episode(const Subject& subject, int64_t episode, const std::vector<double>& values);
   void add_camera(const Field& field, int64_t episode);
   void judge_camera(const Field& field, const Statistics& stored, const Place& place, bool is_overall);
   void compare_overall(const Subject& subject);
+  void judge_quantiles(const Subject& subject) const;
   void report_stale(const Place& place, bool is_overall, const std::string& message);
   Place place_of(const Field& field, int64_t episode) const;
 

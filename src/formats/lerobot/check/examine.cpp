@@ -121,6 +121,7 @@ DatasetPtr examine_one(const Path& root, const Examination& examination, int64_t
   place_frames(state);
   audit_episodes(state);
   audit_declarations(state);
+  audit_folder(layout, findings);
   if (!state.is_disturbed) compare_totals(layout, findings);
   if (!state.is_disturbed || layout.info.splits.size() > 1)
     splits_of(layout.info, std::ssize(layout.episodes), findings);

@@ -44,6 +44,8 @@ void audit_episodes(CheckState& state);
 
 /// What info.json says of the features, beyond what reading them depends on.
 void audit_declarations(CheckState& state);
+/// Stray files and loosely spelled metadata, which only lerobot minds.
+void audit_folder(const Layout& layout, Findings& findings);
 /// What a data file says of its own columns to the `datasets` library.
 void audit_annotations(const Layout& layout, const ParquetFile& table, Findings& findings);
 
