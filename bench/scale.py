@@ -1,6 +1,7 @@
 """Datasets with the real ones' counts and tiny pictures, at full size and at a tenth, with 1,024 open files at most.
 
-Each is one small file under many names, so that making it takes seconds.
+Each is one small file under many names, so that making it takes seconds. A row's key is its dataset's and its
+job's, as in `--rows 'lerobot-*,*-convert'`.
 """
 
 import json
@@ -19,6 +20,8 @@ from harness import Bench, Run, print_table, print_target
 OPEN_FILES = 1024
 MEMORY = "500MB"
 """The default in a container of 2 GB."""
+ALLOWANCE = 250
+"""The megabytes that docs/limits.md allows beyond MEMORY."""
 TINY = ("--picture-size", "16x16")
 
 
@@ -101,40 +104,61 @@ def make_lerobot(bench: Bench, folder: Path, divisor: int) -> None:
     edit_json(folder / "meta/info.json", lambda info: info.update(totals, splits={"train": f"0:{copies * episodes}"}))
 
 
+def make_features(bench: Bench, folder: Path, divisor: int) -> None:
+    bench.script("robospool", "write_wide.py", folder, 2000 // divisor, 0)
+
+
+def make_cameras(bench: Bench, folder: Path, divisor: int) -> None:
+    bench.script("robospool", "write_wide.py", folder, 1, 400 // divisor)
+
+
 SHAPES = {
-    "RLDS, 92,233 episodes in 2,048 shards": (make_rlds, ("--to", "lerobot", "--codec", "jpeg")),
-    "Arrow, 1,188,675 batches in 427 shards": (make_arrow, ("--to", "hf")),
-    "LeRobot, 27,000,000 steps": (make_lerobot, ("--drop-episodes", 1)),
+    "rlds": ("RLDS, 92,233 episodes in 2,048 shards", make_rlds, ("--to", "lerobot", "--codec", "jpeg")),
+    "arrow": ("Arrow, 1,188,675 batches in 427 shards", make_arrow, ("--to", "hf")),
+    "lerobot": ("LeRobot, 27,000,000 steps", make_lerobot, ("--drop-episodes", 1)),
+    "features": ("LeRobot, 2,000 features", make_features, ("--drop-episodes", 1)),
+    "cameras": ("LeRobot, 400 cameras", make_cameras, ("--drop-episodes", 1)),
+}
+JOBS = {
+    "index": "open and index",
+    "convert": "convert",
+    "check": "check",
+    "first": "first shuffled batch",
+    "load": "up to 100 shuffled batches",
 }
 
 
-def jobs_on(bench: Bench, dataset: Path, conversion: tuple[object, ...]) -> dict[str, Run]:
+def run_job(bench: Bench, job: str, dataset: Path, conversion: tuple[object, ...]) -> Run:
+    if job in ("first", "load"):
+        options = json.dumps({"shuffle": True, "memory": MEMORY})
+        return bench.script("robospool", "robospool_epoch.py", dataset, 1 if job == "first" else 100, options)
+    output = ("-o", bench.scratch("out"), *conversion) if job == "convert" else ()
+    return bench.robospool(job, dataset, *output, "--memory", MEMORY)
+
+
+def runs_of(bench: Bench, shape: str, jobs: list[str], divisor: int) -> dict[str, Run]:
     """`index` comes first, and the others use what it stored."""
+    _, make, conversion = SHAPES[shape]
+    make(bench, dataset := bench.scratch("dataset"), divisor)
     bench.scratch("cache")
-    limit = ("--memory", MEMORY)
-    return {
-        "open and index": bench.robospool("index", dataset, *limit),
-        "convert": bench.robospool("convert", dataset, "-o", bench.scratch("out"), *conversion, *limit),
-        "check": bench.robospool("check", dataset, *limit),
-        "load 100 shuffled batches": bench.script(
-            "robospool", "robospool_epoch.py", dataset, 100, json.dumps({"shuffle": True, "memory": MEMORY})
-        ),
-    }
+    return {job: run_job(bench, job, dataset, conversion) for job in dict.fromkeys(["index", *jobs])}
 
 
 def run(bench: Bench) -> None:
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, limits[1]))
-    rows = []
-    for name, (make, conversion) in SHAPES.items():
-        runs = []
-        for divisor in (400, 40) if bench.quick else (10, 1):
-            make(bench, dataset := bench.scratch("dataset"), divisor)
-            runs.append(jobs_on(bench, dataset, conversion))
-        for job, full in runs[1].items():
-            tenth = runs[0][job]
-            rows.append((f"{name}: {job}", tenth.wall, full.wall, full.wall / tenth.wall, full.cpu, full.megabytes))
+    rows = {}
+    for shape, (name, *_) in SHAPES.items():
+        if not (jobs := [job for job in JOBS if bench.wants(f"{shape}-{job}")]):
+            continue
+        tenths, fulls = (runs_of(bench, shape, jobs, divisor) for divisor in ((400, 40) if bench.quick else (10, 1)))
+        for job in jobs:
+            tenth, full = tenths[job], fulls[job]
+            figures = (tenth.wall, full.wall, full.wall / tenth.wall, full.cpu, full.megabytes)
+            rows[shape, job] = (f"{name}: {JOBS[job]}", *figures)
     resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    if not rows:
+        return
 
     header = [
         "Job",
@@ -144,6 +168,9 @@ def run(bench: Bench) -> None:
         "CPU, s",
         "Memory, MB",
     ]
-    print_table(f"The real counts, with {OPEN_FILES:,} open files at most", header, rows)
-    print_target("Time for ten times the input, at worst", max(row[3] for row in rows), at_most=11)
-    print_target("Megabytes, at worst", max(row[5] for row in rows), at_most=2000)
+    print_table(f"The real counts, with {OPEN_FILES:,} open files at most", header, rows.values())
+    print_target("Time for ten times the input, at worst", max(row[3] for row in rows.values()), at_most=11)
+    bound = int(MEMORY.removesuffix("MB")) + ALLOWANCE
+    print_target("Megabytes, at worst", max(row[5] for row in rows.values()), at_most=bound)
+    if first := rows.get(("lerobot", "first")):
+        print_target("Seconds to the first batch of LeRobot's steps, with Python's start", first[2], at_most=2)
