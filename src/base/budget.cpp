@@ -16,7 +16,9 @@ constexpr rlim_t kMostDescriptors = 16384;
 constexpr int64_t kLargestEntry = int64_t{1} << 48;
 /// The caches keep this fraction of the limit whatever is claimed, since some work is quadratic without them.
 constexpr int64_t kLeastRoomDivisor = 8;
-/// They shrink by this fraction more than they must, so that the search for the largest is rare.
+/// This fraction of their memory goes to what the caches cannot count: gaps in the heap, and libraries' structures.
+constexpr int64_t kAllocatorDivisor = 4;
+/// They shrink by this fraction at a time, so that the search for the largest is rare.
 constexpr int64_t kSlackDivisor = 64;
 
 int64_t half_of_descriptors() {
@@ -89,7 +91,9 @@ Budget::Entry Budget::claim(int64_t amount) {
 int64_t Budget::room() const {
   const int64_t granted = granted_;
   const int64_t limit = granted > 0 ? granted : default_limit_();
-  return std::max(limit - claimed_, limit / kLeastRoomDivisor);
+  const int64_t left = limit - claimed_;
+  const int64_t overhead = this == &memory() ? left / kAllocatorDivisor : 0;
+  return std::max(left - overhead, limit / kLeastRoomDivisor);
 }
 
 void Budget::settle() {

@@ -124,11 +124,13 @@ Loader::Loader(std::vector<Source> sources, const LoaderOptions& options) : memo
   // The pool also takes back the batches that the consumer held, so it is larger than those made ahead.
   const int64_t batch_bytes = options.order.batch_size * layout.sample_bytes();
   const int64_t for_batches = (prefetch_plan_.batches_ahead + 2) * batch_bytes;
-  claim_ = Budget::memory().claim(for_batches + for_streams);
   const int64_t for_episodes = episode_memory(*schedule_, layout, memory_ / 2);
   const int64_t for_pictures = picture_memory(*schedule_, layout, memory_, for_batches, for_episodes);
   gatherer_ = std::make_unique<const Gatherer>(std::move(layout), for_episodes, for_batches,
                                                PictureCache::Storage{options.cache, std::move(disk), for_pictures});
+  // A cache whose size was given comes on top of the budget.
+  const int64_t cached = options.cache.memory ? 0 : std::min(for_pictures, gatherer_->pictures().counts().limit);
+  claim_ = Budget::memory().claim(for_batches + for_streams + cached);
 }
 
 Json Loader::save(const Position& position) const {

@@ -48,7 +48,7 @@ class Loader {
 
   int64_t memory_;
   Budget::Entry grant_ = Budget::memory().grant(memory_);
-  /// For the batches and a stream's buffers.
+  /// For the batches, a stream's buffers and the cache of pictures.
   Budget::Entry claim_;
   std::unique_ptr<const Schedule> schedule_;
   std::unique_ptr<const Gatherer> gatherer_;

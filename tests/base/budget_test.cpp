@@ -13,6 +13,8 @@ namespace {
 
 /// So large that what other tests have left in the process's caches does not matter. Nothing is allocated.
 constexpr int64_t kUnit = int64_t{1} << 36;
+/// The caches get three quarters of it.
+constexpr int64_t kGrantForTwenty = 27 * kUnit + kUnit / 2;
 
 /// Each value costs one unit.
 struct Units {
@@ -31,7 +33,7 @@ struct Units {
 };
 
 TEST(Budget, TakesFromTheLargestCache) {
-  const Budget::Entry grant = Budget::memory().grant(20 * kUnit + kUnit / 2);
+  const Budget::Entry grant = Budget::memory().grant(kGrantForTwenty);
   Units small;
   Units first;
   Units second;
@@ -46,11 +48,11 @@ TEST(Budget, TakesFromTheLargestCache) {
 }
 
 TEST(Budget, CachesMakeRoomForAClaim) {
-  const Budget::Entry grant = Budget::memory().grant(20 * kUnit + kUnit / 2);
+  const Budget::Entry grant = Budget::memory().grant(kGrantForTwenty);
   Units units(/*least=*/4);
   units.fill(50);
   {
-    const Budget::Entry claim = Budget::memory().claim(12 * kUnit);
+    const Budget::Entry claim = Budget::memory().claim(16 * kUnit);
     EXPECT_EQ(units.size(), 8);
     const Budget::Entry too_much = Budget::memory().claim(100 * kUnit);
     EXPECT_EQ(units.size(), 4);
