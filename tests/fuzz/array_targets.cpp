@@ -47,7 +47,7 @@ class EpisodeFolders : public Target {
       return episode + episode;
     };
     const std::string bytes = npy_of("|u1", "3,", "abc");
-    return {twice("time,q0,q1,note\n0.0,1,2,a\n0.1,3,4,\"b,\"\"c\"\n0.2,5,,d\n", "0.0 1.5\n0.1 2.5\n0.2 3.5\n", bytes),
+    return {twice("time,q0,q1,note\n0.0,1,2,a\n0.1,3,4,\"b,\"\"c\"\n0.2,5,,d\n", "0.5 1.5\n0.1 2.5\n0.2 3.5\n", bytes),
             twice("# title\nsec;nanosec;x\n1700000000;0;1,5\n1700000000;100000000;2,5\n1700000001;0;3,5\n",
                   "time_ms\tx\n1700000000000\t\"[1. 2.]\"\n1700000000900\t\"[3. 4.]\"\n",
                   npy_of(">i2", "3, 2", "abcdefghijkl", "True")),

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "formats/log/meaning.h"
+#include "formats/log/refusals.h"
 #include "formats/log/transforms.h"
 #include "model/customary_names.h"
 
@@ -340,34 +341,6 @@ class DefaultChoice {
   std::set<std::string> housekeeping_;
 };
 
-Error nothing_to_read(std::span<const RecordingIndex> recordings, const Settings& settings) {
-  std::set<std::string> names;
-  bool has_skipped = false;
-  for (const RecordingIndex& recording : recordings) {
-    for (const auto& [name, topic] : recording.topics) {
-      has_skipped |= topic.messages > 0 && settings.skips(name);
-      if (topic.messages == 0 || settings.skips(name)) continue;
-      names.insert(name);
-      if (topic.problem.empty()) continue;
-      Error error(ErrorKind::Unsupported, "no topic gives a feature, and {} cannot be read: {}", name, topic.problem);
-      error.at({.file = recording.recording.path.str()});
-      if (!topic.problem.starts_with(kLogHoldsNo)) return error;
-      return error.advise(
-          "Put the types' files in a folder, as msgs/PACKAGE/msg/NAME.msg, and give --recipe a file beside it with:\n"
-          "[source]\ndefinitions = \"msgs\"");
-    }
-  }
-  const Place place{.file = recordings.front().recording.path.str()};
-  if (names.empty()) {
-    return Error(ErrorKind::Unsupported, "{}", has_skipped ? "every topic is skipped" : "no message was recorded")
-        .at(place);
-  }
-  return Error(ErrorKind::Unsupported, "no topic has pictures, or numbers of a fixed shape: there are only {}",
-               shortened(fmt::to_string(fmt::join(names, ", ")), 400))
-      .at(place)
-      .advise("A recipe's [[source.stream]] can name a text, a part of a message, or two frames of TF.");
-}
-
 }  // namespace
 
 const Series& require_series(const RecordingIndex& recording, const std::string& topic, const std::string& field) {
@@ -451,18 +424,6 @@ Choice choose_streams(std::span<const RecordingIndex> recordings, const Settings
   if (settings.streams.empty())
     choice.streams = DefaultChoice(recordings, settings, choice.task_topic, findings).take();
   if (!choice.streams.empty()) return choice;
-  for (const RecordingIndex& recording : recordings) {
-    for (const Series& series : recording.series) {
-      const bool is_usable = series.content == Series::Content::Pictures || !series.names.empty();
-      const auto has_it = [&](const RecordingIndex& one) { return one.find(series.topic, series.field) != nullptr; };
-      if (!is_usable || !series.problem.empty()) continue;
-      if (2 * std::ranges::count_if(recordings, has_it) >= std::ssize(recordings)) continue;
-      throw Error(ErrorKind::Unsupported, "the recordings have no usable topic in common; most lack this one's {}",
-                  series.topic)
-          .at({.file = recording.recording.path.str()})
-          .advise("Open each recording alone, or put those with the same topics in a folder of their own.");
-    }
-  }
   throw nothing_to_read(recordings, settings);
 }
 

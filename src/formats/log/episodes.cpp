@@ -4,10 +4,9 @@
 #include <cmath>
 #include <set>
 
-#include <fmt/ranges.h>
-
 #include "base/text.h"
 #include "formats/log/meaning.h"
+#include "formats/log/refusals.h"
 
 namespace robospool::logs {
 namespace {
@@ -128,40 +127,6 @@ void report_slow_cameras(std::span<const streams::Stream> timelines, double fps,
                   "it runs at {:.3g} Hz here, and the other recordings set the rate to {:g}, so its pictures repeat",
                   *rate, fps);
   }
-}
-
-/// The topics without which the others, the busiest first, have most of their steps together.
-std::set<std::string> topics_apart(const RecordingIndex& recording, const Choice& choice, double fps) {
-  std::vector<const ChosenStream*> order;
-  order.reserve(choice.streams.size());
-  for (const ChosenStream& stream : choice.streams) order.push_back(&stream);
-  std::ranges::stable_sort(order, std::greater(), [&](const ChosenStream* one) {
-    return std::pair(one->is_main, tracks_of(*one, recording).front()->times->size());
-  });
-  std::set<std::string> apart;
-  std::vector<streams::Stream> kept;
-  int64_t most = 0;
-  for (const ChosenStream* stream : order) {
-    const size_t before = kept.size();
-    std::ranges::copy(timelines_of(*stream, recording), std::back_inserter(kept));
-    const int64_t steps = streams::lay_grid(kept, fps).steps;
-    most = std::max(most, steps);
-    if (2 * steps > most) continue;
-    kept.resize(before);
-    apart.insert(stream->request.topic);
-  }
-  return apart;
-}
-
-Error without_overlap(const RecordingIndex& recording, const Choice& choice, double fps) {
-  const std::string apart = fmt::to_string(fmt::join(topics_apart(recording, choice, fps), ","));
-  Error error(
-      ErrorKind::Missing, "there is no step at which every stream has a value: {}",
-      apart.empty() ? "the recipe's `marker` or `gap` cuts where they have none" : "some start only as others end");
-  error.classify("topic-missing");
-  if (apart.empty()) return error;
-  return error.advise(fmt::format("Move this recording away, or leave out the topics that do not span it: {} {}",
-                                  kSkipTopics, shell_quoted(apart)));
 }
 
 }  // namespace

@@ -132,6 +132,8 @@ def test_a_long_loss_stops_a_conversion_and_each_way_out_works(tmp_path):
     cut = robospool.open(convert(bags, tmp_path / "out", *options, "--recipe", tmp_path / "r.toml"))
     for episode, kept in zip(cut, [range(14), range(30, 60), range(60)], strict=True):
         assert frames(episode, TOP) == frames(episode, "observation.images.side") == [(0, 0, one) for one in kept]
+    repair(bags, tmp_path / "sound", "--to", "lerobot", "--drop-damaged")
+    assert list(robospool.open(tmp_path / "sound").lengths) == [60]
     assert list(robospool.open(convert(bags, tmp_path / "out", *options, "--drop-episodes", 0)).lengths) == [60]
     assert list(robospool.open(convert(bags, tmp_path / "out", *options, "--skip-topics", "/top")).lengths) == [60, 60]
 
