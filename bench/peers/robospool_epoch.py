@@ -1,4 +1,4 @@
-"""One epoch of robospool's Loader, or its first batches. Opening and indexing are on the clock. No cache unless given."""
+"""One epoch of robospool's Loader, or its first batches, by default with no cache. Opening and indexing are timed."""
 
 import itertools
 import json
