@@ -24,7 +24,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="tiny inputs, to see that the benchmarks work")
     parser.add_argument("--repeats", type=int, default=1, help="runs of each; figures are medians, with their range")
     parser.add_argument(
-        "--rows", default="*", metavar="GLOB,...", help="the rows to measure, of loader, scale and threads"
+        "--rows", default="*", metavar="GLOB,...", help="the keys of the rows to measure"
     )
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(NAMES):

@@ -104,12 +104,17 @@ def make_lerobot(bench: Bench, folder: Path, divisor: int) -> None:
     edit_json(folder / "meta/info.json", lambda info: info.update(totals, splits={"train": f"0:{copies * episodes}"}))
 
 
+def make_wide(bench: Bench, folder: Path, numbers: int, cameras: int) -> None:
+    bench.script("robospool", "write_wide.py", one := bench.scratch("episode"), numbers, cameras)
+    bench.robospool("convert", one, "-o", folder, "--episodes", ",".join(["0"] * 10))
+
+
 def make_features(bench: Bench, folder: Path, divisor: int) -> None:
-    bench.script("robospool", "write_wide.py", folder, 2000 // divisor, 0)
+    make_wide(bench, folder, 2000 // divisor, 0)
 
 
 def make_cameras(bench: Bench, folder: Path, divisor: int) -> None:
-    bench.script("robospool", "write_wide.py", folder, 1, 400 // divisor)
+    make_wide(bench, folder, 1, 400 // divisor)
 
 
 SHAPES = {
