@@ -66,8 +66,13 @@ def browse(page: Page, dataset: Path, episodes: str, env: dict[str, str]) -> lis
         page.wait_for_selector(".card")
         sorting = [page.evaluate(CHANGE, ["Order", order, "change"]) for order in ("longest", "task", "shortest")]
         searching = [page.evaluate(CHANGE, ["Search", text, "input"]) for text in ("t", "th", "the")]
+        page.goto(f"{address}#/episodes?form=table")
+        page.wait_for_selector("tbody tr")
+        page.wait_for_selector(".notice", state="detached", timeout=600_000)
+        scores = ("score.idle_share", "-score.smoothness", "score.nearest_distance")
+        by_score = [page.evaluate(CHANGE, ["Order", order, "change"]) for order in scores]
         page.goto("about:blank")
-    return [overview, surveyed, statistics.median(sorting), statistics.median(searching)]
+    return [overview, surveyed, *map(statistics.median, (sorting, searching, by_score))]
 
 
 def run(bench: Bench) -> None:
@@ -92,5 +97,5 @@ def run(bench: Bench) -> None:
     print_table("Four 480x640 cameras at 20 Hz, with no GPU", header, rows)
     print_target("Milliseconds to the first picture, at worst", max(row[2] for row in rows), at_most=1000)
     print_target("Steps shown a second, at worst", round(min(row[3] for row in rows)), at_least=20)
-    header = ["Episodes", "Start to overview, s", "All surveyed, s", "Sorting, ms", "Searching, ms"]
+    header = ["Episodes", "Start to overview, s", "All surveyed, s", "Sorting, ms", "Searching, ms", "By a score, ms"]
     print_table("The list, over repeats of 200 short episodes", header, [(listed, *browsing)])

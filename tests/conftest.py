@@ -19,6 +19,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def private_caches(tmp_path_factory):
     caches = tmp_path_factory.mktemp("caches")
     os.environ.update(ROBOSPOOL_CACHE=str(caches / "robospool"), HF_HOME=str(caches / "huggingface"))
+    os.environ.update(XDG_DATA_HOME=str(caches / "data"))  # The viewer keeps its marks there.
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,9 @@
 // The server's replies; src/viewer/site.cpp has the routes. Episodes and features go by their positions.
 
 /** A fault of the data comes as a problem document with a good status, since the request was not at fault. */
-async function get(route, parameters, signal) {
-  const response = await fetch(`api/${route}?${new URLSearchParams(parameters)}`, { signal }).catch((error) => {
-    throw signal?.aborted ? error : new Error("The viewer does not answer. Is `robospool view` still running?");
+async function ask(address, options) {
+  const response = await fetch(address, options).catch((error) => {
+    throw options.signal?.aborted ? error : new Error("The viewer does not answer. Is `robospool view` still running?");
   });
   if (response.headers.get("Content-Type") === "application/problem+json") {
     throw new Error((await response.json()).detail);
@@ -12,10 +12,16 @@ async function get(route, parameters, signal) {
   return response;
 }
 
+const get = (route, parameters, signal) => ask(`api/${route}?${new URLSearchParams(parameters)}`, { signal });
+
 export const getJson = async (...request) => (await get(...request)).json();
 
-export const getNumbers = async (...request) =>
-  new Float64Array(await (await get("numbers", ...request)).arrayBuffer());
+export const getNumbers = async (...request) => new Float64Array(await (await get(...request)).arrayBuffer());
+
+export async function postJson(route, value) {
+  const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(value) };
+  return (await ask(`api/${route}`, options)).json();
+}
 
 /** The pieces of a bundle, as src/viewer/bundle.h lays them out. */
 export async function getPieces(...request) {

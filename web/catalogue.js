@@ -1,6 +1,6 @@
 // What is known of the whole dataset. It grows as the server summarises and checks episodes, and then fires "change".
 
-import { getJson } from "./api.js";
+import { getJson, getNumbers } from "./api.js";
 
 export class Catalogue extends EventTarget {
   tasks = [];
@@ -10,11 +10,18 @@ export class Catalogue extends EventTarget {
   /** Each is "running", "resting" (until readAll) or "done". */
   summaryState = "running";
   checkState = "running";
+  /** It also rests until wantScores. */
+  scoreState = "resting";
+  scoreNames = [];
+  scoreFault = "";
 
   #byNumber = new Map();
   #findingsDigest = "";
   #preferred = [];
   #readsAll = false;
+  #wantsScores = false;
+  #scores = [];
+  #settled = {};
   #wake = () => {};
 
   constructor(dataset) {
@@ -33,6 +40,7 @@ export class Catalogue extends EventTarget {
       tasks: null,
       fault: "",
       findings: [],
+      sights: [],
     }));
     for (const episode of this.episodes.toReversed()) this.#byNumber.set(episode.number, episode);
     this.#follow();
@@ -50,7 +58,49 @@ export class Catalogue extends EventTarget {
   /** "error", "warning" or "". */
   severityOf(episode) {
     if (episode.fault || episode.findings.some(({ severity }) => severity === "error")) return "error";
-    return episode.findings.length ? "warning" : "";
+    return episode.findings.length || episode.sights.length ? "warning" : "";
+  }
+
+  /** Flags what a thumbnail has shown to be amiss. */
+  noteSight(episode, sight) {
+    if (episode.sights.includes(sight)) return;
+    episode.sights.push(sight);
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /** Null unless it is known. */
+  score({ position }, name) {
+    const column = this.scoreNames.indexOf(name);
+    const value = column < 0 ? NaN : this.#scores[position * (this.scoreNames.length + 1) + column];
+    return Number.isFinite(value) ? value : null;
+  }
+
+  nearestTo({ position }) {
+    return this.episodes[this.#scores[(position + 1) * (this.scoreNames.length + 1) - 1]];
+  }
+
+  wantScores() {
+    if (!this.#wantsScores) this.#wake();
+    this.#wantsScores = true;
+  }
+
+  /** Whether episodes that are not on view may be read. From a URL that takes the user's word. */
+  get mayReadAll() {
+    return this.dataset.is_local || this.#readsAll;
+  }
+
+  /** Resolves to the roles of each plotted feature's elements, by position, or to none. */
+  evidentRoles() {
+    return this.#askOnce("roles");
+  }
+
+  /** Resolves to a log's topics by name, or to none. */
+  topics() {
+    return this.#askOnce("topics");
+  }
+
+  async #askOnce(route) {
+    return this.mayReadAll ? (this.#settled[route] ??= getJson(route).catch(() => ({}))) : {};
   }
 
   /** Has the server summarise these episodes next. */
@@ -68,12 +118,12 @@ export class Catalogue extends EventTarget {
     for (let pause = 100; ; pause = Math.min(1.5 * pause, 2000)) {
       const woken = new Promise((resolve) => (this.#wake = resolve));
       try {
-        await Promise.all([this.#askSummaries(), this.#askCheck()]);
+        await Promise.all([this.#askSummaries(), this.#askCheck(), this.#askScores()]);
       } catch {
         return; // The server has gone. Whatever the user tries next says so.
       }
       this.dispatchEvent(new Event("change"));
-      if (this.summaryState === "running" || this.checkState === "running") setTimeout(this.#wake, pause);
+      if ([this.summaryState, this.checkState, this.scoreState].includes("running")) setTimeout(this.#wake, pause);
       await woken;
     }
   }
@@ -90,6 +140,13 @@ export class Catalogue extends EventTarget {
     this.summarised += report.episodes.length;
     this.ranges = report.ranges;
     this.summaryState = report.state;
+  }
+
+  async #askScores() {
+    if (this.scoreState === "done") return;
+    const { state, names, fault } = await getJson("scores", { start: +(this.#wantsScores && this.mayReadAll) });
+    if (state === "done") this.#scores = await getNumbers("score-values");
+    Object.assign(this, { scoreState: state, scoreNames: names, scoreFault: fault });
   }
 
   async #askCheck() {

@@ -27,6 +27,15 @@ const ICONS = {
   left: "M14.5 6l-6 6 6 6",
   right: "M9.5 6l6 6-6 6",
   drop: "M4.5 7h15M9.5 7V4.5h5V7M6.5 7l1 12.5h9l1-12.5",
+  success: "M5 12.5l4.5 4.5L19 7.5",
+  failure: "M6.5 6.5l11 11M17.5 6.5l-11 11",
+  in: "M14 5H8v14h6",
+  out: "M10 5h6v14h-6",
+  split: "M4 6h5v12H4M20 6h-5v12h5",
+  remove: "M7 5H4v14h3M17 5h3v14h-3M9 12h6",
+  undo: "M9 5L4.5 9.5 9 14M4.5 9.5H15a4.75 4.75 0 010 9.5h-4",
+  plus: "M12 6v12M6 12h12",
+  minus: "M6 12h12",
   flag: "M6 21V4.5h12l-3 4.25L18 13H6",
 };
 

@@ -1,12 +1,19 @@
 import { currentAddress, episodeAddress, listAddress, rewriteAddress } from "./address.js";
 import { Chunks, getJson } from "./api.js";
 import { Camera } from "./camera.js";
+import { TimeAxis } from "./chart.js";
 import { fault, fill, h, icon, iconButton } from "./dom.js";
 import { HeatMap } from "./heat_map.js";
+import { arrangePlots } from "./joints.js";
+import { listenToKeys } from "./keys.js";
+import { LabelBar } from "./label_bar.js";
+import { Lanes } from "./lanes.js";
 import { chosenEpisodes } from "./list.js";
-import { markButton } from "./marks.js";
+import { dropButton, toggleDrop } from "./mark_summary.js";
 import { Player } from "./player.js";
 import { Plot } from "./plot.js";
+import { Ruler } from "./ruler.js";
+import { EpisodeSeries } from "./series.js";
 import { stage } from "./stage.js";
 import { transport } from "./transport.js";
 
@@ -50,25 +57,46 @@ function findingNotes(catalogue, episode, signal) {
       feature && h("b", feature, " "),
       example === episode && message,
     );
-  const update = () => fill(element, episode.findings.map(item));
+  const update = () =>
+    fill(
+      element,
+      episode.sights.map((code) => item({ severity: "warning", code })),
+      episode.findings.map(item),
+    );
   catalogue.addEventListener("change", update, { signal });
   update();
   return element;
 }
 
 /** Builds the views and their player. */
-function showContent(app, content, task, signal) {
+function showContent(app, episode, content, task, labels, signal) {
   const { catalogue } = app;
-  const context = { colourMap: catalogue.dataset.colour_map, seek: (step) => player.seek(step), signal };
+  let tellShown;
+  const shown = new Promise((resolve) => (tellShown = resolve));
+  const context = {
+    catalogue,
+    colourMap: catalogue.dataset.colour_map,
+    axis: new TimeAxis(content.length),
+    series: new EpisodeSeries(app, episode, content.length, shown, signal),
+    seek: (step) => player.seek(step),
+    signal,
+  };
   const make = (View, features) => features.map((feature) => new View(feature, content, context));
   const tensors = Object.groupBy(catalogue.shownAs("heat-map"), ({ shape }) =>
     shape.length > 1 ? "grids" : "vectors",
   );
   const pictures = [...make(Camera, catalogue.shownAs("camera")), ...make(HeatMap, tensors.grids ?? [])];
-  const plots = [...make(Plot, catalogue.shownAs("plot")), ...make(HeatMap, tensors.vectors ?? [])];
+  const ruler = new Ruler(app, episode, content, labels, context);
+  const plotOf = (plot) => (plot.groups ? new Lanes(plot, context) : new Plot(plot.feature, context));
+  const plots = [
+    ruler,
+    ...arrangePlots(catalogue.shownAs("plot")).map(plotOf),
+    ...make(HeatMap, tensors.vectors ?? []),
+  ];
   const texts = make(StepText, catalogue.shownAs("text"));
   const taskView = {
     prepare: (step) => () => {
+      tellShown();
       const text = content.tasks.findLast((run) => run.step <= step)?.text ?? "";
       if (task.textContent !== text) task.textContent = task.title = text;
     },
@@ -92,7 +120,7 @@ function showContent(app, content, task, signal) {
     values,
   );
   const placeValues = (roomUnderPictures) => (roomUnderPictures ?? side).append(values);
-  return { player, elements: [pictures.length > 0 && stage(pictures, placeValues, signal), side] };
+  return { player, keys: ruler.keys, elements: [pictures.length > 0 && stage(pictures, placeValues, signal), side] };
 }
 
 function followInAddress(player, episode, signal) {
@@ -106,16 +134,6 @@ function followInAddress(player, episode, signal) {
   player.addEventListener("change", () => (clearTimeout(timer), (timer = setTimeout(rewrite, 120))));
 }
 
-function listenToKeys(actions, signal) {
-  const onKey = (event) => {
-    const action = actions[event.key.length === 1 ? event.key.toLowerCase() : event.key];
-    if (!action || event.ctrlKey || event.metaKey || event.altKey || event.target.closest("dialog")) return;
-    event.preventDefault();
-    action(event.shiftKey ? 10 : 1);
-  };
-  addEventListener("keydown", onKey, { signal });
-}
-
 export function episodePage(app, address, signal) {
   const { catalogue, marks } = app;
   const episode = catalogue.find(address.number);
@@ -126,10 +144,12 @@ export function episodePage(app, address, signal) {
   const [previous, next] = [-1, 1].map((by) => sequence[sequence.indexOf(episode) + by]);
   const goTo = (other) => () => other && location.assign(episodeAddress(other));
   const turn = (name, label, other) => Object.assign(iconButton(name, label, goTo(other)), { disabled: !other });
+  const labels = new LabelBar(app, episode, signal);
   const keys = {
+    ...labels.keys,
     p: goTo(previous),
     n: goTo(next),
-    x: () => marks.toggle(episode),
+    x: () => toggleDrop(marks, episode),
     Escape: () => location.assign(listAddress(app.listParameters)),
   };
   listenToKeys(keys, signal);
@@ -141,20 +161,22 @@ export function episodePage(app, address, signal) {
     h("h1", `Episode ${episode.number}`),
     catalogue.dataset.splits.length > 1 && h("span.chip", episode.split),
     task,
-    markButton(marks, episode, signal, true),
+    dropButton(marks, episode, signal, true),
   );
   const body = h(".body", h("p.empty", "Reading…"));
-  const page = h(".episode", heading, findingNotes(catalogue, episode, signal), body);
+  const footer = h("footer", labels.element);
+  const page = h(".episode", heading, findingNotes(catalogue, episode, signal), body, footer);
 
   const show = (description) => {
     const content = { ...description, position: episode.position };
     if (content.length === 0)
       return fill(body, h("p.empty", "It has no steps."), h(".values", episodeFields(catalogue, content)));
-    const { player, elements } = showContent(app, content, task, signal);
-    const controls = transport(app, player, content.tasks);
+    const { player, keys: zoomKeys, elements } = showContent(app, episode, content, task, labels, signal);
+    labels.follow(player);
+    const controls = transport(app, player, content.tasks, labels, signal);
     fill(body, elements);
-    page.append(controls.element);
-    Object.assign(keys, controls.keys);
+    footer.append(controls.element);
+    Object.assign(keys, controls.keys, zoomKeys);
     player.addEventListener("change", () => (page.dataset.step = player.shown));
     followInAddress(player, episode, signal);
     player.seek(parseInt(address.parameters.step) || 0);

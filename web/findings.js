@@ -35,7 +35,10 @@ export function summaryNotice(catalogue) {
   return h(
     "p.notice",
     h("progress", { value: summarised, max: episodes.length }),
-    h("span", `Tasks, lengths and ranges are from a sample: ${count(summarised)} of ${count(episodes.length)} episodes.`),
+    h(
+      "span",
+      `Tasks, lengths and ranges are from a sample: ${count(summarised)} of ${count(episodes.length)} episodes.`,
+    ),
     summaryState === "resting" && readAllButton(catalogue),
   );
 }

@@ -20,6 +20,12 @@ export function duration(seconds) {
 
 export const shape = (sizes) => sizes.map((size) => (size < 0 ? "?" : size)).join(" × ");
 
+export const scoreName = (name) =>
+  name
+    .replace("score.", "")
+    .replaceAll("_", " ")
+    .replace(/^./, (letter) => letter.toUpperCase());
+
 export const cameraName = (feature) => feature.name.replace(/^observation\.images?\./, "");
 
 /** The 1, 2 or 5 times a power of ten that cuts `span` into at most `parts`. */

@@ -43,7 +43,11 @@ export class HeatMap {
     this.range = ranges[feature.position] ?? [0, 0];
     this.#palette = Array.from({ length: 256 }, (_, level) => [...colourAt(colourMap, level / 255), 255]);
     const load = async (first, count) => {
-      const values = await getNumbers({ episode: position, feature: feature.position, first, count }, signal);
+      const values = await getNumbers(
+        "numbers",
+        { episode: position, feature: feature.position, first, count },
+        signal,
+      );
       return Array.from({ length: values.length / size }, (_, i) => values.subarray(i * size, (i + 1) * size));
     };
     this.#chunks = new Chunks({ length, size: Math.ceil(NUMBERS_IN_CHUNK / size), kept: 16, load });

@@ -1,11 +1,27 @@
-import { episodeAddress, listAddress, rewriteAddress } from "./address.js";
-import { fill, h, icon, iconButton, select } from "./dom.js";
-import { summaryNotice } from "./findings.js";
+import { listAddress, rewriteAddress } from "./address.js";
+import { fault, fill, h, iconButton, select } from "./dom.js";
+import { readAllButton, summaryNotice } from "./findings.js";
 import * as format from "./format.js";
-import { markButton } from "./marks.js";
-import { thumbnail, thumbnailAspect, thumbnailFeatures } from "./thumbnail.js";
+import { Card, Row, headRow } from "./list_items.js";
+import { kindsOf } from "./mark_summary.js";
+import { thumbnailAspect, thumbnailFeatures } from "./thumbnail.js";
 
 const PAGE_SIZE = 60;
+
+/** Any other filter is the code of a finding. */
+const FILTERS = {
+  flagged: ["With findings", ({ catalogue }, episode) => catalogue.severityOf(episode)],
+  marked: ["Marked", ({ marks }, episode) => marks.rowsOf(episode).length > 0],
+  unmarked: ["Not marked", ({ marks }, episode) => marks.rowsOf(episode).length === 0],
+  success: ["Marked as a success", (app, episode) => hasMark(app, episode, "success")],
+  failure: ["Marked as a failure", (app, episode) => hasMark(app, episode, "failure")],
+  dropped: ["Marked to drop", (app, episode) => hasMark(app, episode, "dropped")],
+};
+
+function hasMark({ marks }, episode, kind) {
+  const rows = marks.rowsOf(episode);
+  return rows.length > 0 && kindsOf(marks, rows).includes(kind);
+}
 
 /** Each order's key for an episode, least first. Those whose key is not known yet come last. */
 function orders(catalogue) {
@@ -14,12 +30,21 @@ function orders(catalogue) {
     const ranks = new Map(sorted.map((task, rank) => [task, rank]));
     return ({ tasks }) => ranks.get(tasks?.[0]);
   };
+  const byScore = (name, sign) => () => (episode) => {
+    const score = catalogue.score(episode, name);
+    return score && sign * score;
+  };
+  const byFindings = () => (episode) => -episode.findings.length - episode.sights.length - !!episode.fault;
   return [
     { name: "", label: "In order" },
     { name: "shortest", label: "Shortest first", makeKey: () => (episode) => episode.length },
     { name: "longest", label: "Longest first", makeKey: () => (episode) => episode.length && -episode.length },
     { name: "task", label: "By task", makeKey: byTask },
-    { name: "findings", label: "Most findings first", makeKey: () => (each) => -each.findings.length - !!each.fault },
+    { name: "findings", label: "Most findings first", makeKey: byFindings },
+    ...catalogue.scoreNames.flatMap((name) => [
+      { name: `-${name}`, label: `${format.scoreName(name)}, highest first`, makeKey: byScore(name, -1) },
+      { name, label: `${format.scoreName(name)}, lowest first`, makeKey: byScore(name, 1) },
+    ]),
   ];
 }
 
@@ -36,80 +61,47 @@ function findingTest(catalogue, code) {
   return (episode) => found.has(episode);
 }
 
+/** Most updates of the list change no key, and sorting is the dear part. */
+let lastSort = { keys: [], episodes: [] };
+
+function inOrder(catalogue, order) {
+  const { episodes } = catalogue;
+  const key = orders(catalogue)
+    .find(({ name }) => name === order)
+    ?.makeKey?.();
+  if (!key) return episodes;
+  const keys = new Float64Array(episodes.length);
+  let isSame = true;
+  for (let i = 0; i < keys.length; ++i) {
+    keys[i] = key(episodes[i]) ?? Number.MAX_VALUE;
+    isSame &&= keys[i] === lastSort.keys[i];
+  }
+  if (!isSame) {
+    const positions = episodes.map((_, i) => i).sort((a, b) => (keys[a] < keys[b] ? -1 : +(keys[a] > keys[b])));
+    lastSort = { keys, episodes: positions.map((position) => episodes[position]) };
+  }
+  return lastSort.episodes;
+}
+
 /** The episodes that the list's parameters ask for, in their order. */
-export function chosenEpisodes({ catalogue, marks, listParameters }) {
+export function chosenEpisodes(app) {
+  const { catalogue, listParameters } = app;
   const { search = "", only, split, length, order } = listParameters;
   const [from, to] = (length ?? "").split(":").map(Number);
   const tests = [
     search.trim() && searchTest(catalogue, search),
     split && ((episode) => episode.split === split),
     length && ((episode) => episode.length !== null && episode.length >= from && episode.length < to),
-    only === "marked" && ((episode) => marks.has(episode)),
-    only === "flagged" && ((episode) => catalogue.severityOf(episode)),
-    only && !["marked", "flagged"].includes(only) && findingTest(catalogue, only),
+    only && (Object.hasOwn(FILTERS, only) ? (episode) => FILTERS[only][1](app, episode) : findingTest(catalogue, only)),
   ].filter(Boolean);
-  const chosen = catalogue.episodes.filter((episode) => tests.every((test) => test(episode)));
-  const key = orders(catalogue)
-    .find(({ name }) => name === order)
-    ?.makeKey?.();
-  if (!key) return chosen;
-  const keys = catalogue.episodes.map((episode) => key(episode) ?? Number.MAX_VALUE);
-  return chosen.sort((a, b) => keys[a.position] - keys[b.position]);
+  const all = inOrder(catalogue, order);
+  return tests.length ? all.filter((episode) => tests.every((test) => test(episode))) : all;
 }
 
-class Card {
-  #leaving = new AbortController();
-  #facts = h(".facts");
-  #flag = h("");
-
-  constructor({ catalogue, marks }, episode, features) {
-    Object.assign(this, { catalogue, episode });
-    const { signal } = this.#leaving;
-    const link = h(
-      "a",
-      { href: episodeAddress(episode) },
-      thumbnail(episode, features, signal),
-      this.#facts,
-      this.#flag,
-    );
-    this.element = h("li.card", link, markButton(marks, episode, signal));
-  }
-
-  update() {
-    const { catalogue, episode } = this;
-    const { fps, splits } = catalogue.dataset;
-    const task = episode.tasks?.map((number) => catalogue.tasks[number]).join(" → ");
-    const sizes = [format.counted(episode.length ?? 0, "step"), fps && format.duration(episode.length / fps)];
-    const instead = episode.fault || (episode.tasks ? "No task" : "…");
-    fill(
-      this.#facts,
-      h(
-        "p",
-        h("b", episode.number),
-        splits.length > 1 && h("span.chip", episode.split),
-        episode.length !== null && h("span.note", sizes.filter(Boolean).join(" · ")),
-      ),
-      task ? h("p.task", { title: task }, task) : h("p.task.note", instead),
-    );
-    const severity = catalogue.severityOf(episode);
-    const codes = [...new Set(episode.findings.map(({ code }) => code))];
-    const text = codes.length > 1 ? format.counted(codes.length, "finding") : (codes[0] ?? "unreadable");
-    fill(this.#flag, severity && h(`span.badge.flag.${severity}`, { title: codes.join(", ") }, icon("flag"), text));
-  }
-
-  close() {
-    this.#leaving.abort();
-  }
-}
-
-function toolbar(catalogue, parameters, change) {
+function toolbar(catalogue, parameters, change, order) {
   const choice = (name, label, options) =>
     options.length > 1 && select(label, options, parameters[name] ?? "", (value) => change({ [name]: value }));
-  const filters = new Map([
-    ["", "All episodes"],
-    ["flagged", "With findings"],
-    ["marked", "Marked to drop"],
-  ]);
+  const filters = new Map([["", "All episodes"], ...Object.entries(FILTERS).map(([name, [label]]) => [name, label])]);
   if (parameters.only && !filters.has(parameters.only)) filters.set(parameters.only, parameters.only);
   const splits = catalogue.dataset.splits.map(({ name }) => [name, name]);
   const forgetLength = (event) => (event.currentTarget.remove(), change({ length: "" }));
@@ -125,16 +117,16 @@ function toolbar(catalogue, parameters, change) {
     parameters.length && h("button", { onclick: forgetLength }, `Length ${parameters.length} ✕`),
     choice("only", "Filter", [...filters]),
     splits.length > 1 && choice("split", "Split", [["", "All splits"], ...splits]),
-    choice(
-      "order",
-      "Order",
-      orders(catalogue).map(({ name, label }) => [name, label]),
-    ),
+    order,
     choice(
       "camera",
       "Camera",
       thumbnailFeatures(catalogue).map((each, i) => [i || "", format.cameraName(each)]),
     ),
+    choice("form", "Form", [
+      ["", "Cards"],
+      ["table", "Table"],
+    ]),
   );
 }
 
@@ -154,44 +146,70 @@ function pager(page, total, turnTo) {
   ];
 }
 
-export function listPage(app, address, signal) {
-  const { catalogue } = app;
-  const parameters = (app.listParameters = address.parameters);
-  const [notice, grid, top, bottom] = ["", "ul.cards", ".pager", ".pager"].map((selector) => h(selector));
-  let cards = new Map();
-  const closeCards = () => (cards.forEach((card) => card.close()), cards.clear());
+function scoreNotice(catalogue) {
+  const { scoreState, scoreFault, mayReadAll } = catalogue;
+  if (scoreState === "done") return scoreFault && fault(scoreFault);
+  if (mayReadAll) return h("p.notice", h("progress"), "Scoring the episodes…");
+  return h("p.notice", "Scores take every episode's numbers.", readAllButton(catalogue));
+}
 
-  // Cards that stay on the page are kept, with their pictures.
+export function listPage(app, address, signal) {
+  const { catalogue, marks } = app;
+  const parameters = (app.listParameters = address.parameters);
+  const [notice, top, bottom, grid, head, body] = ["", ".pager", ".pager", "ul.cards", "thead", "tbody"].map(
+    (selector) => h(selector),
+  );
+  const table = h(".scroller.panel.listing", h("table", head, body));
+  const order = select("Order", [], "", (value) => change({ order: value }));
+  let items = new Map();
+  const closeItems = () => (items.forEach((item) => item.close()), items.clear());
+
+  // Items that stay on the page are kept, with their pictures.
   const update = () => {
+    const isTable = parameters.form === "table";
+    const needsScores = isTable || parameters.order?.includes("score.");
+    if (needsScores) catalogue.wantScores();
     const chosen = chosenEpisodes(app);
     const page = Math.max(Math.min((parseInt(parameters.page) || 1) - 1, Math.ceil(chosen.length / PAGE_SIZE) - 1), 0);
     const shown = chosen.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
     const features = thumbnailFeatures(catalogue).filter((_, i) => !parameters.camera || `${i}` === parameters.camera);
-    const kept = new Map(shown.map((episode) => [episode, cards.get(episode) ?? new Card(app, episode, features)]));
-    cards.forEach((card, episode) => kept.has(episode) || card.close());
-    cards = kept;
-    cards.forEach((card) => card.update());
+    const [Item, parent] = isTable ? [Row, body] : [Card, grid];
+    const kept = new Map(shown.map((episode) => [episode, items.get(episode) ?? new Item(app, episode, features)]));
+    items.forEach((item, episode) => kept.has(episode) || item.close());
+    items = kept;
+    items.forEach((item) => item.update());
 
-    const elements = [...cards.values()].map(({ element }) => element);
-    if (elements.length !== grid.children.length || elements.some((each, i) => each !== grid.children[i])) {
-      fill(grid, elements);
+    const elements = [...items.values()].map(({ element }) => element);
+    if (elements.length !== parent.children.length || elements.some((each, i) => each !== parent.children[i])) {
+      fill(parent, elements);
       catalogue.prefer(shown);
     }
-    grid.style.setProperty("--aspect", thumbnailAspect(features[0]));
+    fill(isTable ? grid : body);
+    table.hidden = !isTable;
+    const options = orders(catalogue).map(({ name, label }) => h("option", { value: name }, label));
+    if (order.length !== options.length) fill(order, options);
+    order.value = parameters.order ?? "";
+    const headKey = `${order.length} ${order.value}`;
+    if (head.dataset.key !== headKey)
+      fill(
+        head,
+        headRow(catalogue, order.value, (name) => change({ order: name })),
+      ).dataset.key = headKey;
+    parent.style.setProperty("--aspect", thumbnailAspect(features[0]));
     const turnTo = (number) => (change({ page: number && number + 1 }), scrollTo(0, 0));
     fill(top, pager(page, chosen.length, turnTo));
     fill(bottom, chosen.length > PAGE_SIZE && pager(page, chosen.length, turnTo));
-    fill(notice, summaryNotice(catalogue));
+    fill(notice, summaryNotice(catalogue) ?? (needsScores && scoreNotice(catalogue)));
   };
   const change = (changes) => {
-    if ("camera" in changes) closeCards();
+    if ("camera" in changes || "form" in changes) closeItems();
     else delete parameters.page;
     rewriteAddress(listAddress(Object.assign(parameters, changes)));
     update();
   };
 
-  catalogue.addEventListener("change", update, { signal });
-  signal.addEventListener("abort", closeCards);
+  for (const source of [catalogue, marks]) source.addEventListener("change", update, { signal });
+  signal.addEventListener("abort", closeItems);
   update();
-  return h(".sheet", toolbar(catalogue, parameters, change), notice, top, grid, bottom);
+  return h(".sheet", toolbar(catalogue, parameters, change, order), notice, top, grid, table, bottom);
 }

@@ -1,106 +1,151 @@
-// The episodes marked to drop. They are kept in the browser, for this dataset and view, and fire "change".
+// The marks, which the server keeps in an edit list. Nothing is shown as marked before it is saved.
 
-import { episodeAddress } from "./address.js";
-import { fill, h, icon } from "./dom.js";
-import { counted } from "./format.js";
+import { getJson, postJson } from "./api.js";
 
+const UNDO_DEPTH = 500;
+
+const sameRows = (a, b) => {
+  const plain = (rows) => JSON.stringify(rows.map((row) => Object.entries(row).sort()));
+  return plain(a) === plain(b);
+};
+
+/**
+ * It has the members of Marks::report() in src/viewer/marks.h. It fires "change", "saving" when
+ * isSaving may have changed, and "message" with a `detail`.
+ */
 export class Marks extends EventTarget {
-  #catalogue;
-  #key;
-  #numbers;
+  columns = {};
+  refusals = {};
 
-  constructor(catalogue) {
+  #rows = new Map();
+  /** Each entry is a list of changes that were saved together. It outlasts a reload of the tab. */
+  #history = { undo: [], redo: [] };
+  #queue = Promise.resolve();
+  #waiting = 0;
+  #otherTabs = new BroadcastChannel("marks");
+
+  constructor() {
     super();
-    this.#catalogue = catalogue;
-    this.#key = `robospool marks 1 ${catalogue.dataset.identity}`;
-    this.#load();
-    addEventListener("storage", () => this.#load());
+    this.#otherTabs.onmessage = () => this.refresh();
+    addEventListener("focus", () => this.refresh());
+    addEventListener("beforeunload", (event) => this.isSaving && event.preventDefault());
+    this.refresh().then(() => {
+      this.#history = JSON.parse(sessionStorage.getItem(this.#historyKey)) ?? this.#history;
+      if (this.notice) this.tell(this.notice);
+    });
   }
 
-  get episodes() {
-    return [...this.#numbers].sort((a, b) => a - b).flatMap((number) => this.#catalogue.find(number) ?? []);
+  get isSaving() {
+    return this.#waiting > 0;
   }
 
-  /** Only numbers are added here: the server has quoted the rest. */
-  get command() {
-    const { words, already_dropped } = this.#catalogue.dataset.drop_command;
-    const list = already_dropped + this.episodes.map(({ number }) => number);
-    return `${words} --drop-episodes${list.startsWith("-") ? "=" : " "}${list}`;
+  /** Of all marked episodes, on view or not. */
+  get numbers() {
+    return [...this.#rows.keys()];
   }
 
-  has(episode) {
-    return this.#numbers.has(episode.number);
+  rowsOf({ number }) {
+    return this.#rows.get(number) ?? [];
   }
 
-  toggle(episode) {
-    if (!this.#numbers.delete(episode.number)) this.#numbers.add(episode.number);
-    this.#save();
+  refresh() {
+    return this.#inTurn(async () => this.#take(await getJson("marks")));
+  }
+
+  /** Saves what `edit` makes of the episode's rows. `kind` is a key of `refusals`. */
+  edit(episode, kind, edit) {
+    return this.#saveInTurn(async () => {
+      const refusal = this.refusals.all ?? this.refusals[kind];
+      if (refusal) return this.tell(refusal);
+      const before = this.rowsOf(episode);
+      const after = edit(before);
+      if (!sameRows(before, after)) await this.#saveNew([{ episode: episode.number, before, after }]);
+    });
   }
 
   clear() {
-    this.#numbers.clear();
-    this.#save();
+    return this.#saveInTurn(() =>
+      this.#saveNew([...this.#rows].map(([episode, before]) => ({ episode, before, after: [] }))),
+    );
   }
 
-  #load() {
-    this.#numbers = new Set(JSON.parse(localStorage.getItem(this.#key)));
+  undo() {
+    return this.#revert("undo", "redo", "Undone");
+  }
+
+  redo() {
+    return this.#revert("redo", "undo", "Redone");
+  }
+
+  tell(message, isFault = true) {
+    this.dispatchEvent(new CustomEvent("message", { detail: { message, isFault } }));
+  }
+
+  get #historyKey() {
+    return `robospool history 1 ${this.file} ${location.pathname}`;
+  }
+
+  #revert(from, to, word) {
+    return this.#saveInTurn(async () => {
+      const changes = this.#history[from].at(-1);
+      if (!changes) return this.tell(`There is nothing to ${from}.`, false);
+      const saved = await this.#save(
+        changes.map(({ episode, before, after }) => ({ episode, before: after, after: before })),
+      );
+      this.#history[from].pop();
+      if (saved) this.#history[to].push(saved);
+      if (saved)
+        this.tell(
+          `${word} in ${saved.length === 1 ? `episode ${saved[0].episode}` : `${saved.length} episodes`}.`,
+          false,
+        );
+      this.#keepHistory();
+    });
+  }
+
+  async #saveNew(changes) {
+    const saved = await this.#save(changes);
+    if (!saved) return;
+    this.#history = { undo: [...this.#history.undo.slice(-UNDO_DEPTH), saved], redo: [] };
+    this.#keepHistory();
+  }
+
+  /** The changes as the file has them, or null if another tab or program was first. */
+  async #save(changes) {
+    const report = await postJson("marks", changes);
+    this.#take(report);
+    if (!report.is_saved) {
+      this.tell("Not saved: this episode's marks were changed elsewhere. They are now shown as they are.");
+      return null;
+    }
+    this.#otherTabs.postMessage(null);
+    return changes.map((change) => ({ ...change, after: this.rowsOf({ number: change.episode }) }));
+  }
+
+  #keepHistory() {
+    try {
+      sessionStorage.setItem(this.#historyKey, JSON.stringify(this.#history));
+    } catch {
+      // It is too long to keep, and so lasts as long as the page.
+    }
+  }
+
+  #take({ episodes, file, command, columns, refusals, notice }) {
+    Object.assign(this, { file, command, columns, refusals, notice });
+    this.#rows = new Map(episodes);
     this.dispatchEvent(new Event("change"));
   }
 
-  #save() {
-    localStorage.setItem(this.#key, JSON.stringify([...this.#numbers]));
-    this.dispatchEvent(new Event("change"));
+  async #saveInTurn(work) {
+    ++this.#waiting;
+    this.dispatchEvent(new Event("saving"));
+    await this.#inTurn(work, "Not saved: ");
+    --this.#waiting;
+    this.dispatchEvent(new Event("saving"));
   }
-}
 
-export function markButton(marks, episode, signal, withLabel = false) {
-  const button = h("button.mark", { title: "Mark to drop (X)", onclick: () => marks.toggle(episode) });
-  const show = () => {
-    button.ariaPressed = marks.has(episode);
-    fill(button, icon("drop"), withLabel && h("span", marks.has(episode) ? "Marked to drop" : "Mark to drop"));
-  };
-  marks.addEventListener("change", show, { signal });
-  show();
-  return button;
-}
-
-function dropDialog(marks) {
-  const command = h("textarea.command", { readOnly: true, rows: 4, ariaLabel: "Command", value: marks.command });
-  const copy = (event) => {
-    command.select();
-    // The clipboard API is absent outside a secure context, as when another machine is named in the address.
-    if (document.execCommand("copy")) event.target.textContent = "Copied";
-  };
-  const close = () => dialog.close();
-  const clear = () => (marks.clear(), close());
-  const dialog = h(
-    "dialog",
-    { onclose: () => dialog.remove() },
-    h("h2", `Drop ${counted(marks.episodes.length, "episode")}`),
-    h(
-      ".chips",
-      marks.episodes.map((episode) => h("a.chip", { href: episodeAddress(episode), onclick: close }, episode.number)),
-    ),
-    h("p.note", "This command writes a copy of what you see here, without them. The original stays as it is."),
-    command,
-    h(
-      "footer",
-      h("button", { onclick: clear }, "Clear marks"),
-      h("button", { onclick: close }, "Close"),
-      h("button.primary", { onclick: copy, autofocus: true }, "Copy command"),
-    ),
-  );
-  return dialog;
-}
-
-/** Shows how many are marked, and leads to the command. */
-export function dropButton(marks) {
-  const button = h("button.drop-summary", { onclick: () => document.body.appendChild(dropDialog(marks)).showModal() });
-  const show = () => {
-    button.hidden = marks.episodes.length === 0;
-    fill(button, icon("drop"), `${marks.episodes.length} to drop`);
-  };
-  marks.addEventListener("change", show);
-  show();
-  return button;
+  /** Each edit sees the outcome of the one before, however fast the keys come. */
+  #inTurn(work, failure = "") {
+    return (this.#queue = this.#queue.then(work).catch((error) => this.tell(failure + error.message)));
+  }
 }

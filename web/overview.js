@@ -1,13 +1,14 @@
 import { episodeAddress, listAddress } from "./address.js";
+import { extentOf } from "./chart.js";
 import { fill, h, panel, percent } from "./dom.js";
 import { findingItem, readAllButton, summaryNotice } from "./findings.js";
 import * as format from "./format.js";
-import { extentOf } from "./plot.js";
 import { thumbnail, thumbnailAspect, thumbnailFeatures } from "./thumbnail.js";
 
 const GLIMPSES = 6;
 const LISTED_TASKS = 8;
 const BINS = 40;
+const GAP_PERIODS = 5;
 
 const knownLengths = (catalogue) => catalogue.episodes.map(({ length }) => length).filter((length) => length !== null);
 
@@ -172,6 +173,34 @@ function rangeList(catalogue) {
   return panel("Ranges", note, known.length ? h(".ranges", rows) : h("p.empty", "None is known."));
 }
 
+/** For a log. A gap of several periods is where steps hold an old value. */
+function topicTable(topics) {
+  const time = (seconds) =>
+    Math.abs(seconds) < 0.9995 ? `${format.number(1000 * seconds, 3)} ms` : `${format.number(seconds, 3)} s`;
+  const row = ([name, { type, messages, rate, longest_gap: gap, skew }]) => {
+    const periods = rate * gap;
+    return h(
+      "tr",
+      h("td.name", name),
+      h("td", type),
+      h("td.figure", format.count(messages)),
+      h("td.figure", rate !== null && `${format.number(rate, 3)} Hz`),
+      h("td.figure", gap > 0 && time(gap)),
+      h("td", periods >= GAP_PERIODS && h("span.badge.warning", `${format.count(Math.round(periods))} periods`)),
+      h("td.figure", skew !== undefined && time(skew)),
+    );
+  };
+  const head = h(
+    "tr",
+    [h("th", "Topic"), h("th", "Type")],
+    ["Messages", "Rate", "Longest gap", "", "Stamps ahead of the log"].map((text) => h("th.figure", text)),
+  );
+  const rows = Object.entries(topics).map(row);
+  return (
+    rows.length > 0 && panel("Topics", format.count(rows.length), h(".scroller", h("table.schema.topics", head, rows)))
+  );
+}
+
 export function overviewPage({ catalogue }, _address, signal) {
   const [notice, tiles, charts, findings, ranges] = ["", "dl.tiles", ".pair", "", ""].map((selector) => h(selector));
   const update = () => {
@@ -183,6 +212,8 @@ export function overviewPage({ catalogue }, _address, signal) {
   };
   catalogue.addEventListener("change", update, { signal });
   update();
+  const topics = h("");
+  catalogue.topics().then((known) => fill(topics, topicTable(known)));
   const details = h(".pair.uneven", schemaTable(catalogue), ranges);
-  return h(".sheet", heading(catalogue), tiles, notice, glimpses(catalogue, signal), charts, findings, details);
+  return h(".sheet", heading(catalogue), tiles, notice, glimpses(catalogue, signal), charts, findings, topics, details);
 }

@@ -1,5 +1,6 @@
 import { fill, h, icon, iconButton, percent, select } from "./dom.js";
 import * as format from "./format.js";
+import { cutsBackground } from "./ruler.js";
 
 const SPEEDS = [0.1, 0.25, 0.5, 1, 2, 4, 8];
 /** For a dataset that states no rate. */
@@ -11,12 +12,13 @@ const HINTS = [
   ["← →", "step"],
   ["Shift", "ten steps"],
   ["− +", "speed"],
+  ["[ ]", "zoom"],
   ["P N", "episode"],
   ["X", "drop"],
 ];
 
 /** The controls of a Player, as an element and as actions by key. */
-export function transport(app, player, tasks) {
+export function transport(app, player, tasks, labels, signal) {
   const { fps } = app.catalogue.dataset;
   const setSpeed = (speed) => {
     speeds.value = app.speed = Number(speed ?? app.speed);
@@ -50,12 +52,19 @@ export function transport(app, player, tasks) {
   };
   player.addEventListener("change", update);
 
+  const cuts = h(".cuts");
+  const showCuts = () => {
+    cuts.style.background = cutsBackground(labels.pieces, player.last + 1, (step) => step / Math.max(player.last, 1));
+  };
+  app.marks.addEventListener("change", showCuts, { signal });
+  showCuts();
+
   const element = h(
-    "footer.transport",
+    ".transport",
     iconButton("back", "Previous step (←)", () => player.stepBy(-1)),
     play,
     iconButton("forward", "Next step (→)", () => player.stepBy(1)),
-    h(".timeline", slider, h(".task-marks", tasks.slice(1, MOST_TASK_MARKS).map(taskMark))),
+    h(".timeline", cuts, slider, h(".task-marks", tasks.slice(1, MOST_TASK_MARKS).map(taskMark))),
     position,
     speeds,
     h(
@@ -65,8 +74,8 @@ export function transport(app, player, tasks) {
   );
   const keys = {
     " ": () => player.toggle(),
-    ArrowLeft: (steps) => player.stepBy(-steps),
-    ArrowRight: (steps) => player.stepBy(steps),
+    ArrowLeft: ({ shiftKey }) => player.stepBy(shiftKey ? -10 : -1),
+    ArrowRight: ({ shiftKey }) => player.stepBy(shiftKey ? 10 : 1),
     Home: () => player.stepBy(-Infinity),
     End: () => player.stepBy(Infinity),
     "-": shiftSpeed(-1),

@@ -16,6 +16,7 @@ struct ViewArguments {
   viewer::ListenOptions listen;
   std::optional<int64_t> episode;
   std::string png;
+  std::string marks;
   ViewOptions view;
   ReadArguments read;
 };
@@ -38,9 +39,11 @@ void serve(const ViewArguments& arguments, const viewer::Source& source, const D
   if (arguments.episode) position_of(*arguments.episode, view);
   viewer::HttpServer server(arguments.listen);
   Progress::enable(false);  // Background work shows its progress on the page instead.
-  viewer::Site site(source, view);
+  viewer::Marks marks(source, view, arguments.marks);
+  viewer::Site site(source, view, marks);
   Progress::print(fmt::format("Showing {} of {}. Ctrl-C stops.", counted(view.dataset->size(), "episode"),
                               viewer::name_of(view.dataset->info())));
+  Progress::print(marks.greeting());
   fmt::print("{}{}\n", server.url(), arguments.episode ? fmt::format("#/episode/{}", *arguments.episode) : "");
   fflush(stdout);
   server.run([&](const viewer::Request& request) { return site.answer(request); });
@@ -62,7 +65,7 @@ Status run_view(const ViewArguments& arguments) {
 
 void add_view(Program& program) {
   static ViewArguments arguments;
-  Command command = program.add("view", "Look through a dataset in a browser",
+  Command command = program.add("view", "Look through a dataset in a browser, and label, cut and drop episodes",
                                 {"robospool view droid/", "robospool view droid/ --episode 12 --png episode.png"});
   command.positional("PATH", arguments.path, "A dataset in any format");
   command.option("--port", "N", arguments.listen.port, "The port to listen on (default: the first free one from 8420)");
@@ -71,6 +74,8 @@ void add_view(Program& program) {
                  "A host name that browsers may use for this machine (may repeat)");
   command.option("--episode", "N", arguments.episode, "The episode to start at, or to draw");
   command.option("--png", "FILE", arguments.png, "Write the episode's contact sheet, and serve nothing");
+  command.option("--marks", "FILE.csv", arguments.marks,
+                 "The edit list to keep marks in (default: one under ~/.local/share/robospool)");
   add_view_options(command, arguments.view);
   arguments.read.add_to(command);
   command.on_run([] { return run_view(arguments); });

@@ -25,6 +25,7 @@ constexpr int kPortsToTry = 50;
 /// A connection holds its thread, and a browser opens six.
 constexpr int kConnections = 24;
 constexpr size_t kTokenBytes = 16;
+constexpr size_t kMostBodyBytes = 64 << 20;
 
 Reply refusal(int status, std::string why) { return {"text/plain; charset=utf-8", std::move(why) + "\n", status}; }
 
@@ -68,7 +69,11 @@ std::optional<Reply> find_refusal(const httplib::Request& request, const ListenO
   if (!starts_with_secret(request.path, home)) {
     return refusal(403, "Open the whole address that `robospool view` printed. It is another at each start.");
   }
-  if (request.method != "GET") return refusal(405, "The viewer only reads.");
+  if (request.method != "GET" && request.method != "POST") return refusal(405, "The viewer takes GET and POST.");
+  // The library bounds a body by its stated length only.
+  if (request.has_header("Transfer-Encoding") || request.has_header("Content-Encoding")) {
+    return refusal(411, "A body must be plain, and state its length.");
+  }
   const std::string site = request.get_header_value("Sec-Fetch-Site");
   if (request.path != home && (site == "cross-site" || site == "same-site")) {
     return refusal(403, "Other sites may link to the viewer, but not read from it.");
@@ -115,6 +120,7 @@ HttpServer::HttpServer(const ListenOptions& options)
   server_->set_keep_alive_max_count(1000);
   server_->set_keep_alive_timeout(1);  // Stopping waits for idle connections.
   server_->set_write_timeout(30);
+  server_->set_payload_max_length(kMostBodyBytes);
   server_->set_default_headers({
       {"Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'"},
       {"X-Content-Type-Options", "nosniff"},
@@ -137,17 +143,22 @@ std::string HttpServer::url() const {
 }
 
 void HttpServer::run(const std::function<Reply(const Request&)>& answer) {
-  // Before routing, so that no request's body is ever read.
+  // Before routing, so that a stranger's body is never read.
   server_->set_pre_routing_handler([&](const httplib::Request& request, httplib::Response& response) {
     // Replies are whole. The library would serve ranges of them, unchecked.
     const_cast<httplib::Request&>(request).ranges.clear();
     if (std::optional<Reply> refused = find_refusal(request, options_, prefix_)) {
       response.set_header("Connection", "close");
       send(std::move(*refused), response);
+    } else if (request.method == "POST") {
+      return httplib::Server::HandlerResponse::Unhandled;
     } else {
       send(answer({request.path.substr(prefix_.size()), {request.params.begin(), request.params.end()}}), response);
     }
     return httplib::Server::HandlerResponse::Handled;
+  });
+  server_->Post(".*", [&](const httplib::Request& request, httplib::Response& response) {
+    send(answer({request.path.substr(prefix_.size()), {}, request.body}), response);
   });
   std::future<bool> listening = std::async(std::launch::async, [&] { return server_->listen_after_bind(); });
   bool is_stopping = false;

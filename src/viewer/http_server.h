@@ -18,6 +18,8 @@ struct Request {
   /// What follows the token.
   std::string path;
   std::map<std::string, std::string, std::less<>> parameters;
+  /// Only a POST has one.
+  std::optional<std::string> body;
 };
 
 struct Reply {
@@ -34,9 +36,9 @@ struct ListenOptions {
   std::vector<std::string> allowed_hosts;
 };
 
-/// Answers the GET requests of our own page, and refuses all others. Every path starts with a random token, which only
-/// url() tells, so other users of the machine can read nothing. The page's own addresses are relative and so carry it.
-/// A cookie would not do: browsers send those to every port of a host.
+/// Answers the GET and POST requests of our own page, and refuses all others. Every path starts with a random token,
+/// which only url() tells, so other users of the machine can do nothing. The page's own addresses are relative and so
+/// carry it. A cookie would not do: browsers send those to every port of a host.
 class HttpServer {
  public:
   /// Takes the port. Connections wait until run().

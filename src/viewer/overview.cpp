@@ -2,13 +2,36 @@
 
 #include <algorithm>
 
-#include "base/hash.h"
 #include "base/text.h"
+#include "formats/registry.h"
+#include "model/feature_roles.h"
 #include "viewer/display.h"
+#include "viewer/marks.h"
 #include "viewer/painter.h"
+#include "views/recipe/reading.h"
+#include "views/steps/action_roles.h"
 
 namespace robospool::viewer {
 namespace {
+
+Json element_roles(const Feature& feature) {
+  Json roles = Json::array();
+  for (const RoleRun& run : roles_of(feature)) {
+    while (std::ssize(roles) < run.end) roles.push_back(to_string(run.role));
+  }
+  return roles;
+}
+
+Json named_parts(const Feature& feature) {
+  const int64_t count = value_count(feature.shape);
+  Json parts = Json::array();
+  for (const NamedRange& range : feature.ranges) {
+    const int64_t end = range.end == 0 ? count : range.end;
+    if (range.first < 0 || range.first >= end || end > count) continue;
+    parts.push_back({{"name", range.name}, {"first", range.first}, {"end", end}});
+  }
+  return parts;
+}
 
 Json describe_feature(const Feature& feature) {
   const Display display = display_of(feature);
@@ -18,7 +41,12 @@ Json describe_feature(const Feature& feature) {
                  {"shape", feature.shape},
                  {"kind", feature.kind()},
                  {"display", to_string(display)}};
-  if (display == Display::Plot) result["labels"] = element_labels(feature);
+  if (display == Display::Plot) {
+    result["labels"] = element_labels(feature);
+    result["roles"] = element_roles(feature);
+    result["parts"] = named_parts(feature);
+    result["side"] = is_action(feature) ? "action" : has_role(feature, Role::State) ? "state" : "";
+  }
   if (feature.camera) result["unit"] = feature.camera->depth_unit;
   if (feature.camera && feature.camera->coding) result["coding"] = to_string(*feature.camera->coding);
   return result;
@@ -32,13 +60,6 @@ Json stated_lengths(const Dataset& dataset) {
   return lengths;
 }
 
-/// Marks belong to numbers, which mean the same episodes under any filter, but not in another split or another edition.
-std::string identity_of(const Source& source, const DatasetInfo& info) {
-  Hasher hasher;
-  hasher.add(info.root.str()).add(source.view.split).add(dump_json(source.reading.format.to_json()));
-  return hasher.add(info.root.is_local() ? info.root.stat().modified_ns : 0).digest().hex();
-}
-
 }  // namespace
 
 std::string name_of(const DatasetInfo& info) { return info.name.empty() ? info.root.name() : info.name; }
@@ -49,11 +70,11 @@ Json describe_overview(const Source& source, const DatasetView& view) {
   for (const Split& split : info.splits) splits.push_back({{"name", split.name}, {"episodes", split.episodes.value()}});
   Json features = Json::array();
   for (const Feature& feature : info.schema.features) features.push_back(describe_feature(feature));
-  const DropCommand command = drop_command(source, info, view.numbers);
   return {{"name", name_of(info)},
           {"path", source.path.str()},
           {"view_options", option_words(source)},
-          {"identity", identity_of(source, info)},
+          {"is_local", source.path.is_local()},
+          {"has_stored_steps", option_that_moves_steps(source.view, info).empty()},
           {"format", info.format + " " + info.version},
           {"robot_type", info.robot_type},
           {"fps", or_null(info.fps)},
@@ -63,9 +84,29 @@ Json describe_overview(const Source& source, const DatasetView& view) {
           {"features", std::move(features)},
           {"plots", features_shown_as(info.schema, Display::Plot)},
           {"colour_map", kColourMap},
-          {"drop_command", {{"words", command.words}, {"already_dropped", command.already_dropped}}},
           {"numbers", view.numbers},
           {"lengths", stated_lengths(*view.dataset)}};
+}
+
+Json describe_evident_roles(const Dataset& dataset) {
+  const Schema schema = with_evident_roles(dataset).schema;
+  Json roles = Json::object();
+  for (const size_t i : features_shown_as(schema, Display::Plot)) {
+    roles[std::to_string(i)] = element_roles(schema.features[i]);
+  }
+  return roles;
+}
+
+Json describe_topics(const Source& source, const DatasetInfo& opened) {
+  if (!opened.target.empty()) return Json::object();
+  ReadOptions reading = with_layout_of(source.view.recipe, source.reading);
+  reading.findings = std::make_shared<Findings>();
+  DatasetInfo info = describe_dataset(source.path, reading);
+  const Json& declared = info.declarations[info.format];
+  Json topics = as_object(member(declared, "topics"), "topics");
+  for (const auto& [name, timing] : as_object(member(declared, "timing"), "timing").items())
+    topics[name].update(timing);
+  return topics.is_null() ? Json::object() : topics;
 }
 
 Json describe_findings(std::span<const Finding> findings, const DatasetView& view) {
@@ -86,6 +127,7 @@ Json describe_findings(std::span<const Finding> findings, const DatasetView& vie
                       {"feature", finding.place.feature},
                       {"repair", finding.repair},
                       {"example", or_null(example)},
+                      {"step", or_null(finding.place.step)},
                       {"episodes", positions}});
   }
   return result;

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "model/columns.h"
 #include "model/value_json.h"
+#include "viewer/bands.h"
 #include "viewer/display.h"
 
 namespace robospool::viewer {
@@ -134,6 +135,7 @@ Json ShownEpisode::describe() const {
   Json result = {{"length", length()},       {"doubt", doubt_},          {"tasks", Json::array()},
                  {"fields", Json::object()}, {"ranges", Json::object()}, {"faults", Json::object()}};
   for (const TaskRun& run : tasks()) result["tasks"].push_back({{"step", run.first_step}, {"text", run.text}});
+  result["bands"] = describe_bands(dataset_->info(), episode_);
   for (size_t i = 0; i < episode_.columns.size(); ++i) {
     const Feature& feature = dataset_->schema().features[i];
     const std::string key = std::to_string(i);

@@ -28,7 +28,7 @@ class ShownEpisode {
   /// An entry for each change of task.
   std::vector<TaskRun> tasks() const;
 
-  /// {"length", "doubt", "tasks", "fields", "ranges", "faults"}. The last three are keyed by feature position.
+  /// {"length", "doubt", "tasks", "bands", "fields", "ranges", "faults"}. The last three go by feature position.
   Json describe() const;
   /// Some steps of a feature of dense numbers, as doubles. Steps past the end are left out.
   std::string numbers(size_t feature, int64_t first, int64_t count) const;

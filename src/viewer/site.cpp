@@ -24,6 +24,9 @@ constexpr int64_t kMostNumberSteps = 1 << 16;
 
 Reply json_reply(const Json& value) { return {"application/json", dump_json(value)}; }
 Reply bytes_reply(std::string bytes) { return {"application/octet-stream", std::move(bytes)}; }
+Reply doubles_reply(std::span<const double> values) {
+  return bytes_reply({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+}
 Reply text_reply(int status, std::string text) { return {"text/plain; charset=utf-8", std::move(text), status}; }
 
 /// The request was sound and the page shows the fault in place, so the status does not call it a failure.
@@ -59,17 +62,22 @@ bool flag_in(const Request& request, std::string_view name) { return parameter(r
 
 }  // namespace
 
-Site::Site(const Source& source, DatasetView view)
-    : view_(std::move(view)),
-      overview_(dump_json(describe_overview(source, view_))),
-      summaries_(view_.dataset, source.path.is_local() ? std::nullopt : std::optional(kRemoteSample)),
-      check_(source.path, with_layout_of(source.view.recipe, source.reading)) {
-  if (source.path.is_local()) check_.start();
+Site::Site(Source source, DatasetView view, Marks& marks)
+    : source_(std::move(source)),
+      view_(std::move(view)),
+      marks_(marks),
+      overview_(dump_json(describe_overview(source_, view_))),
+      envelopes_(view_.dataset),
+      summaries_(view_.dataset, source_.path.is_local() ? std::nullopt : std::optional(kRemoteSample)),
+      check_(source_.path, with_layout_of(source_.view.recipe, source_.reading)),
+      scores_(view_, source_.reading.resources) {
+  if (source_.path.is_local()) check_.start();
 }
 
 Reply Site::answer(const Request& request) {
   const std::string_view path = request.path;
   try {
+    if (request.body && path != "/api/marks") return text_reply(405, "Only marks can be changed.");
     return path.starts_with(kApi) ? answer_api(path.substr(kApi.size()), request) : page_file(path);
   } catch (const Error& error) {
     return error.kind() == ErrorKind::Usage ? text_reply(400, error.what()) : fault_reply(fault_text(error));
@@ -82,6 +90,17 @@ Reply Site::answer_api(std::string_view route, const Request& request) {
   if (route == "dataset") return {"application/json", overview_};
   if (route == "summaries") return summaries(request);
   if (route == "findings") return findings(request);
+  if (route == "marks") return json_reply(request.body ? marks_.change(parse_json(*request.body)) : marks_.report());
+  if (route == "scores") return scores(request);
+  if (route == "score-values") return doubles_reply(scores_.values());
+  if (route == "roles" || route == "topics") {
+    return *settled_.get(std::string(route), [&] {
+      const Dataset& dataset = *view_.dataset;
+      return std::make_shared<const Reply>(
+          json_reply(route == "roles" ? describe_evident_roles(dataset) : describe_topics(source_, dataset.info())));
+    });
+  }
+  if (route == "envelope") return doubles_reply(envelopes_.of(feature_in(request), positions_in(request, "others")));
   if (route == "thumbnail") return thumbnail(request);
   if (route == "episode") return json_reply(episode_in(request)->describe());
   if (route == "camera") return json_reply(episode_in(request)->camera(feature_in(request)).describe());
@@ -105,13 +124,7 @@ Reply Site::answer_api(std::string_view route, const Request& request) {
 
 Reply Site::summaries(const Request& request) {
   if (flag_in(request, "all")) summaries_.read_all();
-  if (const std::string_view list = parameter(request, "prefer"); !list.empty()) {
-    std::vector<int64_t> positions;
-    for (const std::string_view item : split(list, ',')) {
-      positions.push_back(parse_up_to(item, view_.dataset->size() - 1, "prefer"));
-    }
-    summaries_.prefer(positions);
-  }
+  if (!parameter(request, "prefer").empty()) summaries_.prefer(positions_in(request, "prefer"));
   return json_reply(summaries_.report(number_in(request, "episodes", limits::kEpisodes),
                                       number_in(request, "tasks", std::numeric_limits<int32_t>::max())));
 }
@@ -123,6 +136,11 @@ Reply Site::findings(const Request& request) {
   const std::string digest = digest_of(dump_json(findings)).hex();
   const bool is_known = parameter(request, "known") == digest;
   return json_reply({{"findings", is_known ? Json() : findings}, {"digest", digest}, {"state", report.state}});
+}
+
+Reply Site::scores(const Request& request) {
+  if (flag_in(request, "start")) scores_.start();
+  return json_reply(scores_.report());
 }
 
 Reply Site::thumbnail(const Request& request) {
@@ -146,6 +164,14 @@ Reply Site::thumbnail(const Request& request) {
 
 int64_t Site::position_in(const Request& request) const {
   return number_in(request, "episode", view_.dataset->size() - 1);
+}
+
+std::vector<int64_t> Site::positions_in(const Request& request, std::string_view name) const {
+  std::vector<int64_t> positions;
+  for (const std::string_view item : split(parameter(request, name), ',')) {
+    positions.push_back(parse_up_to(item, view_.dataset->size() - 1, name));
+  }
+  return positions;
 }
 
 size_t Site::feature_in(const Request& request) const {

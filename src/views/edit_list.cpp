@@ -12,6 +12,7 @@
 #include "model/sweep.h"
 #include "model/value_json.h"
 #include "table/csv_text.h"
+#include "views/episode_digest.h"
 #include "views/merged_schema.h"
 #include "views/step_numbers.h"
 #include "views/steps.h"
@@ -22,7 +23,7 @@ namespace {
 
 /// The list's own columns, and then those that a listing works out.
 constexpr auto kReservedColumns = std::to_array<std::string_view>(
-    {"episode", "start", "end", "task", "drop", "length", "seconds", "split", "findings"});
+    {"episode", "start", "end", "task", "drop", "length", "seconds", "split", "findings", kDigestColumn});
 
 /// What people write for `start` and `end`. As new fields they would leave the episodes uncut.
 constexpr auto kMistakenColumns =
@@ -107,6 +108,7 @@ DType type_of_value(const Sheet& list, const Json& value) {
 /// a slip in it is an error. As text, its "false" and its "0" would pass for true.
 Feature new_field(const Sheet& list, size_t column) {
   Feature field{.name = dotted_name(list.columns[column]), .scope = Scope::Episode, .dtype = DType::String};
+  if (field.name == "note" || field.name.ends_with("_note")) return field;
   std::map<DType, int64_t> counts;
   int64_t total = 0;
   bool holds_names = false;

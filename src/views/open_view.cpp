@@ -15,6 +15,7 @@
 #include "views/dataset_view.h"
 #include "views/edit_list.h"
 #include "views/episode_choice.h"
+#include "views/episode_digest.h"
 #include "views/features.h"
 #include "views/merge.h"
 #include "views/pictures.h"
@@ -223,6 +224,7 @@ class OptionsOperation {
     if (!chooses_last && view_.split != "all") numbered_split_ = replaced(view_.split, " ", "");
     splits_ = united_splits(datasets, chooses_last ? "" : view_.split);
     numbering_.episodes = episodes_in(splits_);
+    require_same_episodes(edit_list_, datasets, numbering_.episodes, reading.resources);
     pieces_ = cut_into_pieces(datasets, reading);
     numbering_.origins = pieces_.origins;
     unfiltered_ = splits_;

@@ -1,12 +1,10 @@
 """Damage costs only its own episodes and is named truly, and what is suggested runs and gives right data."""
 
-import json
 import os
 import shlex
 import shutil
 import struct
 import subprocess
-import urllib.request
 
 import h5py
 import numpy as np
@@ -16,7 +14,7 @@ import robospool
 from support import array_files as files
 from support.array_files import assert_episodes
 from support.command import check, run
-from support.viewer import serving
+from support.viewer import serving, set_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::robospool.DataWarning")
 
@@ -120,10 +118,9 @@ def test_the_command_that_the_viewer_offers_runs(tmp_path):
     source = files.write_aloha(tmp_path / "takes", padded_jpeg=True)
     expected = files.read_aloha(source)
     os.truncate(source / "episode_2.hdf5", 3000)
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with serving(source) as address, direct.open(address.removesuffix("/") + "/api/dataset") as reply:
-        command = json.load(reply)["drop_command"]["words"]
-    assert_episodes(follow(command + " --drop-episodes 1"), expected[::2])
+    with serving(source) as address:
+        command = set_rows(address, {1: [{"drop": "true"}]})["command"]
+    assert_episodes(follow(command), expected[::2])
 
 
 def test_the_recipes_for_a_short_array_work(tmp_path):

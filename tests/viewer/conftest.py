@@ -22,7 +22,7 @@ def tab():
     if not shutil.which("chromium"):
         pytest.skip("Chromium is not installed")
     with chromium() as browser:
-        yield browser.new_page(viewport={"width": 1100, "height": 700})
+        yield browser.new_context(viewport={"width": 1100, "height": 700}).new_page()
 
 
 @pytest.fixture

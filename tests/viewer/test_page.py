@@ -1,21 +1,16 @@
 """The page, in Chromium."""
 
-import os
 import re
-import subprocess
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from support.coded_pictures import CAMERAS, COLOURS, action, episode_of, numbers_in, with_videos
-from support.command import COMMAND, convert
-from support.plain_lerobot import make_lerobot, read_table
+from support.coded_pictures import CAMERAS, COLOURS, action, numbers_in, with_videos
+from support.command import convert
+from support.plain_lerobot import make_lerobot
 from support.tfrecord import record, record_offsets
-from support.viewer import OTHER_HOST, serving
-
-expect.set_options(timeout=30_000)
+from support.viewer import OTHER_HOST, seek, showing, wait_for_step
 
 CELLS = """(canvases, [rows, columns]) => canvases.map((canvas) => {
   const { width, height } = canvas;
@@ -28,30 +23,13 @@ CELLS = """(canvases, [rows, columns]) => canvases.map((canvas) => {
 })"""
 
 
-@contextmanager
-def showing(page, dataset, place="", *options, host="127.0.0.1"):
-    with serving(dataset, *options) as address:
-        page.goto(address.replace("127.0.0.1", host) + place)
-        yield
-        page.goto("about:blank")
-
-
 def cells(page, selector=".camera canvas", grid=(4, 8)):
     return np.array(page.eval_on_selector_all(selector, CELLS, grid))
 
 
-def wait_for_step(page, step):
-    expect(page.locator(".episode")).to_have_attribute("data-step", str(step))
-
-
-def seek(page, step):
-    page.get_by_label("Step", exact=True).fill(str(step))
-    wait_for_step(page, step)
-
-
 def plotted(page):
     """The first plot's values at the cursor."""
-    outputs = page.locator(".plot").first.locator("output")
+    outputs = page.locator(".plot, .lanes").first.locator(".legend output, output.action")
     expect(outputs.first).to_have_attribute("title", re.compile("."))
     return outputs.evaluate_all("(outputs) => outputs.map((output) => Number(output.title))")
 
@@ -173,33 +151,6 @@ def test_overview_and_list_tell_of_the_dataset_in_plain_text(page, coded):
         assert page.locator("main img").count() == 0
         page.keyboard.press("n")
         expect(page.locator("h1")).to_have_text("Episode 0")
-
-
-@pytest.mark.parametrize(
-    ("options", "listed", "left"),
-    [
-        (["--episodes=-3:", "--drop-episodes=-3", "--task", "it's `new`"], [3, 4], [3]),
-        (["--split", "train[1:]", "--where", "length > 3"], [1, 2, 3], [3, 0]),
-        (["--dedup"], [0, 1, 2, 3], [1, 2, 3]),
-    ],
-)
-def test_the_copied_command_writes_what_is_on_view_less_the_marked(page, tmp_path, options, listed, left):
-    contents = [(0, 4), (1, 3), (2, 5), (3, 6), (0, 4)]
-    source = make_lerobot(tmp_path / "it's $(here)", [episode_of(*content, cameras=()) for content in contents])
-    marked = 1 if "--task" in options else 0
-    page.context.grant_permissions(["clipboard-read"])
-    with showing(page, source, "#/episodes", *options):
-        expect(page.locator(".card b")).to_have_text(list(map(str, listed)))
-        page.locator(".card .mark").nth(marked).click()
-        page.reload()
-        page.get_by_role("button", name="1 to drop").click()
-        page.get_by_role("button", name="Copy command").click()
-        command = page.evaluate("navigator.clipboard.readText()")
-    subprocess.run(["sh", "-c", command], check=True, env=os.environ | {"PATH": f"{COMMAND.parent}:/bin"})
-    rows = read_table(tmp_path / "it's $(here)-reviewed")
-    assert [
-        first // 100 for (first, _), step in zip(rows["action"], rows["frame_index"], strict=True) if step == 0
-    ] == left
 
 
 def test_a_missing_video_is_flagged_and_the_rest_still_shows(page, coded, tmp_path):

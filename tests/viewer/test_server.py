@@ -15,12 +15,12 @@ from support.command import convert, run
 from support.viewer import serving
 
 
-def ask(address, path, method="GET", **headers):
+def ask(address, path, method="GET", body=None, **headers):
     """`path` follows the address's own."""
     path = urlsplit(address).path.removesuffix("/") + path
     connection = http.client.HTTPConnection(urlsplit(address).netloc)
     try:
-        connection.request(method, path, headers={name.replace("_", "-"): value for name, value in headers.items()})
+        connection.request(method, path, body, {name.replace("_", "-"): value for name, value in headers.items()})
         reply = connection.getresponse()
         return reply.status, reply.read()
     finally:
@@ -56,6 +56,15 @@ def test_nothing_is_served_without_the_token(address):
             assert (status, token.encode() in body) == (403, False)
 
 
+def test_marks_are_behind_the_token(address):
+    origin, token, _ = address.rsplit("/", 2)
+    body = json.dumps([{"episode": 1, "before": [], "after": [{"drop": "true"}]}])
+    assert ask(f"{origin}/{token[::-1]}", "/api/marks", "POST", body)[0] == 403
+    assert ask(address, "/api/marks", "POST", body, Sec_Fetch_Site="cross-site")[0] == 403
+    assert ask(address, "/api/marks", "POST", body, Host="other.example")[0] == 403
+    assert json.loads(ask(address, "/api/marks")[1])["episodes"] == []
+
+
 def test_each_start_has_its_own_token(address, coded):
     with serving(coded) as other:
         assert urlsplit(other).path != urlsplit(address).path
@@ -73,8 +82,9 @@ def test_other_sites_may_link_but_not_read(address):
     assert ask(address, "/api/dataset", Sec_Fetch_Site="cross-site")[0] == 403
 
 
-def test_it_only_reads_and_serves_no_file(address, coded):
+def test_it_changes_only_marks_and_serves_no_file(address, coded):
     assert ask(address, "/api/dataset", "POST")[0] == 405
+    assert ask(address, "/api/marks", "DELETE")[0] == 405
     for path in ("/meta/info.json", "/../meta/info.json", f"/{coded.parent}", "/api/", "/api/file"):
         assert ask(address, path)[0] == 404
     assert ask(address, "/main.js", Range="bytes=100-99999999") == ask(address, "/main.js")
@@ -95,6 +105,8 @@ def test_it_only_reads_and_serves_no_file(address, coded):
         "texts?episode=0&feature=1&first=0&count=1",
         "thumbnail?episode=0&feature=0&percent=50",
         "summaries?episodes=0&tasks=0&prefer=1,4",
+        "envelope?feature=0&others=1,4",
+        "envelope?feature=1&others=1",
     ],
 )
 def test_a_request_out_of_bounds_is_refused(address, query):

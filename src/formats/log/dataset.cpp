@@ -136,6 +136,21 @@ class LogDataset : public Dataset {
     return topics;
   }
 
+  /// By topic, the worst of the recordings.
+  Json timing() const {
+    Json timing = Json::object();
+    for (const RecordingIndex& recording : recordings_) {
+      for (const auto& [name, topic] : recording.topics) {
+        const auto note = [&, &worst = timing[name]](const char* key, double seconds) {
+          if (std::abs(seconds) >= std::abs(number_member(worst, key).value_or(0))) worst[key] = seconds;
+        };
+        note("longest_gap", topic.longest_gap);
+        if (topic.skew) note("skew", *topic.skew);
+      }
+    }
+    return timing;
+  }
+
   Json draft() const {
     return settings_.streams.empty() && info_.fps ? Json(draft_recipe(choice_, *info_.fps)) : Json();
   }
@@ -290,6 +305,7 @@ DatasetInfo describe_logs(const Path& root, const ReadOptions& options) {
     options.findings->warn("log-left-out", error.place(), "no episode can be made: {}", error.cause());
   }
   info.declarations[kFormatName] = {{"topics", dataset.topics()}, {"draft_recipe", dataset.draft()}};
+  info.declarations[kFormatName]["timing"] = dataset.timing();
   return info;
 }
 

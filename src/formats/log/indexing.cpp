@@ -176,6 +176,10 @@ class Indexer {
     topic.messages = std::ssize(state.arrivals);
     topic.is_read = state.reader.has_value();
     topic.rate = streams::rate_of(state.arrivals);
+    for (size_t i = 1; i < state.arrivals.size(); ++i) {
+      const double gap = 1e-9 * static_cast<double>(state.arrivals[i] - state.arrivals[i - 1]);
+      topic.longest_gap = std::max(topic.longest_gap, gap);
+    }
     if (!state.stamps.empty()) topic.skew = streams::clock_skew(state.stamps, state.stamp_arrivals);
     if (topic.damaged > 0 && topic.damaged == topic.messages) topic.problem = topic.damage;
     if (state.reader && topic.problem.empty()) {

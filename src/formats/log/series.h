@@ -70,6 +70,8 @@ struct Topic {
   std::string type;
   int64_t messages = 0;
   std::optional<double> rate;
+  /// The most seconds between two of its messages.
+  double longest_gap = 0;
   /// Seconds by which its header stamps are ahead of the log time, if it has any but 0.
   std::optional<double> skew;
   /// Whether its messages were decoded, or only counted.

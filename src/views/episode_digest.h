@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/resources.h"
+#include "model/dataset.h"
+#include "table/sheet.h"
+
+/// Ties a row of an edit list to the episode that it was written for, whatever has since happened to the numbers.
+namespace robospool {
+
+inline constexpr std::string_view kDigestColumn = "episode_digest";
+
+/// Of the episode's length and numbers, or of its first camera if no number changes. Tasks, fields and counters take no
+/// part. It starts with a letter, so that no spreadsheet takes it for a number. Edit lists store it, so another way to
+/// work it out needs another letter.
+std::string digest_of_episode(const Dataset& dataset, int64_t episode);
+
+/// The rows with a digest that is not that of the episode which they name, or which name none. `episodes` has the
+/// episode of the sources that each number stands for.
+std::vector<const Sheet::Row*> rows_for_other_episodes(const Sheet& list, const std::vector<DatasetPtr>& sources,
+                                                       const std::vector<int64_t>& episodes,
+                                                       const Resources& resources);
+
+/// Throws Usage if there is such a row.
+void require_same_episodes(const Sheet& list, const std::vector<DatasetPtr>& sources,
+                           const std::vector<int64_t>& episodes, const Resources& resources);
+
+}  // namespace robospool
