@@ -7,6 +7,7 @@
 
 #include <fmt/ranges.h>
 
+#include "model/camera_names.h"
 #include "model/feature_roles.h"
 #include "model/trainer_names.h"
 
@@ -217,6 +218,12 @@ bool is_named_as_gripper(std::string_view name) { return names_gripper(NameWords
 bool is_named_as_label_picture(std::string_view name) {
   return NameWords(name).has({"segmentation", "segmentations", "seg", "segm", "segmap", "semantic", "instance", "mask",
                               "masks", "label", "labels"});
+}
+
+CameraMount camera_mount_named(std::string_view name) {
+  const NameWords words(name);
+  if (words.has({"wrist", "hand", "gripper", "arm", "eef", "ee", "tool"})) return CameraMount::Wrist;
+  return words.has({"head", "ego", "egoview", "egocentric", "eye", "chest"}) ? CameraMount::Head : CameraMount::Unknown;
 }
 
 bool is_named_as_next(std::string_view name) {

@@ -63,7 +63,8 @@ std::optional<Digest> EpisodeCheck::digest_of_stills(int64_t number) const {
   }
 }
 
-void EpisodeCheck::report_repeats() const {
+std::set<int64_t> EpisodeCheck::report_repeats() const {
+  std::set<int64_t> repeats;
   std::map<Digest, std::vector<int64_t>> alike;
   for (int64_t number = 0; number < std::ssize(summaries_); ++number) {
     if (const auto& content = summaries_[number].content) alike[*content].push_back(number);
@@ -76,9 +77,12 @@ void EpisodeCheck::report_repeats() const {
       const std::optional<Digest> stills = digest_of_stills(number);
       if (!stills) continue;
       const auto [original, is_new] = originals.emplace(*stills, number);
-      if (!is_new) findings_.warn("episode-repeated", {.episode = number}, "it repeats episode {}", original->second);
+      if (is_new) continue;
+      findings_.warn("episode-repeated", {.episode = number}, "it repeats episode {}", original->second);
+      repeats.insert(number);
     }
   }
+  return repeats;
 }
 
 void EpisodeCheck::report_lengths() const {
@@ -100,9 +104,9 @@ void EpisodeCheck::report_lengths() const {
   }
 }
 
-void EpisodeCheck::conclude() {
-  report_repeats();
+std::set<int64_t> EpisodeCheck::conclude() {
   report_lengths();
+  return report_repeats();
 }
 
 }  // namespace robospool

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "base/hash.h"
@@ -18,7 +19,8 @@ class EpisodeCheck {
 
   /// From any thread, in any order. Columns may be empty.
   void add(int64_t number, const Episode& episode);
-  void conclude();
+  /// Returns the episodes that repeat another.
+  std::set<int64_t> conclude();
 
  private:
   struct Summary {
@@ -29,7 +31,7 @@ class EpisodeCheck {
 
   /// Of two from each camera. They are costly to read, and are needed only for episodes that are otherwise alike.
   std::optional<Digest> digest_of_stills(int64_t number) const;
-  void report_repeats() const;
+  std::set<int64_t> report_repeats() const;
   void report_lengths() const;
 
   const Dataset& dataset_;

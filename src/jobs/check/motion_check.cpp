@@ -30,14 +30,6 @@ std::vector<double> step_sizes(const std::vector<double>& values) {
   return sizes;
 }
 
-/// An angle that passes from pi to -pi, or a quaternion that changes sign, has not moved.
-bool is_wraparound(double from, double to) {
-  const auto is_near = [](double value, double target) { return std::abs(value - target) < 0.05 * target; };
-  const double size = std::abs(to - from);
-  const bool flips = std::abs(from) <= 1 && is_near(std::abs(from), std::abs(to)) && from * to < 0;
-  return flips || is_near(size, 2 * std::numbers::pi) || is_near(size, std::numbers::pi) || is_near(size, 360);
-}
-
 /// The step at which a smooth track moves far more than it ever otherwise does.
 std::optional<int64_t> jump_in(const Motion::Track& track) {
   if (std::ssize(track.values) < kStepsToJudgeMotion) return std::nullopt;
@@ -55,6 +47,13 @@ std::optional<int64_t> jump_in(const Motion::Track& track) {
 }
 
 }  // namespace
+
+bool is_wraparound(double from, double to) {
+  const auto is_near = [](double value, double target) { return std::abs(value - target) < 0.05 * target; };
+  const double size = std::abs(to - from);
+  const bool flips = std::abs(from) <= 1 && is_near(std::abs(from), std::abs(to)) && from * to < 0;
+  return flips || is_near(size, 2 * std::numbers::pi) || is_near(size, std::numbers::pi) || is_near(size, 360);
+}
 
 double steps_in(double seconds, const DatasetInfo& info) { return seconds * info.fps.value_or(kUsualFps); }
 
@@ -76,7 +75,7 @@ Motion::Motion(const Schema& schema, const std::vector<SignalTraits>& signals, c
       const bool is_noise = length_ >= kStepsToJudgeMotion && mean_step > kNoiseStep * (max - min);
       const RoleRun& run = *std::ranges::upper_bound(runs, static_cast<int64_t>(dimension), {}, &RoleRun::end);
       const bool is_change = (run.role == Role::Delta || run.role == Role::Velocity) && width_of(run.rotation) <= 3;
-      tracks_.push_back({i, dimension, std::move(own), min, max, is_noise, is_change});
+      tracks_.push_back({i, dimension, std::move(own), min, max, is_noise, is_change, run.role});
     }
   }
 }
@@ -127,12 +126,13 @@ void MotionCheck::add(int64_t number, const Motion& motion) {
   }
 }
 
-void MotionCheck::conclude() {
+void MotionCheck::conclude(const std::map<int64_t, std::vector<int64_t>>& cut) {
   for (const auto& [key, history] : histories_) {
     // What happens in many episodes is how that dimension behaves, as with a gripper or a force.
     if (std::ssize(history.jumps) > std::max<int64_t>(1, history.episodes / 10) || history.episodes < 3) continue;
     for (const Jump& jump : history.jumps) {
-      if (std::abs(jump.to - jump.from) < kJumpSize * (history.max - history.min)) continue;
+      if (cut.contains(jump.episode) || std::abs(jump.to - jump.from) < kJumpSize * (history.max - history.min))
+        continue;
       findings_.warn("value-jump",
                      {.episode = jump.episode, .step = jump.step, .feature = info_.schema.features[key.first].name},
                      "{} goes from {:.4g} to {:.4g} in one step",

@@ -33,6 +33,7 @@ class Motion {
     bool is_noise;
     /// It is a delta or a velocity, which means motion for as long as it is not zero.
     bool is_change;
+    Role role;
   };
 
   Motion(const Schema& schema, const std::vector<SignalTraits>& signals, const Episode& episode);
@@ -56,7 +57,8 @@ class MotionCheck {
 
   /// From any thread, in any order.
   void add(int64_t number, const Motion& motion);
-  void conclude();
+  /// Passes over the episodes that are to be `cut`, whose jumps lie between takes.
+  void conclude(const std::map<int64_t, std::vector<int64_t>>& cut);
 
  private:
   struct Jump {
@@ -79,6 +81,9 @@ class MotionCheck {
   std::mutex mutex_;
   std::map<std::pair<size_t, size_t>, History> histories_;
 };
+
+/// An angle that passes from pi to -pi, or a quaternion that changes sign, has not moved.
+bool is_wraparound(double from, double to);
 
 /// So many seconds as steps, at a usual rate where the dataset states none.
 double steps_in(double seconds, const DatasetInfo& info);

@@ -1,5 +1,6 @@
 #include "jobs/check/scan.h"
 
+#include <algorithm>
 #include <mutex>
 
 #include "base/progress.h"
@@ -44,20 +45,19 @@ std::optional<Episode> read_around_damage(const Dataset& dataset, int64_t number
 }  // namespace
 
 ScanResult scan_episodes(const Dataset& dataset, Depth depth, const Resources& resources, Findings& findings) {
-  const std::vector<Feature>& features = dataset.schema().features;
   const std::vector<SignalTraits> signals = signal_traits_of(dataset.schema());
   ValueCheck values(dataset.info(), findings);
   LabelCheck labels(dataset.info(), findings);
   VideoFileCheck videos(dataset, depth == Depth::Pictures, findings);
   MotionCheck motions(dataset.info(), findings);
   EpisodeCheck episodes(dataset, findings);
-  const PictureCheck pictures(dataset.info(), depth == Depth::Pictures, findings);
+  TakeCheck takes(dataset, depth == Depth::Pictures, findings);
 
   ScanResult result;
   std::mutex mutex;
   Progress progress("Checking", dataset.size());
   const int threads = depth == Depth::Columns ? resources.threads : threads_for_whole_episodes(dataset, resources);
-  sweep(dataset, dataset.size(), threads, [&](int64_t number) {
+  const auto visit = [&](int64_t number) {
     std::vector<Error> damage;
     const Access access = depth == Depth::Columns ? Access::Sparse : Access::Whole;
     const std::optional<Episode> episode = read_around_damage(dataset, number, access, damage);
@@ -68,28 +68,26 @@ ScanResult scan_episodes(const Dataset& dataset, Depth depth, const Resources& r
       videos.add(number, *episode);
       motions.add(number, motion);
       episodes.add(number, *episode);
-      for (size_t i = 0; i < features.size(); ++i) {
-        const Place place{.episode = number, .feature = features[i].name};
-        try {
-          if (features[i].camera) pictures.add(place, episode->columns[i].clip, motion);
-        } catch (Error& error) {
-          if (!is_about_the_data(error)) throw;
-          damage.push_back(is_damage(error) ? error.at(place).classify("picture-undecodable") : error.at(place));
-        }
-      }
+      std::ranges::move(takes.add(number, *episode, motion), std::back_inserter(damage));
     }
     for (const Error& error : damage) findings.add(blocking_finding(error));
     progress.advance(1, episode ? episode->length : 0);
     const std::lock_guard lock(mutex);
     if (episode) result.steps += episode->length;
     if (!damage.empty()) result.damage[number] = std::move(damage);
+  };
+  const std::vector<int64_t> sample = takes.sample();
+  sweep(dataset, std::ssize(sample), threads, [&](int64_t i) { visit(sample[i]); });
+  takes.learn();
+  sweep(dataset, dataset.size(), threads, [&](int64_t number) {
+    if (!std::ranges::binary_search(sample, number)) visit(number);
   });
   labels.conclude();
   videos.conclude();
   values.conclude();
-  motions.conclude();
-  episodes.conclude();
-  pictures.conclude();
+  result.remedies = takes.conclude(episodes.conclude(), threads);
+  motions.conclude(result.remedies.cuts);
+  check_channel_order(dataset.info(), findings);
   return result;
 }
 

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "jobs/check/takes/habits.h"
+
+namespace robospool::takes {
+
+/// Whether the states follow the actions: at all, in every joint, in time, and to the right place.
+class Following {
+ public:
+  /// Learns from the sample what belongs together, and what is usual.
+  Following(const DatasetInfo& info, std::span<const Motion* const> sample);
+
+  /// From any thread.
+  std::vector<Finding> judge(int64_t number, const Motion& motion) const;
+
+ private:
+  const DatasetInfo& info_;
+  std::vector<ArmHabit> habits_;
+};
+
+}  // namespace robospool::takes
