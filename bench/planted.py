@@ -249,8 +249,8 @@ class Outcome:
     is_found: bool
     is_found_deep: bool
     sound: int
-    named: frozenset[int]
-    """The sound takes that either check named."""
+    named: frozenset[tuple[int, str]]
+    """The sound takes that either check named, and for what."""
 
 
 def outcomes_of(corpus: Path, source: Source, scratch: Path, victims: int) -> list[Outcome]:
@@ -261,11 +261,11 @@ def outcomes_of(corpus: Path, source: Source, scratch: Path, victims: int) -> li
     outcomes = []
     for position, trial in enumerate(trials, len(takes)):
         view, bad = dataset.select([*trial.sound, position]), len(trial.sound)
-        found, named = [], set[int]()
+        found, named = [], set[tuple[int, str]]()
         for deep in (False, True) if trial.kind in SEEN_IN_PICTURES else (False,):
             findings = robospool.check(view, deep=deep).findings
             found.append(any(one.code in trial.codes and bad in one.episodes for one in findings))
-            named |= {trial.sound[i] for one in findings if one.code in CODES for i in one.episodes if i != bad}
+            named |= {(trial.sound[i], one.code) for one in findings if one.code in CODES for i in one.episodes if i != bad}
         fault = f"{trial.kind}: {trial.strength}"
         outcomes.append(Outcome(source.path, fault, found[0], found[-1], bad, frozenset(named)))
     return outcomes
@@ -297,10 +297,10 @@ def run(bench: Bench) -> None:
     rows = []
     for source in sources:
         own = [one for one in outcomes if one.source == source.path]
-        named = {number for one in own for number in one.named}
-        rows.append((source.path, *counts_of(own), max(one.sound for one in own), len(named)))
+        named = ", ".join(f"{number} {code}" for number, code in sorted({pair for one in own for pair in one.named}))
+        rows.append((source.path, *counts_of(own), max(one.sound for one in own), named))
     print_table("By dataset", ["Dataset", *header, "Sound takes", "Ever named"], rows)
     print_target("Per cent found with --deep", 100 * counts_of(outcomes)[2] / len(outcomes), at_least=90)
     sound = sum(one.sound for one in outcomes)
-    share = sum(len(one.named) for one in outcomes) / sound
+    share = sum(len(dict(one.named)) for one in outcomes) / sound
     print_target(f"Per cent named of the {sound:,} sound episodes beside them", 100 * share, at_most=2)

@@ -9,7 +9,7 @@
 namespace robospool::takes {
 namespace {
 
-constexpr double kTimingSeconds = 3;
+constexpr double kTimingSeconds = 2.5;
 constexpr double kLongestCameraLagSeconds = 1.5;
 /// Sound cameras have a latency too.
 constexpr double kCameraLagSeconds = 0.2;

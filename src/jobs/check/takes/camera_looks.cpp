@@ -164,18 +164,18 @@ void report_colours(const UsualCamera& camera, const std::set<int64_t>& faulty, 
   }
   const double usual_tint = quantile_of(tints, 0.4);
   const double usual_light = median_of(lights);
-  const bool is_colourful = tint_distance(camera.look, {}) >= 0.8;
+  const bool is_colourful = tint_distance(camera.look, {}) >= 0.25;
   for (int64_t episode = 0; episode < std::ssize(*camera.episodes); ++episode) {
     const Look* look = (*camera.episodes)[episode].look.get();
     if (look == nullptr || faulty.contains(episode)) continue;
     const Place place{.episode = episode, .feature = camera.feature->name};
-    if (is_colourful && tint_distance(*look, {}) < 0.1) {
+    if (is_colourful && tint_distance(*look, {}) < 0.03) {
       findings.warn("camera-colours-wrong", place, "it is grey, and in colour in the other episodes");
       continue;
     }
     const auto distance = [&](const ChannelOrder& order) { return tint_distance(*look, camera.look, order); };
     const double stored = distance(kRgb);
-    if (stored < std::max(0.6, 2 * usual_tint)) continue;
+    if (stored < std::max(0.3, 2 * usual_tint)) continue;
     const ChannelOrder best = std::ranges::min(kWrongOrders, {}, distance);
     // Another scene may have any colours.
     const bool is_same_scene = light_distance(*look, camera.look) < 3 * usual_light + 8;

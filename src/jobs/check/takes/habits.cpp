@@ -64,8 +64,10 @@ std::vector<int64_t> learn_fits(ArmHabit& habit, const SamplePaths& sample, cons
     if (joint.follows) arm_gains.push_back(joint.gain = median_of(gains[j]));
   }
   habit.shares_units = !habit.arm.is_summed && is_about_one(median_of(arm_gains));
-  for (JointHabit& joint : habit.joints) {
-    if (habit.shares_units && is_about_one(joint.gain)) joint.gain = 1;
+  for (size_t j = 0; j < habit.joints.size() && habit.shares_units; ++j) {
+    // A joint that meets its limit ranges less than its command does. A gripper may have a unit of its own.
+    double& gain = habit.joints[j].gain;
+    if (is_about_one(gain) || (!habit.arm.joints[j].may_grip && gain > 0.5 && gain < 1)) gain = 1;
   }
   return lags;
 }

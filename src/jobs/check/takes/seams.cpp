@@ -74,10 +74,13 @@ void add_leaps(std::span<const Position> positions, int64_t length, const Datase
       tallies[step].largest = std::max(tallies[step].largest, size);
     }
   }
-  const int64_t needed = std::max<int64_t>(2, std::ranges::count_if(positions, &Position::is_moved) / 4);
+  const int64_t moved = std::ranges::count_if(positions, &Position::is_moved);
+  const int64_t needed = std::max<int64_t>(2, moved / 4);
   for (int64_t step = 0; step < length; ++step) {
     const Tally& tally = tallies[step];
-    if (tally.joints >= needed && tally.largest >= kPlainLeap && !goes_on(positions, step, info)) leaps.push_back(step);
+    // Where few of the joints leap, it may be a tracker's correction.
+    const double plain = 2 * tally.joints > moved ? kPlainLeap : 2 * kPlainLeap;
+    if (tally.joints >= needed && tally.largest >= plain && !goes_on(positions, step, info)) leaps.push_back(step);
   }
 }
 
