@@ -39,7 +39,9 @@ def near_copies(bench: Bench) -> None:
     rows = []
     for episodes in (100, 1000) if bench.quick else (9_223, 92_233):
         done = bench.robospool("check", with_near_copies(bench, episodes), "--json")
-        (found,) = (one["episodes"] for one in json.loads(done.output)["findings"] if one["code"] == "episode-near-copy")
+        (found,) = (
+            one["episodes"] for one in json.loads(done.output)["findings"] if one["code"] == "episode-near-copy"
+        )
         planted = range(COPY_EVERY - 1, episodes, COPY_EVERY)
         assert set(found) <= set(planted)
         rows.append((episodes, len(planted), len(found), done.wall, done.cpu, done.megabytes))

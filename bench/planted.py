@@ -62,7 +62,9 @@ SOURCES = [
 def takes_of(corpus: Path, source: Source) -> list[Take]:
     names = {STATE: source.state} | ({ACTION: source.action} if source.action else {})
     names |= {f"observation.images.camera_{i}": name for i, name in enumerate(source.cameras)}
-    dataset = robospool.open(corpus / source.path, keep=list(names.values()), resize=(64, 96) if source.cameras else None)
+    dataset = robospool.open(
+        corpus / source.path, keep=list(names.values()), resize=(64, 96) if source.cameras else None
+    )
     takes = []
     # The second half of the Bridge sample repeats the first.
     for episode in itertools.islice(dataset, 25):
@@ -168,7 +170,9 @@ class Planter:
         """Grey without an order."""
         if len(self.takes) < 3:
             return None
-        return self._recoloured(lambda pixels: pixels[..., order] if order else pixels.mean(3, keepdims=True).repeat(3, 3))
+        return self._recoloured(
+            lambda pixels: pixels[..., order] if order else pixels.mean(3, keepdims=True).repeat(3, 3)
+        )
 
     def exchanged(self) -> Take | None:
         if OTHER_CAMERA not in self.take:
@@ -265,7 +269,9 @@ def outcomes_of(corpus: Path, source: Source, scratch: Path, victims: int) -> li
         for deep in (False, True) if trial.kind in SEEN_IN_PICTURES else (False,):
             findings = robospool.check(view, deep=deep).findings
             found.append(any(one.code in trial.codes and bad in one.episodes for one in findings))
-            named |= {(trial.sound[i], one.code) for one in findings if one.code in CODES for i in one.episodes if i != bad}
+            named |= {
+                (trial.sound[i], one.code) for one in findings if one.code in CODES for i in one.episodes if i != bad
+            }
         fault = f"{trial.kind}: {trial.strength}"
         outcomes.append(Outcome(source.path, fault, found[0], found[-1], bad, frozenset(named)))
     return outcomes

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import robospool
-from support.command import sample
+from support.command import convert, run, sample
 
 ACTION, STATE = "action", "observation.state"
 TOP, WRIST = "observation.images.top", "observation.images.wrist"
@@ -186,6 +186,17 @@ def test_fused_takes(write, takes):
     takes[2] = {name: np.concatenate([take(seed, 60)[name] for seed in (10, 11, 12)]) for name in takes[2]}
     finding = only(write(takes), "episode-fused", [2])
     assert finding.step == 60 and "3 takes" in finding.message and "steps 60, 120" in finding.message
+
+
+def test_the_proposed_edits_cut_drop_and_correct(write, takes, tmp_path):
+    takes[1] = {name: np.concatenate([take(seed, 70)[name] for seed in (10, 11)]) for name in takes[1]}
+    takes[3][STATE][:, 1] = 7
+    path = write(takes, ["stack the cups"] * 5 + ["stack teh cups"])
+    run("check", path, "--edits", tmp_path / "fixes.csv")
+    fixed = convert(path, tmp_path / "fixed", "--edits", tmp_path / "fixes.csv")
+    lengths = [STEPS, 70, 70, STEPS, STEPS, STEPS]
+    assert [(len(one), one.task) for one in robospool.open(fixed)] == [(n, "stack the cups") for n in lengths]
+    assert found(fixed) == set()
 
 
 def test_a_quaternion_that_changes_sign_is_no_seam(write):

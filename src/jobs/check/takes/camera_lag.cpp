@@ -10,7 +10,7 @@ namespace robospool::takes {
 namespace {
 
 constexpr double kTimingSeconds = 2.5;
-constexpr double kLongestCameraLagSeconds = 1.5;
+constexpr double kLongestCameraLagSeconds = 1.2;
 /// Sound cameras have a latency too.
 constexpr double kCameraLagSeconds = 0.2;
 constexpr double kTimingFit = 0.5;
@@ -85,6 +85,8 @@ std::optional<CameraTiming> timing_of(int64_t episode, const Footage& footage, S
     attempt(centre + step);
     attempt(centre - step);
   }
+  // A fit that still rises where the search ends is no peak.
+  if (std::abs(timing.lag) >= longest) return CameraTiming{episode, 0, stored_fit, stored_fit, timing.is_long};
   return timing;
 }
 
