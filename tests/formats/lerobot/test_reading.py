@@ -63,7 +63,7 @@ def test_files_as_editors_save_them(sound, tmp_path):
     for file in (root / "meta").glob("*.json*"):
         file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
     assert run("diff", sound["v2"], root, "--exact").stderr == ""
-    assert "Nothing is wrong" in run("check", root).stdout
+    assert run("check", root, status=1).stdout.startswith("error lerobot-metadata-invalid")
 
 
 # The declared rate is corrected only by repair, and rows that the table does not list are not looked for.

@@ -21,11 +21,14 @@ std::vector<std::string> all_files_below(const Path& folder, int depth) {
   if (!folder.is_folder()) return {};
   arrow::fs::FileSelector selector;
   selector.base_dir = folder.key();
-  selector.recursive = true;
-  selector.max_recursion = depth;
   std::vector<std::string> names;
   for (const arrow::fs::FileInfo& file : ok(folder.file_system().GetFileInfo(selector))) {
-    if (file.IsFile()) names.push_back(file.path().substr(folder.key().size() + 1));
+    const std::string name = file.base_name();
+    if (file.IsFile()) names.push_back(name);
+    if (!file.IsDirectory() || depth == 0) continue;
+    for (const std::string& below : all_files_below(folder / name, depth - 1)) {
+      names.push_back(fmt::format("{}/{}", name, below));
+    }
   }
   std::ranges::sort(names);
   return names;
