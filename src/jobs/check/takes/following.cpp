@@ -221,9 +221,10 @@ class ArmJudge {
       const std::vector<double> errors = errors_of(paths_[j], joint.gain, is_lag_sound_ ? lag_ : habit_.lag);
       const double offset = median_of(errors) - joint.offset;
       if (std::abs(offset) < joint.offset_margin) continue;
-      // A load or an object holds a joint off for a part of the episode only.
+      // A load or an object holds a joint off for a part of the episode only, and not from its start.
       const double least = quantile_of(errors, offset > 0 ? 0.05 : 0.95) - joint.offset;
       if (least / offset < (arm_.joints[j].may_grip ? 0.5 : 0.25)) continue;
+      if ((errors.front() - joint.offset) / offset < 0.25) continue;
       if (arm_.joints[j].may_grip && (drive(j) < kDeadDrive || paths_[j].fit_at(lag_) < 0.9)) continue;
       return report("joint-offset", {},
                     fmt::format("{} is {:.3g} {} where '{}' tells it to be, throughout", arm_.joints[j].name,
