@@ -43,7 +43,7 @@ void PictureWriter::write(const Field& field, const Field::Origin& origin, size_
   uint8_t* const pixels = is_direct ? slots.front().pixels : room_for(decoded_, field.picture);
   const int64_t frame = slots.front().frame;
   const bool as_planes = is_direct && is_planar(field);
-  cache_.fill({field, source, episode, *origin.feature, clip, frame, as_planes}, pixels,
+  cache_.fill({field, source, episode, *origin.feature, clip, frame, as_planes, is_direct && slots.size() == 1}, pixels,
               [&](const Clip& from) { decode(field, from, frame, pixels, as_planes, more_follow); });
   if (is_direct) {
     for (const PictureSlot& slot : slots.subspan(1)) streaming_copy(slot.pixels, pixels, field.step_bytes);

@@ -13,6 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "loader/streaming_copy.h"
+
 namespace robospool {
 namespace {
 
@@ -89,10 +91,15 @@ const MemoryCache::Node* MemoryCache::find(const Digest& key, size_t size) const
   return nullptr;
 }
 
-bool MemoryCache::read(const Digest& key, std::span<uint8_t> out) const {
+bool MemoryCache::read(const Digest& key, std::span<uint8_t> out, bool is_final) const {
   const Node* node = find(key, out.size());
-  if (node != nullptr) std::memcpy(out.data(), node + 1, out.size());
-  return node != nullptr;
+  if (node == nullptr) return false;
+  if (is_final) {
+    streaming_copy(out.data(), reinterpret_cast<const uint8_t*>(node + 1), out.size());
+  } else {
+    std::memcpy(out.data(), node + 1, out.size());
+  }
+  return true;
 }
 
 bool MemoryCache::write(const Digest& key, std::span<const uint8_t> value) {

@@ -23,7 +23,8 @@ class MemoryCache {
   MemoryCache(const MemoryCache&) = delete;
   ~MemoryCache();
 
-  bool read(const Digest& key, std::span<uint8_t> out) const;
+  /// `is_final` says that `out` will not be read soon, and need not be in the processor's cache.
+  bool read(const Digest& key, std::span<uint8_t> out, bool is_final = false) const;
   /// Whether it holds the value now.
   bool write(const Digest& key, std::span<const uint8_t> value);
 

@@ -137,8 +137,8 @@ DiskCache::Key PictureCache::key_of(const Picture& picture, const Digest& conten
           digest_of_numbers(content, treatment.high, treatment.low)};
 }
 
-bool PictureCache::read(const DiskCache::Key& key, std::span<uint8_t> pixels) {
-  const bool is_found = disk_ ? disk_->read(key, pixels) : memory_->read(key.value, pixels);
+bool PictureCache::read(const DiskCache::Key& key, std::span<uint8_t> pixels, bool is_final) {
+  const bool is_found = disk_ ? disk_->read(key, pixels) : memory_->read(key.value, pixels, is_final);
   if (is_found) hits_.fetch_add(1, std::memory_order_relaxed);
   return is_found;
 }
@@ -159,7 +159,7 @@ void PictureCache::fill(const Picture& picture, uint8_t* pixels, const Decode& d
     return video ? digest_of_numbers(*video, clip.source_frame(picture.frame)) : digest_of_bare_frame(picture);
   });
   const DiskCache::Key key = key_of(picture, content);
-  if (read(key, bytes)) return;
+  if (read(key, bytes, picture.is_final)) return;
   decode(clip);
   write(key, bytes);
 }
@@ -186,11 +186,12 @@ void PictureCache::fill_still(const Picture& picture, std::span<uint8_t> pixels,
   const Clip& clip = picture.clip;
   const Digest place = place_of(picture, clip.source_frame(picture.frame));
   Digest content;
-  if (digests_->read(place, bytes_of_digest(content)) && read(key_of(picture, content), pixels)) return;
+  if (digests_->read(place, bytes_of_digest(content)) && read(key_of(picture, content), pixels, picture.is_final))
+    return;
 
   const Bytes still = within_frame(clip, picture.frame, [&] { return clip.still(picture.frame); });
   content = digest_of(view_of(still));
-  if (const auto key = key_of(picture, content); !read(key, pixels)) {
+  if (const auto key = key_of(picture, content); !read(key, pixels, picture.is_final)) {
     decode(with_still(clip, still));
     if (!write(key, pixels)) return;
   }

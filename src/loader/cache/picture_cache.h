@@ -33,6 +33,8 @@ class PictureCache {
     const Clip& clip;
     int64_t frame;
     bool is_planar;
+    /// Whether it goes straight into a batch, from where the loader does not read it again.
+    bool is_final;
   };
   /// Decodes the picture from this clip, which has the same frame at the same position.
   using Decode = std::function<void(const Clip&)>;
@@ -61,7 +63,7 @@ class PictureCache {
 
  private:
   DiskCache::Key key_of(const Picture& picture, const Digest& content) const;
-  bool read(const DiskCache::Key& key, std::span<uint8_t> pixels);
+  bool read(const DiskCache::Key& key, std::span<uint8_t> pixels, bool is_final);
   bool write(const DiskCache::Key& key, std::span<const uint8_t> pixels);
   Digest digest_of_bare_frame(const Picture& picture);
   void fill_still(const Picture& picture, std::span<uint8_t> pixels, const Decode& decode);
