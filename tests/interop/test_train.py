@@ -45,11 +45,11 @@ def assert_same_weights(judge, *checkpoints):
     assert one and one == other
 
 
-def test_the_cache_changes_no_weight_and_is_not_recorded(lerobot_judge, train, first, checkpoint):
+def test_a_cache_may_be_given_on_resuming_and_is_not_recorded(lerobot_judge, train, first, checkpoint):
     train(*resuming(checkpoint), f"--robospool.cache={checkpoint.parent / 'pictures'}")
     last = checkpoint.parent / "resumed/checkpoints/000006"
     assert_same_weights(lerobot_judge, first[0] / "run/checkpoints/000006", last)
-    assert list(checkpoint.parent.glob("pictures/*/*/*/*"))
+    assert list(checkpoint.parent.glob("pictures/robospool-cache-*"))
     assert "cache" not in json.loads((last / RECORD).read_text())["options"]
 
 
