@@ -23,9 +23,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, default=ROOT / "build/bench", help="where the datasets are kept")
     parser.add_argument("--quick", action="store_true", help="tiny inputs, to see that the benchmarks work")
     parser.add_argument("--repeats", type=int, default=1, help="runs of each; figures are medians, with their range")
-    parser.add_argument(
-        "--rows", default="*", metavar="GLOB,...", help="the keys of the rows to measure"
-    )
+    parser.add_argument("--rows", default="*", metavar="GLOB,...", help="the keys of the rows to measure")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(NAMES):
         parser.error(f"there is no benchmark {', '.join(unknown)}")
