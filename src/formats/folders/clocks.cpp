@@ -6,6 +6,8 @@
 #include <cmath>
 
 #include <arrow/array/array_base.h>
+#include <arrow/array/array_binary.h>
+#include <arrow/util/value_parsing.h>
 #include <fmt/ranges.h>
 
 #include "model/columns.h"
@@ -42,7 +44,86 @@ std::optional<double> evident_unit(const std::vector<double>& values) {
   return mean_gap(values) < 1 ? std::optional(1e9) : std::nullopt;
 }
 
+struct Dates {
+  /// Empty for a row that has none.
+  std::vector<std::optional<int64_t>> nanoseconds;
+  bool lacks_zone = false;
+};
+
+void add_date(std::string_view text, Dates& dates) {
+  int64_t time = 0;
+  bool has_zone = false;
+  // Nanoseconds overflow in far centuries.
+  const bool is_date =
+      (text.starts_with("19") || text.starts_with("20")) &&
+      arrow::internal::ParseTimestampISO8601(text.data(), text.size(), arrow::TimeUnit::NANO, &time, &has_zone);
+  dates.nanoseconds.push_back(is_date ? std::optional(time) : std::nullopt);
+  dates.lacks_zone |= is_date && !has_zone;
+}
+
+/// Has no rows for a type that cannot hold dates.
+Dates dates_in(const arrow::Array& values) {
+  Dates dates;
+  const auto add_texts = [&](const auto& texts) {
+    for (int64_t row = 0; row < texts.length(); ++row) add_date(texts.IsValid(row) ? texts.GetView(row) : "", dates);
+  };
+  const auto add_counts = [&](arrow::TimeUnit::type unit) {
+    constexpr auto kUnits = std::to_array<int64_t>({1'000'000'000, 1'000'000, 1000, 1});
+    const auto* counts = values.data()->GetValues<int64_t>(1);
+    for (int64_t row = 0; row < values.length(); ++row) {
+      int64_t time = 0;
+      const bool is_time = values.IsValid(row) && !__builtin_mul_overflow(counts[row], kUnits.at(unit), &time);
+      dates.nanoseconds.push_back(is_time ? std::optional(time) : std::nullopt);
+    }
+  };
+  if (values.type_id() == arrow::Type::STRING) {
+    add_texts(static_cast<const arrow::StringArray&>(values));
+  } else if (values.type_id() == arrow::Type::LARGE_STRING) {
+    add_texts(static_cast<const arrow::LargeStringArray&>(values));
+  } else if (values.type_id() == arrow::Type::DURATION) {
+    add_counts(static_cast<const arrow::DurationType&>(*values.type()).unit());
+  } else if (values.type_id() == arrow::Type::TIMESTAMP) {
+    const auto& type = static_cast<const arrow::TimestampType&>(*values.type());
+    add_counts(type.unit());
+    dates.lacks_zone = type.timezone().empty();
+  }
+  return dates;
+}
+
+Clock clock_of_dates(std::string name, const Dates& dates) {
+  std::vector<int64_t> times;
+  for (const std::optional<int64_t>& time : dates.nanoseconds) {
+    if (!time) return {.name = std::move(name), .fault = fmt::format("row {} has no time", times.size() + 1)};
+    times.push_back(*time);
+  }
+  Clock clock = make_clock(std::move(name), integer_column(times), 1);
+  clock.lacks_zone = dates.lacks_zone;
+  return clock;
+}
+
 }  // namespace
+
+bool holds_dates(const ArrayPtr& values) {
+  const auto times = dates_in(*values).nanoseconds;
+  size_t changes = 0;
+  for (size_t row = 1; row < times.size(); ++row) {
+    if (times[row] && times[row] != times[row - 1]) ++changes;
+  }
+  return changes > 0 && 2 * changes >= times.size();
+}
+
+void settle_zone(Clock& clock, const Clock& other) {
+  // Zones lie whole quarters of an hour from UTC, and 1 to 14 hours.
+  constexpr int64_t kQuarterHour = 900'000'000'000;
+  constexpr int64_t kFewestQuarters = 4;
+  constexpr int64_t kMostQuarters = 56;
+  const int64_t quarters =
+      std::llround(static_cast<double>(other.times.front() - clock.times.front()) / static_cast<double>(kQuarterHour));
+  if (std::abs(quarters) > kMostQuarters) return;
+  const int64_t offset = std::abs(quarters) < kFewestQuarters ? 0 : quarters * kQuarterHour;
+  for (int64_t& time : clock.times) time += offset;
+  clock.lacks_zone = false;
+}
 
 bool counts_from_1970(const ArrayPtr& values) {
   const std::vector<double> numbers = numbers_as_doubles(values);
@@ -116,6 +197,7 @@ std::optional<TimeName> as_time_name(std::string_view name) {
 }
 
 Clock make_clock(std::string name, const ArrayPtr& values, std::optional<double> unit) {
+  if (const Dates dates = dates_in(*values); !dates.nanoseconds.empty()) return clock_of_dates(std::move(name), dates);
   Clock clock{std::move(name)};
   const std::vector<double> numbers = numbers_as_doubles(values);
   for (size_t row = 0; row < numbers.size() && clock.fault.empty(); ++row) {

@@ -38,7 +38,15 @@ struct Clock {
   bool runs_backwards = false;
   /// Of the stored numbers, in nanoseconds.
   std::optional<double> unit;
+  /// Whether they are dates that name no time zone. They are read as UTC.
+  bool lacks_zone = false;
 };
+
+/// Whether a column has dates or durations that are fine enough to time its rows. Dates in text are those of ISO 8601.
+bool holds_dates(const ArrayPtr& values);
+
+/// Moves dates that name no zone into the one in which they start nearest to `other`, if there is such a zone.
+void settle_zone(Clock& clock, const Clock& other);
 
 /// Whether the numbers rise as times since 1970 do, which no position or command does.
 bool counts_from_1970(const ArrayPtr& values);
@@ -46,7 +54,7 @@ bool counts_from_1970(const ArrayPtr& values);
 /// Whether they rise evenly from about zero, as the times since a recording's start do. So may a position.
 bool counts_from_zero(const ArrayPtr& values);
 
-/// From a column of scalars. Without `unit`, it is taken from their size where only one unit makes sense.
+/// From scalars or dates. Without `unit`, that of numbers is taken from their size where only one makes sense.
 Clock make_clock(std::string name, const ArrayPtr& values, std::optional<double> unit);
 
 }  // namespace robospool::folders

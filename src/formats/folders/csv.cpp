@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "formats/folders/clocks.h"
 #include "model/columns.h"
 #include "table/csv_text.h"
 #include "table/sheet.h"
@@ -254,6 +255,12 @@ std::vector<NamedColumn> columns_in(std::string text) {
     const bool is_blank = std::ranges::all_of(rows, [&](const Record& row) { return row.cells[i].empty(); });
     if (has_header && names[i].empty()) {
       // A first column without a name holds the row labels that pandas and R write.
+      if (i == 0 && std::ranges::count(names, "time") == 0) {
+        std::vector<std::string_view> cells;
+        cells.reserve(rows.size());
+        for (const Record& row : rows) cells.emplace_back(row.cells[0]);
+        if (const ArrayPtr labels = text_column(cells); holds_dates(labels)) columns.push_back({"time", labels});
+      }
       if (is_blank || i == 0) continue;
       throw Error(ErrorKind::Corrupt, "column {} has values and no name", i + 1).advise("Name it in the header.");
     }

@@ -49,7 +49,11 @@ std::string name_of(const Series& series, const std::string& episode, bool names
   if (is_table_time && names_tables) return dotted_name(arrays::joined(series.path, file));
   const std::string path = names_tables || series.path.empty() ? arrays::joined(file, series.path) : series.path;
   if (path.empty()) return "data";
-  return arrays::step_feature_name(path == "states" ? "state" : path, series.feature.camera.has_value());
+  const std::string lowered = lower_case(path);
+  const std::string plain = lowered == "state" || lowered == "states"     ? "state"
+                            : lowered == "action" || lowered == "actions" ? "action"
+                                                                          : path;
+  return arrays::step_feature_name(plain, series.feature.camera.has_value());
 }
 
 }  // namespace

@@ -82,9 +82,14 @@ std::optional<std::pair<std::string, int64_t>> indexed_name(std::string_view nam
   return std::pair(std::string(name.substr(0, name.find_last_not_of("_.[ /") + 1)), *index);
 }
 
-bool counts_rows(const std::string& name) {
+/// Whether a column counts rows or tells an outcome, and so is no part of an action or a state.
+bool is_bookkeeping(const std::string& name) {
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"index", "idx", "seq", "frame_number", "frame_num", "dt", "reward", "done", "success", "terminal", "terminated",
+       "truncated", "is_first", "is_last", "is_terminal"});
   const std::string lowered = lower_case(name);
-  return lowered == "index" || std::ranges::count(kCounterNames, lowered) > 0 ||
+  return std::ranges::count(kNames, lowered) > 0 || lowered.ends_with("header.seq") ||
+         lowered.ends_with("header.frame_id") || std::ranges::count(kCounterNames, lowered) > 0 ||
          std::ranges::count(kEpisodeNames, lowered) > 0;
 }
 
@@ -192,6 +197,7 @@ class ContentsReader {
     Series series = is_field ? held_series(listed(values, std::vector{length_of(values)}), Scope::Episode)
                              : held_series(values, Scope::Step);
     if (!is_field) series.feature.element_names = std::move(element_names);
+    if (!is_field && holds_dates(values)) series.time_name = as_time_name(path).value_or(TimeName{});
     contents.memory += arrow::util::TotalBufferSize(*values);
     keep(std::move(series), path);
   }
@@ -250,7 +256,7 @@ class ContentsReader {
     const std::string name = lower_case(split(source_->stem(), '/').back());
     const auto is_plain_number = [&](const NamedColumn& column) {
       const auto [dtype, shape] = describe_type(column.values->type());
-      return is_number(dtype) && shape.empty() && !as_time_name(column.name) && !counts_rows(column.name) &&
+      return is_number(dtype) && shape.empty() && !as_time_name(column.name) && !is_bookkeeping(column.name) &&
              (column.name.empty() || !is_listed(options_.skip, column.name));
     };
     const bool is_one_vector =
@@ -295,8 +301,13 @@ class ContentsReader {
     std::vector<NamedColumn> columns;
     for (int i = 0; i < file.schema()->num_fields(); ++i) {
       const std::string& name = file.schema()->field(i)->name();
-      if (!name.starts_with("__index_level_") && !is_listed(options_.skip, name))
-        columns.push_back({name, file.read(i)});
+      if (is_listed(options_.skip, name)) continue;
+      const ArrayPtr values = file.read(i);
+      if (!name.starts_with("__index_level_")) {
+        columns.push_back({name, values});
+      } else if (holds_dates(values) && file.schema()->GetFieldIndex("time") < 0) {
+        columns.push_back({"time", values});
+      }
     }
     if (!columns.empty()) add_columns(std::move(columns));
   }

@@ -175,6 +175,18 @@ void choose_among_clocks(const Owners& owners, const Members& members) {
   }
 }
 
+/// Scripts write local dates beside times since 1970, which are in UTC.
+void settle_zones(const Members& members) {
+  for (Series* series : members) {
+    if (!is_timed(series) || !series->clock->lacks_zone) continue;
+    Clock clock = *series->clock;
+    for (const Series* other : members) {
+      if (clock.lacks_zone && is_timed(other) && !other->clock->lacks_zone) settle_zone(clock, *other->clock);
+    }
+    series->clock = std::make_shared<Clock>(std::move(clock));
+  }
+}
+
 /// Rows that become steps one for one are taken as evenly spaced, which their times may deny.
 void report_uneven_times(const Members& members, Place place, Findings& findings) {
   for (const Series* series : members) {
@@ -211,6 +223,7 @@ void find_clocks(Contents& contents, const SourceOptions& options) {
                                            series->time_name->unit ? series->time_name->unit : options.time_unit));
     owners.emplace_back(series, owner_of(*series));
   }
+  settle_zones(members);
   choose_among_clocks(owners, members);
   for (Series* series : members) {
     size_t best = series->clock ? std::string::npos : 0;

@@ -4,6 +4,7 @@ import shutil
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 
 import robospool
@@ -165,3 +166,37 @@ def test_the_writer_takes_times_in_seconds(tmp_path, time):
             writer.add_step({"action": VALUES[1], "timestamp": time}, task="a")
         writer.save_episode()
     np.testing.assert_array_equal(robospool.open(tmp_path / "out")[0]["source.timestamp"], EPOCH + TIMES)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize(
+    ("name", "zone", "is_local"),
+    [("timestamp", "UTC", True), (None, "Asia/Kolkata", True), ("logged", "America/Denver", False)],
+)
+def test_dates_align_a_table(tmp_path, takes, suffix, name, zone, is_local):
+    dates = pd.to_datetime(EPOCH * 1000 + 100 * np.arange(10), unit="ms", utc=True).tz_convert(zone)
+    table = pd.DataFrame(XYZ, index=(dates.tz_localize(None) if is_local else dates).rename(name))
+    for take in takes:
+        getattr(table, f"to_{suffix}")(take / f"action.{suffix}")
+        np.save(take / "wrist_timestamps.npy", EPOCH + 0.29 + TIMES)
+    for path in (tmp_path / "raw", convert(tmp_path / "raw", tmp_path / "out", "--to", "lerobot", "--task", "a")):
+        episode = robospool.open(path)[1]
+        assert numbers_of(episode[WRIST]) == list(range(10))
+        np.testing.assert_allclose(episode["action"], VALUES[np.minimum(np.arange(3, 13), 9)], rtol=1e-6)
+
+
+def test_dates_give_the_rate_unless_they_are_too_coarse(tmp_path, takes):
+    for take, milliseconds in zip(takes, (200, 100), strict=True):
+        dates = pd.to_datetime(EPOCH * 1000 + milliseconds * np.arange(10), unit="ms")
+        pd.DataFrame({"time": dates if milliseconds == 200 else dates.floor("s"), **XYZ}).to_csv(take / "action.csv")
+    assert [(one.fps, len(one[0])) for one in map(robospool.open, takes)] == [(5, 10), (10, 10)]
+
+
+def test_counters_and_outcomes_stay_out_of_the_action(tmp_path, takes):
+    others = {"field.header.seq": np.arange(10), "dt": np.full(10, 0.1), "reward": TIMES, "done": TIMES > 0.85}
+    for take in takes:
+        write_csv(take / "Action.CSV", **others, **XYZ)
+    episode = robospool.open(tmp_path / "raw")[0]
+    np.testing.assert_array_equal(episode["action"], VALUES)
+    for name, values in others.items():
+        np.testing.assert_array_equal(episode[name], values)
