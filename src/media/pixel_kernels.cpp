@@ -92,8 +92,8 @@ void split_rgb(const uint8_t* in, int width, const RgbRow& out) {
 }  // namespace portable
 
 const PixelKernels& portable_kernels() {
-  static constexpr PixelKernels kKernels{portable::filter_lines, portable::transpose, portable::colour<4, 1>,
-                                         portable::colour<0, 2>, portable::split_rgb};
+  static constexpr PixelKernels kKernels{portable::filter_lines, portable::transpose,    portable::colour<4, 1>,
+                                         portable::colour<0, 2>, portable::colour<0, 1>, portable::split_rgb};
   return kKernels;
 }
 

@@ -60,6 +60,8 @@ struct PixelKernels {
   /// With a U and a V for each two pixels of an even width. It rounds each product down, as swscale does on x86, which
   /// gives the pixels that PyAV and torchcodec give there.
   void (*colour_422)(const ColourMatrix& matrix, const YuvRow& in, const RgbRow& out);
+  /// With a U and a V for each pixel, rounded as by colour_422.
+  void (*colour_444_down)(const ColourMatrix& matrix, const YuvRow& in, const RgbRow& out);
   /// From interleaved pixels to planes.
   void (*split_rgb)(const uint8_t* in, int width, const RgbRow& out);
 };

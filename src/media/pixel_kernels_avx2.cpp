@@ -165,13 +165,14 @@ template <int kFraction>
   rgb[2] = _mm256_mulhi_epi16(u, factors.blue_u);
 }
 
+template <int kFraction>
 [[gnu::target("avx2")]] void colour_444(const ColourMatrix& matrix, const YuvRow& from, const RgbRow& to) {
-  if (from.width < kKernelBlock) return portable_kernels().colour_444(matrix, from, to);
-  constexpr int kFraction = 4;
+  constexpr auto kPortable = kFraction == 0 ? &PixelKernels::colour_444_down : &PixelKernels::colour_444;
+  if (from.width < kKernelBlock) return (portable_kernels().*kPortable)(matrix, from, to);
   const auto [in, out] = std::pair(from, to);  // Copies, which the stores cannot change.
   const ColourFactors factors(matrix);
   const Vector zero = _mm256_setzero_si256();
-  const Vector rounding = _mm256_set1_epi16((1 << kFraction) / 2 + 1);
+  const Vector rounding = _mm256_set1_epi16(kFraction == 0 ? 0 : (1 << kFraction) / 2 + 1);
   for (int64_t x = 0, last = in.width - kKernelBlock;; x = std::min(x + kKernelBlock, last)) {
     const Vector y = load(in.y + x), u = load(in.u + x), v = load(in.v + x);
     const Vector low_luma = _mm256_add_epi16(luma_term<kFraction>(factors, _mm256_unpacklo_epi8(y, zero)), rounding);
@@ -228,8 +229,8 @@ template <int kFraction>
 }  // namespace avx2
 
 const PixelKernels& pixel_kernels() {
-  static constexpr PixelKernels kKernels{avx2::filter_lines, avx2::transpose, avx2::colour_444, avx2::colour_422,
-                                         avx2::split_rgb};
+  static constexpr PixelKernels kKernels{avx2::filter_lines, avx2::transpose,     avx2::colour_444<4>,
+                                         avx2::colour_422,   avx2::colour_444<0>, avx2::split_rgb};
   return __builtin_cpu_supports("avx2") ? kKernels : portable_kernels();
 }
 

@@ -73,6 +73,12 @@ ColourMatrix colour_matrix_of(const AVFrame& frame) {
           .blue_u = chroma(factors[1])};
 }
 
+/// Whether swscale on x86, and so lerobot, rounds this frame's colours down at its own size.
+bool is_rounded_down(const AVFrame& frame) {
+  const bool is_odd = frame.height % 2 != 0 && frame.width % 2 != 0;
+  return av_pix_fmt_desc_get(format_of(frame))->log2_chroma_w != 0 && !is_odd;
+}
+
 RgbRow rgb_row_of(const Canvas& canvas, int y) { return {row_of(canvas, y), canvas.plane_bytes}; }
 
 }  // namespace
@@ -141,7 +147,9 @@ void Resampler::resize(const Canvas& from, int channels, const Canvas& to) {
 }
 
 void Resampler::to_rgb(const AVFrame& from, const Canvas& to) {
-  if (from.height != to.height || from.width != to.width) return to_rgb(from, {from.height, from.width}, 1, to);
+  if (from.height != to.height || from.width != to.width) {
+    return resize_and_colour(from, {from.height, from.width}, 1, to, is_rounded_down(from));
+  }
   const ColourMatrix matrix = colour_matrix_of(from);
   const auto row = [&](int plane, int64_t y) { return from.data[plane] + y * from.linesize[plane]; };
   for (int y = 0; y < to.height; ++y) {
@@ -149,8 +157,13 @@ void Resampler::to_rgb(const AVFrame& from, const Canvas& to) {
   }
 }
 
-/// A chroma sample lies in the middle of its pixels, which is also where a picture at its stored size shows it.
 void Resampler::to_rgb(const AVFrame& from, PictureSize size, int reduction, const Canvas& to) {
+  resize_and_colour(from, size, reduction, to, /*rounds_down=*/false);
+}
+
+/// A chroma sample lies in the middle of its pixels, which is also where a picture at its stored size shows it.
+void Resampler::resize_and_colour(const AVFrame& from, PictureSize size, int reduction, const Canvas& to,
+                                  bool rounds_down) {
   limit_filters();
   const AVPixFmtDescriptor& format = *av_pix_fmt_desc_get(format_of(from));
   const auto plane_at = [&](int plane, int log_height, int log_width) {
@@ -163,13 +176,14 @@ void Resampler::to_rgb(const AVFrame& from, PictureSize size, int reduction, con
   const Plane planes[] = {plane_at(0, 0, 0), plane_at(1, format.log2_chroma_h, format.log2_chroma_w),
                           plane_at(2, format.log2_chroma_h, format.log2_chroma_w)};
   const ColourMatrix matrix = colour_matrix_of(from);
+  const auto colour = rounds_down ? kernels_.colour_444_down : kernels_.colour_444;
   for (int top = 0; top < to.height; top += kStripRows) {
     const int bottom = std::min(top + kStripRows, to.height);
     std::array<const uint8_t*, 3> strips;
     for (size_t i = 0; i < strips.size(); ++i) strips[i] = resize_strip(planes[i], top, bottom, strips_[i]);
     for (int y = top; y < bottom; ++y) {
       const int at = (y - top) * whole_blocks(to.width);
-      kernels_.colour_444(matrix, {strips[0] + at, strips[1] + at, strips[2] + at, to.width}, rgb_row_of(to, y));
+      colour(matrix, {strips[0] + at, strips[1] + at, strips[2] + at, to.width}, rgb_row_of(to, y));
     }
   }
 }

@@ -23,9 +23,9 @@ class Resampler {
 
   /// Interleaved pixels of any number of channels.
   void resize(const Canvas& from, int channels, const Canvas& to);
-  /// To three channels, interleaved or in planes.
+  /// A video's frame to three channels, interleaved or in planes. It is as bright at any size as at its own.
   void to_rgb(const AVFrame& from, const Canvas& to);
-  /// The same for a picture of `size` that was decoded `reduction` times smaller, with its sides rounded up.
+  /// The same for a JPEG of `size` that was decoded `reduction` times smaller, with its sides rounded up.
   void to_rgb(const AVFrame& from, PictureSize size, int reduction, const Canvas& to);
 
  private:
@@ -39,6 +39,7 @@ class Resampler {
 
   const LineFilter& filter_for(int pixels, int pixels_per_sample, int new_pixels);
   void limit_filters();
+  void resize_and_colour(const AVFrame& from, PictureSize size, int reduction, const Canvas& to, bool rounds_down);
   const uint8_t* resize_strip(const Plane& plane, int top, int bottom, std::vector<uint8_t>& memory);
 
   const PixelKernels& kernels_ = pixel_kernels();

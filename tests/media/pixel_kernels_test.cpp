@@ -68,6 +68,9 @@ TEST_F(Kernels, ColourAndSplitAlike) {
         kernels.colour_444(bt2020, {y.data(), u.data(), v.data(), width}, {out, plane_bytes});
       });
       expect_alike(3 * width, [&](const PixelKernels& kernels, uint8_t* out) {
+        kernels.colour_444_down(bt2020, {y.data(), u.data(), v.data(), width}, {out, plane_bytes});
+      });
+      expect_alike(3 * width, [&](const PixelKernels& kernels, uint8_t* out) {
         kernels.colour_422(bt2020, {y.data(), half_u.data(), half_v.data(), width}, {out, plane_bytes});
       });
     }
