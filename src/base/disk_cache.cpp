@@ -33,6 +33,10 @@ constexpr int64_t kEvictedAtOnce = 16 << 20;
 constexpr std::chrono::seconds kPauseWhenFull(10);
 /// A process that is suspended while it holds the ledger must not stop the others.
 constexpr std::chrono::seconds kLedgerPatience(1);
+/// A ledger that has not changed for this long counts no value that is still being written.
+constexpr std::chrono::minutes kLedgerAtRest(10);
+/// Keys spread a group's values evenly over this many folders.
+constexpr int64_t kFoldersInGroup = 256;
 
 class OpenDescriptor {
  public:
@@ -96,6 +100,15 @@ bool visit_values(const LocalPath& group, const Visit& visit) {
   return true;
 }
 
+/// In all groups, or only in that folder of each.
+int64_t bytes_of_values(const LocalPath& folder, const char* part = "") {
+  int64_t bytes = 0;
+  for (const GroupFolder& group : groups_in(folder)) {
+    visit_values(group.path / part, [&](const LocalPath& /*path*/, int64_t more) { return (bytes += more) >= 0; });
+  }
+  return bytes;
+}
+
 }  // namespace
 
 /// The count of stored bytes, locked for as long as this lives. A value is counted before it is written and after it is
@@ -113,11 +126,7 @@ class DiskCache::Ledger {
       bytes_ = record.bytes;
       return;
     }
-    int64_t bytes = 0;
-    for (const GroupFolder& group : groups_in(folder)) {
-      visit_values(group.path, [&](const LocalPath& /*path*/, int64_t more) { return (bytes += more) >= 0; });
-    }
-    set(bytes);
+    set(bytes_of_values(folder));
   }
   /// Closing would not unlock it if a child has been forked meanwhile.
   ~Ledger() { flock(file_.get(), LOCK_UN); }
@@ -130,6 +139,18 @@ class DiskCache::Ledger {
     const bool is_written = pwrite(file_.get(), &record, sizeof record, 0) == sizeof record;
     bytes_ = is_written ? std::optional(record.bytes) : std::nullopt;
     return is_written;
+  }
+
+  /// Takes off values that something else has deleted, such as a cleaner of /tmp. Counting millions of files is slow,
+  /// so it is done only if a sample shows an eighth to be missing. Returns whether the count has fallen.
+  bool forget_lost_values(const LocalPath& folder) {
+    std::error_code failure;
+    const auto changed_at = std::filesystem::last_write_time(folder / kLedgerFile, failure);
+    if (failure || std::filesystem::file_time_type::clock::now() - changed_at < kLedgerAtRest) return false;
+    const int64_t held = bytes_.value_or(0);
+    const bool looks_whole = bytes_of_values(folder, "00") * kFoldersInGroup >= held - held / 8;
+    const int64_t found = looks_whole ? held : bytes_of_values(folder);
+    return set(found) && found < held;
   }
 
  private:
@@ -223,6 +244,7 @@ bool DiskCache::reserve(int64_t bytes, int64_t headroom) {
     if (!ledger.bytes()) return false;
     const int64_t held = *ledger.bytes();
     if (held + bytes + headroom <= limit_) return ledger.set(held + bytes);
+    if (ledger.forget_lost_values(folder_)) continue;
     const int64_t freed = evict(std::min(kEvictedAtOnce, limit_ / 8 + 1));
     if (freed == 0) return false;
     ledger.set(held - freed);

@@ -234,6 +234,21 @@ def test_room_is_made_of_what_no_loader_uses(ur5e, tmp_path):
     assert bytes_in(tmp_path) == third.cache_info().bytes == third.cache_info().limit
 
 
+def test_room_that_a_cleaner_has_made_is_used_again(ur5e, tmp_path):
+    def loader():
+        return Loader(ur5e, 8, resize=(16, 16), cache=tmp_path, cache_limit=pictures_in(ur5e) * BLOCK)
+
+    epoch_of(loader())
+    for value in values_in(tmp_path):
+        if value.parent.name < "8":
+            value.unlink()
+    lost = pictures_in(ur5e) - len(values_in(tmp_path))
+    os.utime(next(tmp_path.glob("*/size")), (0, 0))
+    later = loader()
+    assert [misses_of_pass(later), misses_of_pass(later)] == [lost, 0]
+    assert lost > 0 and bytes_in(tmp_path) == later.cache_info().bytes == later.cache_info().limit
+
+
 def test_a_relative_folder_means_the_same_from_another(ur5e, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pickled = pickle.dumps(Loader(ur5e, 8, cache="kept"))
