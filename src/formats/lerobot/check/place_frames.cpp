@@ -31,7 +31,9 @@ class FramePlacer {
       : state_(state),
         layout_(state.layout),
         findings_(state.findings),
-        cache_(std::make_shared<VideoCache>(state.examination.reading.resources.memory / 2)) {
+        cache_(std::make_shared<VideoCache>(
+            state.examination.reading.resources.memory / 2,
+            state.threads() * std::ranges::count(layout_.fields, Storage::Video, &Field::storage))) {
     layout_.open_video = [cache = cache_](const Path& path) {
       const auto opened = cache->open(path);
       if (!opened->video) throw Error(opened->damage.value());

@@ -3,25 +3,15 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/file.h"
+
 namespace robospool::lerobot {
 namespace {
 
-VideoCache::Opened open_or_salvage(const Path& path) {
-  VideoCache::Opened opened;
-  try {
-    opened.video = Video::open(path);
-    return opened;
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Interrupted || error.kind() == ErrorKind::Io) throw;
-    opened.damage = error;
-  }
-  try {
-    if (opened.damage->code() == "video-undecodable") opened.video = Video::salvage(path);
-  } catch (const Error& error) {
-    if (!is_damage(error)) throw;
-  }
-  return opened;
-}
+/// Each pass goes through the videos in order, so more would only be memory that has to be faulted in.
+constexpr int64_t kUnpackedMemory = 16 << 20;
+/// For a path, codec parameters or an Error.
+constexpr int64_t kBytesBesideTable = 1024;
 
 std::pair<uint64_t, uint64_t> key_of(const Window& window) {
   return {std::bit_cast<uint64_t>(window.from), std::bit_cast<uint64_t>(std::min(window.to, window.next))};
@@ -29,11 +19,42 @@ std::pair<uint64_t, uint64_t> key_of(const Window& window) {
 
 }  // namespace
 
-VideoCache::VideoCache(int64_t memory)
-    : opened_(memory, [](const Opened& opened) { return opened.video ? opened.video->memory_size() : 1024; }) {}
+VideoCache::VideoCache(int64_t memory, int64_t in_use)
+    : packed_(memory, [](const Packed& one) { return kBytesBesideTable + (one.video ? one.video->memory_size() : 0); }),
+      opened_(
+          std::min(memory, kUnpackedMemory),
+          [](const Opened& one) { return kBytesBesideTable + (one.video ? one.video->memory_size() : 0); }, in_use) {}
+
+VideoCache::Packed VideoCache::open_or_salvage(const Path& path, std::shared_ptr<const Video>& video) {
+  Packed packed;
+  const auto read_with = [&](const auto& read) {
+    const File file(path);
+    video = read(path);
+    packed.video.emplace(file, *video);
+  };
+  try {
+    read_with(Video::open);
+    return packed;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Interrupted || error.kind() == ErrorKind::Io) throw;
+    packed.damage = error;
+  }
+  try {
+    if (packed.damage->code() == "video-undecodable") read_with(Video::salvage);
+  } catch (const Error& error) {
+    if (!is_damage(error)) throw;
+  }
+  return packed;
+}
 
 std::shared_ptr<const VideoCache::Opened> VideoCache::open(const Path& path) {
-  return opened_.get(path.key(), [&] { return std::make_shared<const Opened>(open_or_salvage(path)); });
+  return opened_.get(path.key(), [&] {
+    std::shared_ptr<const Video> video;
+    const auto packed =
+        packed_.get(path.key(), [&] { return std::make_shared<const Packed>(open_or_salvage(path, video)); });
+    if (!video && packed->video) video = packed->video->unpack();
+    return std::make_shared<const Opened>(Opened{video, packed->damage});
+  });
 }
 
 std::shared_ptr<const VideoCache::Facts> VideoCache::facts(const Path& path, std::span<const Window> windows,

@@ -10,12 +10,13 @@
 
 #include "base/lru_cache.h"
 #include "formats/lerobot/video_windows.h"
+#include "media/packed_video.h"
 
 namespace robospool::lerobot {
 
 /// The videos of a dataset under examination, or as much of each as is left. The sample tables of a large dataset do
-/// not all fit in memory, so the few facts that are asked again and again are kept apart. Safe to use from many
-/// threads.
+/// not all fit in memory, so those not in use are kept packed, and the few facts that are asked again and again
+/// apart. Safe to use from many threads.
 class VideoCache {
  public:
   struct Opened {
@@ -32,7 +33,8 @@ class VideoCache {
     std::map<std::pair<uint64_t, uint64_t>, FrameRange> ranges;
   };
 
-  explicit VideoCache(int64_t memory);
+  /// `in_use` is how many videos are needed at once.
+  VideoCache(int64_t memory, int64_t in_use);
 
   std::shared_ptr<const Opened> open(const Path& path);
   /// The first call for a file names the windows worth remembering.
@@ -41,6 +43,15 @@ class VideoCache {
   std::optional<FrameRange> frames_of(const Path& path, const Window& window, double fps);
 
  private:
+  struct Packed {
+    std::optional<PackedVideo> video;
+    std::optional<Error> damage;
+  };
+
+  /// Sets `video` too, unless nothing is left.
+  static Packed open_or_salvage(const Path& path, std::shared_ptr<const Video>& video);
+
+  LruCache<std::string, Packed> packed_;
   LruCache<std::string, Opened> opened_;
   LruCache<std::string, Facts> facts_{INT64_MAX};
 };
