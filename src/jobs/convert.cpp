@@ -1,9 +1,12 @@
 #include "jobs/convert.h"
 
+#include <functional>
+
 #include <fmt/ranges.h>
 
 #include "formats/registry.h"
 #include "jobs/read_options.h"
+#include "jobs/write/shared_verdicts.h"
 
 namespace robospool {
 namespace {
@@ -24,14 +27,18 @@ std::string_view consumer_of(const WriteOptions& writing) {
   return writing.target.empty() ? kOwnFormat : std::string_view(find_target(writing.target).format);
 }
 
+Provenance provenance_of(const std::vector<Path>& sources, const Json& view_conditions, const ReadOptions& reading) {
+  Provenance provenance{.options = view_conditions};
+  for (const Path& source : sources) provenance.sources.push_back(root_of_dataset(source));
+  provenance.options.update(conditions_of(reading));
+  return provenance;
+}
+
 Conversion conversion_of(const DatasetView& view, const ReadOptions& reading, const WriteOptions& writing) {
-  Conversion conversion{view.dataset, {.options = view.conditions}};
   if (!writing.target.empty()) {
-    warn_of_missing_features(*conversion.dataset, format_of(find_target(writing.target)), *reading.findings);
+    warn_of_missing_features(*view.dataset, format_of(find_target(writing.target)), *reading.findings);
   }
-  for (const Path& source : view.paths) conversion.provenance.sources.push_back(root_of_dataset(source));
-  conversion.provenance.options.update(conditions_of(reading));
-  return conversion;
+  return {view.dataset, provenance_of(view.paths, view.conditions, reading)};
 }
 
 }  // namespace
@@ -53,7 +60,10 @@ WriteSummary convert(const DatasetView& view, const ReadOptions& reading, const 
 
 WriteSummary convert(const std::vector<Path>& sources, const ViewOptions& view, const ReadOptions& reading,
                      const WriteOptions& writing) {
-  const Conversion conversion = open_conversion(sources, view, reading, writing);
+  SharedVerdicts verdicts([&] { return provenance_of(sources, conditions_of(view), reading); }, writing);
+  const DatasetView opened = make_view({sources.begin(), sources.end()}, view, reading, consumer_of(writing),
+                                       std::bind_front(&SharedVerdicts::get, &verdicts));
+  const Conversion conversion = conversion_of(opened, reading, writing);
   return write_dataset(conversion.dataset, conversion.provenance, writing);
 }
 

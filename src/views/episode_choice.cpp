@@ -56,26 +56,14 @@ DatasetPtr with_labels_of(const std::vector<DatasetPtr>& sources, const DatasetP
 /// Drops episodes for what they hold.
 class EpisodeFilter {
  public:
-  EpisodeFilter(const std::vector<DatasetPtr>& sources, std::vector<EpisodeGroup>& groups)
-      : sources_(sources), groups_(groups) {
+  EpisodeFilter(const std::vector<DatasetPtr>& sources, std::vector<EpisodeGroup>& groups, const VerdictKeeper& keeper)
+      : sources_(sources), groups_(groups), keeper_(keeper) {
     int64_t first = 0;
     for (const DatasetPtr& source : sources) firsts_.push_back(std::exchange(first, first + source->size()));
   }
 
   void keep_where(const std::string& expression, const Resources& resources) {
-    std::vector<EpisodeTest> tests;
-    tests.reserve(sources_.size());
-    std::vector<std::vector<int64_t>> candidates(sources_.size());
-    for (const int64_t episode : episodes_in(groups_)) {
-      candidates[source_of(episode)].push_back(episode - firsts_[source_of(episode)]);
-    }
-    for (size_t i = 0; i < sources_.size(); ++i) {
-      tests.push_back(about(sources_, *sources_[i], [&] {
-        const DatasetPtr labelled = with_labels_of(sources_, sources_[i]);
-        return compile_where(expression, with_scores_for(expression, labelled, candidates[i], resources));
-      }));
-    }
-    keep_passing(tests, resources);
+    drop("--where", [&] { return failing(tests_of(expression, resources), resources); });
   }
 
   void follow_recipes(const std::vector<RecipeFilter>& filters, const ReadOptions& options) {
@@ -88,15 +76,41 @@ class EpisodeFilter {
     }
     if (used == nullptr) return;
     const int64_t before = std::ssize(episodes_in(groups_));
-    keep_passing(tests, options.resources);
-    if (const int64_t count = before - std::ssize(episodes_in(groups_))) {
+    if (const int64_t count = drop("--recipe", [&] { return failing(tests, options.resources); })) {
       options.findings->warn("recipe-drops-episodes", {}, "the recipe drops {} of {}, and keeps those where {}",
                              format_count(count), counted(before, "episode"), used->expression);
     }
   }
 
-  /// Features are matched across sources by the names that `renames` will give them.
   void drop_duplicates(const std::vector<std::string>& renames, const ReadOptions& options) {
+    const int64_t before = std::ssize(episodes_in(groups_));
+    if (const int64_t count = drop("--dedup", [&] { return repeating(renames, options); })) {
+      options.findings->warn("duplicates-dropped", {}, "--dedup drops {} of {}", format_count(count),
+                             counted(before, "episode"));
+    }
+  }
+
+ private:
+  size_t source_of(int64_t episode) const { return std::ranges::upper_bound(firsts_, episode) - firsts_.begin() - 1; }
+
+  std::vector<EpisodeTest> tests_of(const std::string& expression, const Resources& resources) const {
+    std::vector<EpisodeTest> tests;
+    tests.reserve(sources_.size());
+    std::vector<std::vector<int64_t>> candidates(sources_.size());
+    for (const int64_t episode : episodes_in(groups_)) {
+      candidates[source_of(episode)].push_back(episode - firsts_[source_of(episode)]);
+    }
+    for (size_t i = 0; i < sources_.size(); ++i) {
+      tests.push_back(about(sources_, *sources_[i], [&] {
+        const DatasetPtr labelled = with_labels_of(sources_, sources_[i]);
+        return compile_where(expression, with_scores_for(expression, labelled, candidates[i], resources));
+      }));
+    }
+    return tests;
+  }
+
+  /// Features are matched across sources by the names that `renames` will give them.
+  std::vector<bool> repeating(const std::vector<std::string>& renames, const ReadOptions& options) const {
     std::vector<DatasetPtr> renamed = sources_;
     for (DatasetPtr& source : renamed) {
       std::vector<std::string> own = renames;
@@ -108,19 +122,11 @@ class EpisodeFilter {
       const size_t source = source_of(episode);
       episodes.push_back({renamed[source].get(), episode - firsts_[source]});
     }
-    const std::vector<bool> repeats = find_duplicates(episodes, options);
-    if (const int64_t count = std::ranges::count(repeats, true)) {
-      options.findings->warn("duplicates-dropped", {}, "--dedup drops {} of {}", format_count(count),
-                             counted(std::ssize(episodes), "episode"));
-    }
-    drop(repeats);
+    return find_duplicates(episodes, options);
   }
 
- private:
-  size_t source_of(int64_t episode) const { return std::ranges::upper_bound(firsts_, episode) - firsts_.begin() - 1; }
-
   /// One test for each source. An empty one passes every episode.
-  void keep_passing(const std::vector<EpisodeTest>& tests, const Resources& resources) {
+  std::vector<bool> failing(const std::vector<EpisodeTest>& tests, const Resources& resources) const {
     const std::vector<int64_t> episodes = episodes_in(groups_);
     std::vector<char> fails(episodes.size());
     Progress progress("Choosing episodes", std::ssize(episodes));
@@ -129,21 +135,24 @@ class EpisodeFilter {
       fails[i] = !tests[source] || tests[source](episodes[i] - firsts_[source]) ? 0 : 1;
       progress.advance();
     });
-    drop({fails.begin(), fails.end()});
+    return {fails.begin(), fails.end()};
   }
 
-  /// One flag for each of episodes_in(groups_).
-  void drop(const std::vector<bool>& flags) {
+  /// `run` gives one flag for each of episodes_in(groups_). Returns how many were dropped.
+  int64_t drop(std::string_view filter, const FilterRun& run) {
+    const std::vector<bool> flags = keeper_ ? keeper_(filter, episodes_in(groups_), run) : run();
     auto flag = flags.begin();
     for (EpisodeGroup& group : groups_) {
       for (const int64_t episode : std::exchange(group.episodes, {})) {
         if (!*flag++) group.episodes.push_back(episode);
       }
     }
+    return std::ranges::count(flags, true);
   }
 
   const std::vector<DatasetPtr>& sources_;
   std::vector<EpisodeGroup>& groups_;
+  const VerdictKeeper& keeper_;
   std::vector<int64_t> firsts_;
 };
 
@@ -168,14 +177,15 @@ std::vector<EpisodeGroup> united_splits(const std::vector<DatasetPtr>& sources, 
 
 std::vector<EpisodeGroup> choose_pieces(const std::vector<DatasetPtr>& pieces, std::vector<EpisodeGroup> splits,
                                         const EpisodeNumbering& numbering, const ViewOptions& view,
-                                        const std::vector<RecipeFilter>& filters, const ReadOptions& reading) {
+                                        const std::vector<RecipeFilter>& filters, const ReadOptions& reading,
+                                        const VerdictKeeper& keeper) {
   if (!view.episodes.empty() || !view.drop_episodes.empty()) follow_lists(splits, view.episodes, view.drop_episodes);
   for (EpisodeGroup& group : splits) {
     for (const int64_t episode : std::exchange(group.episodes, {})) {
       std::ranges::copy(numbering.pieces_of(episode), std::back_inserter(group.episodes));
     }
   }
-  EpisodeFilter filter(pieces, splits);
+  EpisodeFilter filter(pieces, splits, keeper);
   filter.follow_recipes(filters, reading);
   if (!view.where.empty()) filter.keep_where(view.where, reading.resources);
   if (view.dedup) filter.drop_duplicates(view.rename, reading);

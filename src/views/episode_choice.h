@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "views/episodes.h"
+#include "views/kept_verdicts.h"
 #include "views/view_options.h"
 
 /// The options that choose episodes. Episodes are counted through the sources, one source after another.
@@ -21,9 +22,10 @@ struct RecipeFilter {
 
 /// Follows --episodes, --drop-episodes, the `filters` (one for each source, or none), --where, --dedup and
 /// --merge-splits. `splits` holds episodes, and the result the pieces of them that remain, as `pieces` has them. It
-/// reads what --where and --dedup need.
+/// reads what --where and --dedup need, unless `keeper` knows their verdicts.
 std::vector<EpisodeGroup> choose_pieces(const std::vector<DatasetPtr>& pieces, std::vector<EpisodeGroup> splits,
                                         const EpisodeNumbering& numbering, const ViewOptions& view,
-                                        const std::vector<RecipeFilter>& filters, const ReadOptions& reading);
+                                        const std::vector<RecipeFilter>& filters, const ReadOptions& reading,
+                                        const VerdictKeeper& keeper = {});
 
 }  // namespace robospool

@@ -207,7 +207,7 @@ bool chooses_made_split(const ViewOptions& view, const Sources& sources, bool is
 class OptionsOperation {
  public:
   OptionsOperation(const std::vector<ViewSource>& sources, ViewOptions view, const ReadOptions& reading,
-                   bool is_written)
+                   bool is_written, const VerdictKeeper& keeper)
       : view_(std::move(view)), conditions_(conditions_of(view_)) {
     if (!view_.edits.empty()) edit_list_ = read_edit_list(view_.edits);
     ReadOptions with_layout = with_layout_of(view_.recipe, reading);
@@ -228,7 +228,7 @@ class OptionsOperation {
     pieces_ = cut_into_pieces(datasets, reading);
     numbering_.origins = pieces_.origins;
     unfiltered_ = splits_;
-    splits_ = choose_pieces(pieces_.sources, std::move(splits_), numbering_, view_, recipe_filters(), reading);
+    splits_ = choose_pieces(pieces_.sources, std::move(splits_), numbering_, view_, recipe_filters(), reading, keeper);
     if (view_.make_split.empty()) return;
 
     const std::vector<int64_t> stored = source_numbers().second;
@@ -438,9 +438,14 @@ ReadOptions with_layout_of(const std::string& recipe, ReadOptions options) {
 
 DatasetView make_view(const std::vector<ViewSource>& sources, const ViewOptions& options, const ReadOptions& reading,
                       std::string_view consumer) {
+  return make_view(sources, options, reading, consumer, {});
+}
+
+DatasetView make_view(const std::vector<ViewSource>& sources, const ViewOptions& options, const ReadOptions& reading,
+                      std::string_view consumer, const VerdictKeeper& keeper) {
   if (sources.empty()) throw Error(ErrorKind::Usage, "give at least one source");
   refuse_lone_options(options);
-  const auto operation = std::make_shared<const OptionsOperation>(sources, options, reading, !consumer.empty());
+  const auto operation = std::make_shared<const OptionsOperation>(sources, options, reading, !consumer.empty(), keeper);
   DatasetView view = operation->describe();
   view.last_operation.apply = [operation](const ViewBinding& binding) { return operation->apply(binding); };
   if (!options.where.empty()) view.peers = [operation, reading] { return operation->peers(reading); };

@@ -9,6 +9,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr int64_t kReceiptVersion = 1;
+constexpr int64_t kVerdictsVersion = 1;
 constexpr std::string_view kPlanFile = "plan.json";
 constexpr std::string_view kShardsFile = "shards.json";
 constexpr std::string_view kPartsFolder = "parts";
@@ -84,6 +85,8 @@ void WorkFolder::unlock_parts() { lock_.unlock(kPartBytes); }
 
 void WorkFolder::lock_plan() { lock_.wait_for(kPlanByte); }
 
+bool WorkFolder::try_lock_plan() { return lock_.try_lock(kPlanByte); }
+
 void WorkFolder::unlock_plan() { lock_.unlock(kPlanByte); }
 
 Json WorkFolder::plan() const try {
@@ -100,6 +103,24 @@ void WorkFolder::start_again() {
   fs::remove(folder_ / kShardsFile);
   fs::remove(folder_ / kPlanFile);
   fs::create_directories(folder_ / kPartsFolder);
+}
+
+LocalPath WorkFolder::verdicts_path(const std::string& key) const { return folder_ / ("verdicts-" + key + ".json"); }
+
+std::optional<std::vector<bool>> WorkFolder::verdicts(const std::string& key) const {
+  const Json json = read_unless_damaged(verdicts_path(key));
+  if (member(json, "version") != kVerdictsVersion) return {};
+  std::vector<bool> verdicts;
+  for (const char flag : text_member(json, "dropped")) verdicts.push_back(flag == '1');
+  return verdicts;
+}
+
+void WorkFolder::store_verdicts(const std::string& key, const std::vector<bool>& verdicts) const {
+  std::string flags;
+  for (const bool is_dropped : verdicts) flags += is_dropped ? '1' : '0';
+  // A run that was stopped while this one waited may have removed it.
+  fs::create_directories(folder_);
+  write_sealed(verdicts_path(key), {{"version", kVerdictsVersion}, {"dropped", flags}});
 }
 
 int64_t WorkFolder::shard_count() const {
@@ -194,6 +215,14 @@ bool WorkFolder::tidy(const std::vector<Part>& own_parts) {
   fs::remove_all(folder_, ignored);
   if (made_destination_) fs::remove(destination_, ignored);
   return false;
+}
+
+void WorkFolder::remove_if_unplanned() noexcept try {
+  if (!try_lock_plan() || exists_in(destination_) || !lock_.try_lock(kPartBytes)) return;
+  fs::remove_all(folder_);
+  if (made_destination_ && fs::is_empty(destination_)) fs::remove(destination_);
+} catch (const std::exception&) {
+  return;  // What stays is hidden, and harms no later job.
 }
 
 }  // namespace robospool

@@ -38,6 +38,8 @@ class WorkFolder {
   void unlock_parts();
   /// Waits for its turn to look at the plan and take parts, so that runs which start together agree on it.
   void lock_plan();
+  /// False if it is another run's turn.
+  bool try_lock_plan();
   void unlock_plan();
 
   /// Null if none is stored. Throws Corrupt if it is damaged.
@@ -45,6 +47,10 @@ class WorkFolder {
   void store_plan(const Json& plan);
   /// Forgets the plan and every part. Needs lock_all().
   void start_again();
+
+  /// Which episodes a filter drops, by a digest of all that this follows from. Empty if absent or damaged.
+  std::optional<std::vector<bool>> verdicts(const std::string& key) const;
+  void store_verdicts(const std::string& key, const std::vector<bool>& verdicts) const;
 
   /// How the job was last shared out, so that the missing shards can be named. 0 if it never was.
   int64_t shard_count() const;
@@ -72,8 +78,11 @@ class WorkFolder {
 
   /// After a failure: removes what no later run can use. Returns whether any finished part is left.
   bool tidy(const std::vector<Part>& own_parts);
+  /// Removes what was made for a job that never came to a plan, unless another run is at work here.
+  void remove_if_unplanned() noexcept;
 
  private:
+  LocalPath verdicts_path(const std::string& key) const;
   LocalPath part_folder(const Part& part) const;
   LocalPath receipt_path(const Part& part) const;
 
