@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <fstream>
+#include <limits>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -36,6 +38,14 @@ std::optional<double> read_limit(const std::filesystem::path& file, int position
   return in && value > 0 ? std::optional(value) : std::nullopt;
 }
 
+/// Of a file whose lines each begin with a name and a number.
+std::map<std::string, double> figures_in(const std::filesystem::path& file) {
+  std::map<std::string, double> figures;
+  std::ifstream in(file);
+  for (std::string name; in >> name >> figures[name];) in.ignore(std::numeric_limits<std::streamsize>::max(), '\n');
+  return figures;
+}
+
 void tighten(std::optional<double>& quota, std::optional<double> limit, std::optional<double> period = 1) {
   if (limit && period) quota = std::min(quota.value_or(*limit / *period), *limit / *period);
 }
@@ -55,6 +65,23 @@ Quotas read_quotas(const std::filesystem::path& memberships, const std::filesyst
     tighten(quotas.bytes, read_limit(group / "memory.limit_in_bytes"));
   }
   return quotas;
+}
+
+double share_of_memory_left(const std::filesystem::path& memberships, const std::filesystem::path& mounts,
+                            const std::filesystem::path& machine) {
+  auto whole = figures_in(machine);
+  double share = whole["MemTotal:"] > 0 ? whole["MemAvailable:"] / whole["MemTotal:"] : 1;
+  const auto heed = [&](std::string_view controller, const char* limit_file, const char* own, const char* shared) {
+    for (const auto& group : groups_of(memberships, mounts, controller)) {
+      const std::optional<double> limit = read_limit(group / limit_file);
+      if (!limit) continue;
+      auto used = figures_in(group / "memory.stat");
+      share = std::min(share, 1 - (used[own] + used[shared]) / *limit);
+    }
+  };
+  heed("", "memory.max", "anon", "shmem");
+  heed("memory", "memory.limit_in_bytes", "total_rss", "total_shmem");
+  return share;
 }
 
 }  // namespace robospool

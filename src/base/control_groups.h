@@ -14,4 +14,10 @@ struct Quotas {
 Quotas read_quotas(const std::filesystem::path& memberships = "/proc/self/cgroup",
                    const std::filesystem::path& mounts = "/sys/fs/cgroup");
 
+/// The least share that is left now of the machine's memory, or of the limit of any of those groups. The page cache
+/// counts as left.
+double share_of_memory_left(const std::filesystem::path& memberships = "/proc/self/cgroup",
+                            const std::filesystem::path& mounts = "/sys/fs/cgroup",
+                            const std::filesystem::path& machine = "/proc/meminfo");
+
 }  // namespace robospool

@@ -120,5 +120,21 @@ TEST(Quotas, AreTheTightestAboveUnderVersion2) {
   EXPECT_EQ(quotas.cores, std::nullopt);
 }
 
+TEST(MemoryLeft, IsTheLeastShareOfTheMachineAndOfEachGroup) {
+  const ScratchFolder folder;
+  const auto share = [&] { return share_of_memory_left(folder / "cgroup", folder / ".", folder / "meminfo"); };
+  write_file(folder / "cgroup", "4:memory:/job\n0::/job\n");
+  write_file(folder / "meminfo", "MemTotal: 800 kB\nMemFree: 8 kB\nMemAvailable: 600 kB\n");
+  EXPECT_EQ(share(), 0.75);
+  std::filesystem::create_directories(folder / "job");
+  write_file(folder / "job/memory.max", "1000\n");
+  write_file(folder / "job/memory.stat", "anon 400\nfile 500\nshmem 100\n");
+  EXPECT_EQ(share(), 0.5);
+  std::filesystem::create_directories(folder / "memory/job");
+  write_file(folder / "memory/job/memory.limit_in_bytes", "1000\n");
+  write_file(folder / "memory/job/memory.stat", "total_rss 700\ntotal_shmem 50\n");
+  EXPECT_EQ(share(), 0.25);
+}
+
 }  // namespace
 }  // namespace robospool
