@@ -1,10 +1,11 @@
 // A file is cached as pieces, each the answer to one range request on a thread of its own. A read asks for the pieces
 // that it lacks and waits for them. One that continues an earlier read also starts pieces further on, as a kernel's
-// read-ahead does. Pieces are evicted by recency.
+// read-ahead does. Pieces are evicted by recency, and count in the process's memory budget.
 
 #include "base/remote/piece_cache.h"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <cstring>
 #include <list>
@@ -12,6 +13,7 @@
 #include <mutex>
 #include <thread>
 
+#include "base/budget.h"
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/interrupt.h"
@@ -37,9 +39,12 @@ constexpr int kMostRequests = 48;
 
 int64_t rounded_up(int64_t value, int64_t unit) { return (value + unit - 1) / unit * unit; }
 
+/// Kept whatever the budget: readers that evict each other's pieces would fetch them again for every small read.
+int64_t least_capacity() { return std::max(2 * kMostAhead, 2 * kMostPiece * Resources::available_threads()); }
+
 int64_t cache_capacity() {
-  return std::max<int64_t>(
-      256 << 20, std::min(2 * kMostAhead * Resources::available_threads(), Resources::available_memory() / 8));
+  const int64_t useful = std::max<int64_t>(256 << 20, 2 * kMostAhead * Resources::available_threads());
+  return std::max(least_capacity(), std::min(useful, Budget::memory().room() / 2));
 }
 
 /// What one request brings.
@@ -59,8 +64,10 @@ struct Piece {
   int64_t size() const { return end - start; }
 };
 
-class PieceCache {
+class PieceCache final : public Budget::Holder {
  public:
+  PieceCache() : Holder(&Budget::memory()) {}
+
   void read(const RemoteFile& file, int64_t offset, int64_t length, uint8_t* out) {
     for (const int64_t end = offset + length; offset < end;) {
       const std::shared_ptr<const Piece> piece = await(file, offset, std::min(end, offset + kMostAhead));
@@ -106,7 +113,7 @@ class PieceCache {
     // A jump into the middle of a piece is no sign of reading on.
     const bool reads_on = piece->run_start < piece->start && offset - piece->start <= kGap;
     if (reads_on && !std::exchange(piece->has_led_ahead, true)) fetch_ahead(file, *piece);
-    trim();
+    trim_to(cache_capacity());
 
     while (!arrived_.wait_for(lock, std::chrono::milliseconds(100), [&] { return piece->bytes || piece->failure; })) {
       check_interrupt();
@@ -144,7 +151,7 @@ class PieceCache {
         start = next->second->end;
         continue;
       }
-      if (!is_needed && (requests_ >= kMostRequests || unused_bytes_ >= capacity_ / 2)) return;
+      if (!is_needed && (requests_ >= kMostRequests || unused_bytes_ >= cache_capacity() / 2)) return;
       const int64_t stop = std::min({end, next_start, start + kMostPiece});
       fetch(file, std::make_shared<Piece>(Piece{file.identity, start, stop, run_start}));
       start = stop;
@@ -156,6 +163,7 @@ class PieceCache {
     pieces_.emplace(std::pair(piece->file, piece->end), piece);
     piece->recency = recent_.insert(recent_.begin(), piece.get());
     ++requests_;
+    awaited_bytes_ += piece->size();
     bytes_ += piece->size();
     unused_bytes_ += piece->size();
   }
@@ -169,8 +177,9 @@ class PieceCache {
     } catch (...) {
       failure = std::current_exception();
     }
-    const std::lock_guard lock(mutex_);
+    std::unique_lock lock(mutex_);
     --requests_;
+    awaited_bytes_ -= piece.size();
     if (failure) {
       piece.failure = failure;
       forget(piece);
@@ -178,17 +187,34 @@ class PieceCache {
       piece.bytes = std::move(bytes);
     }
     arrived_.notify_all();
+    report_size();
+    lock.unlock();
+    // Here, since a reader may hold a lock that another cache needs in order to shrink.
+    settle();
+  }
+
+  void report_size() { report(bytes_, bytes_ > std::max(least_capacity(), awaited_bytes_)); }
+
+  void shrink(int64_t amount) override {
+    if (getpid() != process_) {
+      // A forked child has its own cache. This one is the parent's memory, and its lock may be held for ever.
+      if (!is_disowned_.exchange(true)) report(0, /*can_shrink=*/false);
+      return;
+    }
+    const std::lock_guard lock(mutex_);
+    trim_to(std::max(least_capacity(), bytes_ - amount));
   }
 
   /// Drops what was used longest ago. What is still under way stays.
-  void trim() {
-    for (auto at = recent_.end(); bytes_ > capacity_ && at != recent_.begin();) {
+  void trim_to(int64_t capacity) {
+    for (auto at = recent_.end(); bytes_ > capacity && at != recent_.begin();) {
       if (const Piece* oldest = *std::prev(at); oldest->bytes) {
         forget(*oldest);
       } else {
         --at;
       }
     }
+    report_size();
   }
 
   void forget(const Piece& piece) {
@@ -198,24 +224,34 @@ class PieceCache {
     pieces_.erase({piece.file, piece.end});
   }
 
-  const int64_t capacity_ = cache_capacity();
+  const pid_t process_ = getpid();
+  std::atomic<bool> is_disowned_ = false;
   std::mutex mutex_;
   std::condition_variable arrived_;
   Pieces pieces_;
   std::list<Piece*> recent_;
   int64_t bytes_ = 0;
   int64_t unused_bytes_ = 0;
+  /// Of the pieces under way.
+  int64_t awaited_bytes_ = 0;
   int requests_ = 0;
 };
+
+PieceCache& piece_cache() {
+  struct Owner {
+    std::shared_ptr<PieceCache> cache = std::make_shared<PieceCache>();
+  };
+  return *per_process<Owner>().cache;
+}
 
 }  // namespace
 
 void read_through_cache(const RemoteFile& file, int64_t offset, int64_t length, uint8_t* out) {
-  per_process<PieceCache>().read(file, offset, length, out);
+  piece_cache().read(file, offset, length, out);
 }
 
-void anticipate(const RemoteFile& file) { per_process<PieceCache>().anticipate(file); }
+void anticipate(const RemoteFile& file) { piece_cache().anticipate(file); }
 
-bool was_read(const RemoteFile& file) { return per_process<PieceCache>().was_read(file); }
+bool was_read(const RemoteFile& file) { return piece_cache().was_read(file); }
 
 }  // namespace robospool::remote
