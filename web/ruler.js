@@ -55,13 +55,13 @@ function labelBands(bands) {
   });
 }
 
-/** A finding has the first step in its example, counted as stored. Only its message tells of a last one. */
-function findingBands({ dataset }, episode) {
-  const placed = episode.findings.filter(({ example, step }) => example === episode && step !== null);
-  return (dataset.has_stored_steps ? placed : []).map(({ code, severity, feature, step, message }) => {
-    const last = Number(message.match(`from step ${step} to (\\d+)`)?.[1] ?? step);
-    return { name: code, spans: [{ first: step, end: last + 1, text: feature, colour: `var(--${severity})` }] };
-  });
+/** A finding's steps are counted as stored. */
+function findingBands({ dataset }, { findings, position }) {
+  const placed = dataset.has_stored_steps ? findings.filter(({ steps }) => position in steps) : [];
+  return placed.map(({ code, severity, feature, steps }) => ({
+    name: code,
+    spans: steps[position].map(([first, end]) => ({ first, end, text: feature, colour: `var(--${severity})` })),
+  }));
 }
 
 /** A view for the Player. */

@@ -53,7 +53,7 @@ void require_place_for_edits(const std::string& file) {
     return;
   try {
     const Sheet old = read_edit_list(file);
-    const std::set<std::string> own = {"episode", "start", "end", "task", "drop", "findings"};
+    const std::set<std::string> own = {"episode", "start", "end", "task", "drop", "findings", "episode_digest"};
     const auto is_own = [&](const std::string& name) { return own.contains(name); };
     const auto has_reason = [column = old.find("findings")](const Sheet::Row& row) {
       return column && !row.cells[*column].is_null();

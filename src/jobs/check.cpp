@@ -25,6 +25,7 @@ CheckReport report_on(const Path& root, const Dataset* dataset, const CheckOptio
     report.episodes = dataset->size();
     scanned = scan_episodes(*dataset, options.deep ? Depth::Pictures : Depth::Columns, reading.resources, findings);
     report.steps = scanned.steps;
+    report.spans = scanned.remedies.spans;
   }
   report.findings = findings.all();
   std::erase_if(report.findings, [&](const Finding& one) { return std::ranges::count(options.ignore, one.code) > 0; });
@@ -32,13 +33,14 @@ CheckReport report_on(const Path& root, const Dataset* dataset, const CheckOptio
   return report;
 }
 
-/// Whether `convert` would number the episodes as they were examined. Mending may have found more of them.
-bool opens_alike(const Path& path, const Dataset& examined, ReadOptions reading) try {
+/// The dataset as `convert` opens it, or null if that numbers the episodes otherwise. Mending may have found more.
+DatasetPtr opened_alike(const Path& path, const Dataset& examined, ReadOptions reading) try {
   reading.findings = std::make_shared<Findings>();
-  return open_dataset(path, reading)->size() == examined.size();
+  const DatasetPtr opened = open_dataset(path, reading);
+  return opened->size() == examined.size() ? opened : nullptr;
 } catch (const Error& error) {
   if (!is_about_the_data(error)) throw;
-  return false;
+  return nullptr;
 }
 
 }  // namespace
@@ -64,9 +66,9 @@ CheckReport check(const Path& path, const CheckOptions& options, const ReadOptio
   }
   ScanResult scanned;
   CheckReport report = report_on(root, dataset.get(), options, reading, scanned);
-  if (options.proposes_edits && dataset &&
-      (report.count(Severity::Error) == 0 || opens_alike(path, *dataset, reading))) {
+  if (const DatasetPtr opened = options.proposes_edits && dataset ? opened_alike(path, *dataset, reading) : nullptr) {
     report.edits = propose_edits(dataset, report.findings, scanned);
+    add_digests(report.edits, *opened, reading.resources);
     report.apply_edits = convert_command(root, dataset.get(), reading) + " --edits";
   }
   return report;

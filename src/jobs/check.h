@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/options.h"
+#include "jobs/check/finding_span.h"
 #include "jobs/listing.h"
 #include "model/format.h"
 
@@ -29,6 +30,8 @@ struct CheckReport {
   int64_t steps = 0;
   /// Each cause once, worst first, with its remedy and its repair filled in.
   std::vector<Finding> findings;
+  /// The steps of stalls, stopped cameras and seams, in every episode that has them.
+  std::vector<FindingSpan> spans;
   /// What was not looked at, and so may still be damaged: "pictures" and "checksums", unless the check was deep.
   std::vector<std::string> unverified;
   /// The one command that mends all that `repair` can mend of the errors, or empty.

@@ -13,6 +13,7 @@
 #include "table/csv_text.h"
 #include "views/dataset_view.h"
 #include "views/edit_list.h"
+#include "views/episode_digest.h"
 #include "views/scores.h"
 
 namespace robospool {
@@ -139,6 +140,14 @@ Listing list_episodes(const DatasetView& view, const ListOptions& options, const
   std::ranges::move(list_contents(*view.dataset, !options.quick, resources), std::back_inserter(listing));
   std::ranges::move(judgements, std::back_inserter(listing));
   return listing;
+}
+
+void add_digests(Listing& listing, const Dataset& stored, const Resources& resources) {
+  const std::vector<Json>& numbers = listing.front().cells;
+  std::vector<Json> digests(numbers.size());
+  sweep(stored, std::ssize(numbers), resources.threads,
+        [&](int64_t row) { digests[row] = digest_of_episode(stored, numbers[row].get<int64_t>()); });
+  listing.push_back({std::string(kDigestColumn), std::move(digests)});
 }
 
 Json to_json(const Listing& listing) {

@@ -9,6 +9,7 @@
 /// A row for each episode, which is also an edit list. docs/listing.md describes the columns.
 namespace robospool {
 
+class Dataset;
 struct DatasetView;
 
 struct ListOptions {
@@ -38,6 +39,10 @@ Listing list_judgements(const DatasetView& view, const ListOptions& options, con
 /// All of those, with `length`, `task` and the episode fields between them. Damage is a finding, unless the listing is
 /// quick.
 Listing list_episodes(const DatasetView& view, const ListOptions& options, const Resources& resources);
+
+/// Adds the column that ties each row to its episode, so that it cannot be applied to another. `stored` has the
+/// episodes as the listing numbers them.
+void add_digests(Listing& listing, const Dataset& stored, const Resources& resources);
 
 /// A list of rows.
 Json to_json(const Listing& listing);

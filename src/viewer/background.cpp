@@ -38,7 +38,9 @@ RunningCheck::RunningCheck(Path path, ReadOptions reading) : path_(std::move(pat
 void RunningCheck::start() {
   job_.start([this] {
     try {
-      outcome_ = check(path_, {}, reading_).findings;
+      CheckReport report = check(path_, {}, reading_);
+      outcome_ = std::move(report.findings);
+      spans_ = std::move(report.spans);
     } catch (const std::exception& error) {
       outcome_ = reading_.findings->all();
       outcome_.push_back({"check-unfinished", Severity::Error, error.what()});
@@ -48,7 +50,7 @@ void RunningCheck::start() {
 
 RunningCheck::Report RunningCheck::report() const {
   const std::string_view state = job_.state();
-  return {state == "done" ? outcome_ : reading_.findings->all(), state};
+  return state == "done" ? Report{outcome_, state, spans_} : Report{reading_.findings->all(), state, {}};
 }
 
 RunningScores::RunningScores(DatasetView view, Resources resources) : view_(std::move(view)), resources_(resources) {

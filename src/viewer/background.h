@@ -6,6 +6,7 @@
 #include <span>
 #include <thread>
 
+#include "jobs/check/finding_span.h"
 #include "views/dataset_view.h"
 
 /// Passes over the whole dataset that the page does not wait for. All are safe to use from many threads.
@@ -37,6 +38,8 @@ class RunningCheck {
   struct Report {
     std::vector<Finding> findings;
     std::string_view state;
+    /// Empty until it is done.
+    std::span<const FindingSpan> spans;
   };
   Report report() const;
 
@@ -44,6 +47,7 @@ class RunningCheck {
   const Path path_;
   ReadOptions reading_;
   std::vector<Finding> outcome_;
+  std::vector<FindingSpan> spans_;
   BackgroundJob job_;
 };
 

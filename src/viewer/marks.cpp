@@ -14,7 +14,6 @@
 #include "views/edit_list.h"
 #include "views/episode_digest.h"
 #include "views/recipe/built_in.h"
-#include "views/recipe/reading.h"
 #include "views/recipe/variants.h"
 
 namespace robospool::viewer {
@@ -48,13 +47,6 @@ recipe::Recipe recipe_in(const ViewOptions& options, const DatasetInfo& info) {
   return any;
 }
 
-DatasetPtr stored_episodes(const Source& source, const DatasetView& view) {
-  if (to_json(source.view).empty()) return view.dataset;
-  ReadOptions reading = with_layout_of(source.view.recipe, source.reading);
-  reading.findings = std::make_shared<Findings>();
-  return open_view({source.path}, {.fps = source.view.fps, .split = view.numbered_split}, reading);
-}
-
 /// One for each way to number and lay out the dataset's episodes. Filters share it.
 LocalPath default_marks_file(const Source& source, const DatasetView& view) {
   const auto folder_from = [](const char* variable) {
@@ -74,7 +66,8 @@ LocalPath default_marks_file(const Source& source, const DatasetView& view) {
     hasher.add(dump_json(or_null(source.view.fps))).add(layout ? layout->str() : "");
   }
   std::string name = info.root.name().substr(0, 40);
-  std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
+  std::ranges::replace_if(
+      name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
   return folder / "robospool/marks" / fmt::format("{}-{}.csv", name, hasher.digest().hex().substr(0, 8));
 }
 
@@ -122,7 +115,7 @@ std::string option_that_moves_steps(const ViewOptions& options, const DatasetInf
 Marks::Marks(Source source, DatasetView view, const std::string& file)
     : source_(std::move(source)),
       view_(std::move(view)),
-      stored_(stored_episodes(source_, view_)),
+      stored_(stored_episodes(source_.path, source_.view, view_, source_.reading)),
       numbers_(stored_->size()),
       file_(normal_path(file.empty() ? default_marks_file(source_, view_) : fs::weakly_canonical(file))),
       success_column_(label_column("success", DType::Bool, stored_->schema(), view_.dataset->schema())),

@@ -109,7 +109,7 @@ Json describe_topics(const Source& source, const DatasetInfo& opened) {
   return topics.is_null() ? Json::object() : topics;
 }
 
-Json describe_findings(std::span<const Finding> findings, const DatasetView& view) {
+Json describe_findings(std::span<const Finding> findings, std::span<const FindingSpan> spans, const DatasetView& view) {
   const std::string folder = view.dataset->info().root.str() + "/";
   Json result = Json::array();
   for (const Finding& finding : findings) {
@@ -119,6 +119,17 @@ Json describe_findings(std::span<const Finding> findings, const DatasetView& vie
       if (std::ranges::binary_search(finding.episodes, view.stored_numbers[i])) positions.push_back(i);
       if (finding.place.episode == view.stored_numbers[i]) example = i;
     }
+    Json steps = Json::object();  // By position, the first and the end of each stretch.
+    for (const int64_t i : positions) {
+      const std::string key = std::to_string(i);
+      for (const FindingSpan& span :
+           std::ranges::equal_range(spans, view.stored_numbers[i], {}, &FindingSpan::episode)) {
+        if (span.code == finding.code && span.feature == finding.place.feature)
+          steps[key].push_back({span.first, span.end});
+      }
+      const std::optional<int64_t> step = finding.place.step;
+      if (i == example && step && !steps.contains(key)) steps[key].push_back({*step, *step + 1});
+    }
     if (positions.empty() && !finding.episodes.empty()) continue;
     result.push_back({{"code", finding.code},
                       {"severity", finding.severity == Severity::Error ? "error" : "warning"},
@@ -127,7 +138,7 @@ Json describe_findings(std::span<const Finding> findings, const DatasetView& vie
                       {"feature", finding.place.feature},
                       {"repair", finding.repair},
                       {"example", or_null(example)},
-                      {"step", or_null(finding.place.step)},
+                      {"steps", std::move(steps)},
                       {"episodes", positions}});
   }
   return result;

@@ -3,6 +3,7 @@
 #include <span>
 #include <string>
 
+#include "jobs/check/finding_span.h"
 #include "viewer/apply_command.h"
 #include "views/dataset_view.h"
 
@@ -21,7 +22,7 @@ Json describe_evident_roles(const Dataset& dataset);
 Json describe_topics(const Source& source, const DatasetInfo& opened);
 
 /// The findings of `check` on the source, each with the positions of its episodes on view. Those that concern only
-/// other episodes are left out.
-Json describe_findings(std::span<const Finding> findings, const DatasetView& view);
+/// other episodes are left out. `spans` are in the order of their episodes.
+Json describe_findings(std::span<const Finding> findings, std::span<const FindingSpan> spans, const DatasetView& view);
 
 }  // namespace robospool::viewer

@@ -132,7 +132,7 @@ Reply Site::summaries(const Request& request) {
 Reply Site::findings(const Request& request) {
   if (flag_in(request, "all")) check_.start();
   const RunningCheck::Report report = check_.report();
-  const Json findings = describe_findings(report.findings, view_);
+  const Json findings = describe_findings(report.findings, report.spans, view_);
   const std::string digest = digest_of(dump_json(findings)).hex();
   const bool is_known = parameter(request, "known") == digest;
   return json_reply({{"findings", is_known ? Json() : findings}, {"digest", digest}, {"state", report.state}});

@@ -343,6 +343,20 @@ class SourceEditor {
     return overrides.empty() ? nullptr : std::make_shared<const Overrides>(std::move(overrides));
   }
 
+  bool has_listed_length(const Sheet::Row& row, int64_t length) const {
+    return text_in(cell(row, "length")) == std::to_string(length);
+  }
+
+  /// A listing shows only the first of an episode's tasks. Whoever adds a cut and leaves that cell alone does not mean
+  /// it for every step.
+  bool repeats_listed_task(int64_t episode, const Rows& rows) const {
+    if (!list_.find("length")) return false;
+    const std::vector<std::string> tasks = read_tasks(*source_, episode);
+    return tasks.size() > 1 && std::ranges::all_of(rows, [&](const Sheet::Row* row) {
+             return !cell(*row, "length").is_null() && is_listed_as(tasks.front(), text_in(cell(*row, "task")));
+           });
+  }
+
   void add_episode(int64_t episode, const Rows& rows, const std::string& split, Pieces& pieces, int64_t first) {
     if (rows.empty()) {
       segments_.push_back({0, episode});
@@ -366,8 +380,9 @@ class SourceEditor {
         if (is_dropped) return require_clear_drop(rows, is_whole, keeps_some, length);
         if (!is_whole && !cutter_) cutter_.emplace(source_->info());
         renumbers_steps_ |= steps.first > 0;
-        if (!cell(*row, "task").is_null()) {
-          pieces.tasks[std::ssize(pieces.origins)] = {text_in(cell(*row, "task")), names_steps(*row)};
+        if (!cell(*row, "task").is_null() && (is_whole || !repeats_listed_task(episode, rows))) {
+          const bool is_new_cut = names_steps(*row) && !has_listed_length(*row, steps.count);
+          pieces.tasks[std::ssize(pieces.origins)] = {text_in(cell(*row, "task")), is_new_cut};
         }
         segments_.push_back({0, episode, is_whole ? nullptr : cutter_->rule(steps), fields_in(*row, episode)});
         if (!is_whole) pieces.cuts[std::ssize(pieces.origins)] = steps;

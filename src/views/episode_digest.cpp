@@ -9,6 +9,7 @@
 #include "model/columns.h"
 #include "model/feature_roles.h"
 #include "views/content.h"
+#include "views/recipe/reading.h"
 
 namespace robospool {
 namespace {
@@ -64,6 +65,13 @@ std::string digest_of_episode(const Dataset& dataset, int64_t episode) {
   return "a" + hasher.digest().hex().substr(0, 12);
 }
 
+DatasetPtr stored_episodes(const Path& path, const ViewOptions& options, const DatasetView& view, ReadOptions reading) {
+  if (to_json(options).empty()) return view.dataset;
+  reading = with_layout_of(options.recipe, reading);
+  reading.findings = std::make_shared<Findings>();
+  return open_view({path}, {.fps = options.fps, .split = view.numbered_split}, reading);
+}
+
 std::vector<const Sheet::Row*> rows_for_other_episodes(const Sheet& list, const std::vector<DatasetPtr>& sources,
                                                        const std::vector<int64_t>& episodes,
                                                        const Resources& resources) {
@@ -92,13 +100,18 @@ void require_same_episodes(const Sheet& list, const std::vector<DatasetPtr>& sou
   const std::vector<const Sheet::Row*> others = rows_for_other_episodes(list, sources, episodes, resources);
   if (others.empty()) return;
   const Json& number = others.front()->cells[list.find("episode").value()];
+  const std::optional<size_t> splits = list.find("split");
+  const Json split = splits ? others.front()->cells[*splits] : Json();
+  const std::string if_split = split.is_string() ? fmt::format(" If it was made with --split {}, give that.",
+                                                               shell_quoted(split.get<std::string>()))
+                                                 : "";
   throw Error(ErrorKind::Usage, "{}: episode {} is not the one that this row was made for ({} of {} rows are so)",
               list.place_of(*others.front()), number.is_string() ? number.get<std::string>() : dump_json(number),
               others.size(), list.rows.size())
       .at({.file = list.file})
-      .advise(fmt::format("The list is for another dataset or --split, or the dataset has changed since. To apply it "
+      .advise(fmt::format("The list is for another dataset or --split, or the dataset has changed since.{} To apply it "
                           "all the same, delete its column '{}'.",
-                          kDigestColumn));
+                          if_split, kDigestColumn));
 }
 
 }  // namespace robospool

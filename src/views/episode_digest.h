@@ -7,6 +7,7 @@
 #include "base/resources.h"
 #include "model/dataset.h"
 #include "table/sheet.h"
+#include "views/dataset_view.h"
 
 /// Ties a row of an edit list to the episode that it was written for, whatever has since happened to the numbers.
 namespace robospool {
@@ -17,6 +18,9 @@ inline constexpr std::string_view kDigestColumn = "episode_digest";
 /// part. It starts with a letter, so that no spreadsheet takes it for a number. Edit lists store it, so another way to
 /// work it out needs another letter.
 std::string digest_of_episode(const Dataset& dataset, int64_t episode);
+
+/// The episodes that an edit list meets, by the numbers of `view`, which was made of `path` with `options`.
+DatasetPtr stored_episodes(const Path& path, const ViewOptions& options, const DatasetView& view, ReadOptions reading);
 
 /// The rows with a digest that is not that of the episode which they name, or which name none. `episodes` has the
 /// episode of the sources that each number stands for.

@@ -199,6 +199,15 @@ def test_the_proposed_edits_cut_drop_and_correct(write, takes, tmp_path):
     assert found(fixed) == set()
 
 
+def test_a_copy_without_the_fault_of_its_original_is_kept(write, takes, tmp_path):
+    takes += [{name: values[:90].copy() for name, values in takes[number].items()} for number in (1, 2)]
+    takes[1][STATE][95:] = takes[1][STATE][95]
+    path = write(takes)
+    assert {("follower-not-following", 1), ("episode-near-copy", 6, 7)} <= found(path)
+    run("check", path, "--edits", tmp_path / "fixes.csv")
+    assert [one.source_index for one in robospool.open(path, edits=tmp_path / "fixes.csv")] == [0, 2, 3, 4, 5, 6]
+
+
 def test_a_quaternion_that_changes_sign_is_no_seam(write):
     angles = np.linspace(0.3, 1.5, STEPS)[:, None]
     quaternions = np.hstack([np.sin(angles) * [0.48, 0.6, 0.64], np.cos(angles)]).astype("f4")

@@ -36,7 +36,7 @@ def write(folder, episodes, *options, **arguments):
 def proposals(source, file, *options):
     run("check", source, "--edits", file, *options, status=(0, 1))
     with open(file, newline="") as text:
-        return [tuple(row.values()) for row in csv.DictReader(text)]
+        return [tuple(row.values())[:-1] for row in csv.DictReader(text)]
 
 
 def test_proposed_edits_leave_a_sound_dataset(tmp_path):
@@ -56,6 +56,21 @@ def test_proposed_edits_leave_a_sound_dataset(tmp_path):
     assert proposals(tmp_path / "source-edited", edits) == []
     assert len(robospool.open(source, edits=edits)) == 8
     assert [row[0] for row in proposals(source, edits, "--ignore", "episode-idle")] == ["4", "6"]
+
+
+def test_proposals_cannot_be_applied_twice(tmp_path):
+    source, edits = write(tmp_path, [take(number) for number in (0, 0, 1, 2)]), tmp_path / "edits.csv"
+    assert [row[0] for row in proposals(source, edits)] == ["1"]
+    cleaned = convert(source, tmp_path / "cleaned", "--edits", edits)
+    assert "episode 1 is not the one" in run("list", cleaned, "--edits", edits, status=2).stderr
+
+
+def test_a_longer_task_is_not_dropped(tmp_path):
+    takes = [take(number, length) for number, length in enumerate([60] * 16 + [200, 210, 220, 5])]
+    for number, one in enumerate(takes):
+        one["task_index"] = np.full(len(one[STATE]), int(number >= 16))
+    source = write(tmp_path, takes, tasks=["press", "assemble the box"])
+    assert proposals(source, tmp_path / "edits.csv") == [("19", "", "", "", "true", "episode-length-outlier")]
 
 
 def test_a_proposed_cut_keeps_the_reward(tmp_path):

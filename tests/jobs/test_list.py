@@ -166,7 +166,7 @@ def test_edited_cells_give_their_text(worded, tmp_path):
     with open(tmp_path / "edits.csv", "w", newline="") as file:
         writer = csv.DictWriter(file, rows[0])
         writer.writeheader()
-        writer.writerows(row | {"episode": 10 - number} for number, row in enumerate(rows))
+        writer.writerows(row | {"episode": 10 - number, "episode_digest": ""} for number, row in enumerate(rows))
     edited = listed(worded, "--edits", tmp_path / "edits.csv", "--episodes", "0:11")
     assert column(edited, "task") == column(edited, "remark") == TEXTS[::-1]
 
@@ -178,6 +178,29 @@ def test_numbers_stay_those_of_the_source(source, tmp_path):
     edits.write_text(run("list", parted, "--split", "val", "--episodes", "1", "--csv").stdout.replace("push", "wave"))
     assert column(listed(parted, "--split", "val", "--edits", edits), "task") == ["lift", "wave", "lift", "push"]
     assert "--split val" in run("list", parted, "--edits", edits, status=2).stderr
+
+
+@pytest.mark.parametrize("options", [(), ("--trim", "5:", "--episodes", "4,1")])
+def test_a_csv_does_not_apply_to_renumbered_episodes(source, tmp_path, options):
+    edits = tmp_path / "edits.csv"
+    edits.write_text(run("list", source, "--csv", *options).stdout)
+    assert len(listed(source, "--quick", "--edits", edits)) == 12
+    fewer = convert(source, tmp_path / "fewer", "--drop-episodes", "0")
+    assert "is not the one that this row was made for" in run("list", fewer, "--edits", edits, status=2).stderr
+
+
+def test_a_cut_in_a_listing_leaves_changing_tasks_alone(tmp_path):
+    source = make_lerobot(tmp_path / "source", [take(0) | {"task_index": np.repeat([0, 1], 50)}], ["reach", "lift"])
+    (row,) = listed(source, "--quick")
+
+    def tasks(*rows):
+        return [list(one["task"]) for one in robospool.open(source, edits=list(rows))]
+
+    assert tasks(row | {"start": 10}) == [["reach"] * 40 + ["lift"] * 50]
+    assert tasks(row | {"start": 60}) == [["lift"] * 40]
+    assert tasks(row | {"end": 60}, row | {"start": 60, "task": "lift"}) == [["reach"] * 60, ["lift"] * 40]
+    cuts = [{"episode": 0, "end": 70}, {"episode": 0, "start": 70}]
+    assert tasks(*listed(source, "--quick", "--edits", json.dumps(cuts))) == tasks(*cuts)
 
 
 def test_pieces_are_listed_with_their_steps(source, tmp_path):

@@ -94,6 +94,18 @@ def test_changing_tasks_and_findings_are_bands(page, tmp_path):
         expect(page.locator(".band i[title*='steps 70 to 70']").first).to_have_text("action")
 
 
+def test_each_episode_has_the_band_of_its_own_stall(page, tmp_path):
+    episodes = walks(7, 4)
+    stalls = {1: (20, 50), 4: (55, 90)}
+    for number, (first, end) in stalls.items():
+        episodes[number][STATE][first:end] = episodes[number][STATE][first]
+    with serving(make_lerobot(tmp_path / "data", episodes, fps=10), "--episodes", "4,1,0") as address:
+        for number, (first, end) in stalls.items():
+            page.goto(f"{address}#/episode/{number}")
+            expect(page.locator(f".band i[title*='steps {first} to {end - 1}']")).to_have_text(STATE)
+        page.goto("about:blank")
+
+
 def test_the_table_sorts_by_the_scores_of_list(page, tmp_path):
     episodes = walks(5, 3)
     for episode, idle in zip(episodes, [20, 60, 0, 40, 10], strict=True):

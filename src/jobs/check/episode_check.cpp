@@ -15,6 +15,8 @@ namespace {
 constexpr int64_t kEpisodesToJudge = 8;
 /// An outlier is this many times longer or shorter than the median, and as many spreads away from the quartiles.
 constexpr double kOutlierRatio = 3;
+/// A task with this many episodes has a usual length of its own.
+constexpr size_t kEpisodesOfATask = 3;
 
 }  // namespace
 
@@ -33,7 +35,9 @@ void EpisodeCheck::add(int64_t number, const Episode& episode) {
     if (column.clip.video()) hasher.add(packet_sizes_of(column.clip));
     if (!column.values) continue;
     if (i == schema.task_position()) {
-      for (const std::string_view task : texts_of(column.values)) hasher.add(task);
+      const std::vector<std::string_view> tasks = texts_of(column.values);
+      for (const std::string_view task : tasks) hasher.add(task);
+      if (!tasks.empty() && !tasks.front().empty()) summary.task = digest_of(tasks.front());
     } else if (signals_[i].is_signal) {
       hasher.add(view_of(numbers_as_bytes(column.values)));
       has_signals = true;
@@ -87,18 +91,27 @@ std::set<int64_t> EpisodeCheck::report_repeats() const {
 
 void EpisodeCheck::report_lengths() const {
   std::vector<double> lengths;
+  std::map<Digest, std::vector<double>> by_task;
   for (const Summary& summary : summaries_) {
     if (summary.length > 0) lengths.push_back(static_cast<double>(*summary.length));
+    if (summary.length > 0 && summary.task) by_task[*summary.task].push_back(lengths.back());
   }
   if (std::ssize(lengths) < kEpisodesToJudge) return;
   std::ranges::sort(lengths);
+  for (auto& [task, own] : by_task) std::ranges::sort(own);
+  const auto suits_its_task = [&](const Summary& summary) {
+    if (!summary.task || by_task[*summary.task].size() < kEpisodesOfATask) return false;
+    const std::vector<double>& own = by_task[*summary.task];
+    const double ratio = static_cast<double>(summary.length.value()) / own[own.size() / 2];
+    return ratio <= kOutlierRatio && ratio >= 1 / kOutlierRatio;
+  };
   const auto quartile = [&](size_t which) { return lengths[(lengths.size() - 1) * which / 4]; };
   const double reach = std::pow(quartile(3) / quartile(1), kOutlierRatio);
   const double shortest = std::min(quartile(2) / kOutlierRatio, quartile(1) / reach);
   const double longest = std::max(quartile(2) * kOutlierRatio, quartile(3) * reach);
   for (int64_t number = 0; number < std::ssize(summaries_); ++number) {
     const std::optional<int64_t> length = summaries_[number].length;
-    if (!length || (*length >= shortest && *length <= longest)) continue;
+    if (!length || (*length >= shortest && *length <= longest) || suits_its_task(summaries_[number])) continue;
     findings_.warn("episode-length-outlier", {.episode = number}, "it has {}, where the median is {}",
                    counted(*length, "step"), quartile(2));
   }

@@ -27,6 +27,8 @@ class EpisodeCheck {
     std::optional<int64_t> length;
     /// Of its states, actions, instruction and videos, if it has any of the first two.
     std::optional<Digest> content;
+    /// Of the instruction that it begins with, unless that is empty.
+    std::optional<Digest> task;
   };
 
   /// Of two from each camera. They are costly to read, and are needed only for episodes that are otherwise alike.

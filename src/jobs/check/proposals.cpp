@@ -85,6 +85,18 @@ void propose_trims(const DatasetPtr& source, const Finding& idle, Proposals& pro
   }
 }
 
+/// A copy stays if its steps would otherwise be lost, as when it was trimmed to leave out its original's fault.
+void spare_last_copies(const std::map<int64_t, int64_t>& originals, Proposals& proposals) {
+  const auto is_kept = [&](int64_t episode) { return proposals[episode].reasons_to_drop.empty(); };
+  for (const auto& [copy, original] : originals) {
+    int64_t holder = original;
+    for (size_t left = originals.size(); left > 0 && !is_kept(holder) && originals.contains(holder); --left) {
+      holder = originals.at(holder);
+    }
+    if (!is_kept(holder)) std::erase(proposals[copy].reasons_to_drop, "episode-near-copy");
+  }
+}
+
 void spare_splits(const Dataset& dataset, Proposals& proposals) {
   for (const EpisodeGroup& split : groups_of(dataset)) {
     const auto is_dropped = [&](int64_t episode) {
@@ -144,6 +156,7 @@ Listing propose_edits(const DatasetPtr& dataset, const std::vector<Finding>& fin
     // The cut is what makes it as long as the others.
     if (proposal.kept || !proposal.seams.empty()) std::erase(proposal.reasons_to_drop, "episode-length-outlier");
   }
+  spare_last_copies(scanned.remedies.originals, proposals);
   spare_splits(*dataset, proposals);
   return rows_of(proposals);
 }

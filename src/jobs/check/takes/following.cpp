@@ -32,7 +32,7 @@ constexpr double kEarliestSeconds = 0.1;
 class ArmJudge {
  public:
   ArmJudge(const ArmHabit& habit, const DatasetInfo& info, int64_t number, const Motion& motion,
-           std::vector<Finding>& findings)
+           std::vector<Lapse>& findings)
       : habit_(habit),
         arm_(habit.arm),
         info_(info),
@@ -66,11 +66,13 @@ class ArmJudge {
   const std::string& action() const { return info_.schema.features[arm_.action].name; }
   double drive(size_t j) const { return habit_.drive_of(j, paths_[j].command); }
 
-  void report(std::string code, std::optional<int64_t> step, std::string message) {
+  void report(std::string code, Stretch stall, std::string message) {
+    const auto step = stall.size() > 0 ? std::optional(stall.first) : std::nullopt;
     findings_.push_back(
-        {.code = std::move(code),
-         .message = std::move(message),
-         .place = {.episode = number_, .step = step, .feature = info_.schema.features[arm_.state].name}});
+        {{.code = std::move(code),
+          .message = std::move(message),
+          .place = {.episode = number_, .step = step, .feature = info_.schema.features[arm_.state].name}},
+         stall});
   }
 
   double fit_at(int64_t lag) const {
@@ -150,7 +152,7 @@ class ArmJudge {
     if (joints.size() < 2) return false;
     const Stretch stall = longest_stall(joints, kArmStallDrive, joints.size() > 3 ? 2 : 1);
     if (stall.size() == 0) return false;
-    report("follower-not-following", stall.first,
+    report("follower-not-following", stall,
            fmt::format("it stands still from step {} to {}, while '{}' moves", stall.first, stall.end - 1, action()));
     return true;
   }
@@ -175,7 +177,7 @@ class ArmJudge {
       if (!can_stall(j)) continue;
       const std::string& name = arm_.joints[j].name;
       if (const Stretch stall = longest_stall(std::span(&j, 1), kJointStallDrive, 1); stall.size() > 0) {
-        report("joint-dead", stall.first,
+        report("joint-dead", stall,
                fmt::format("{} stays at {:.4g} from step {} to {}, while its command in '{}' moves", name,
                            paths_[j].state[stall.first], stall.first, stall.end - 1, action()));
         return true;
@@ -237,7 +239,7 @@ class ArmJudge {
   const DatasetInfo& info_;
   const int64_t number_;
   const int64_t length_;
-  std::vector<Finding>& findings_;
+  std::vector<Lapse>& findings_;
   const std::vector<JointPath> paths_;
   const std::vector<const JointPath*> telling_;
   const int64_t lag_;
@@ -275,12 +277,13 @@ Following::Following(const DatasetInfo& info, std::span<const Motion* const> sam
   for (Arm& arm : find_arms(info, usable)) habits_.push_back(habit_of(std::move(arm), info, usable));
 }
 
-std::vector<Finding> Following::judge(int64_t number, const Motion& motion) const {
-  std::vector<Finding> findings;
+std::vector<Lapse> Following::judge(int64_t number, const Motion& motion) const {
+  std::vector<Lapse> findings;
   if (motion.length() < kStepsToFollow) return findings;
   for (const ArmHabit& habit : habits_) ArmJudge(habit, info_, number, motion, findings).judge();
   if (habits_.empty()) {
-    if (std::optional<Finding> finding = standing_robot(info_, number, motion)) findings.push_back(std::move(*finding));
+    if (std::optional<Finding> finding = standing_robot(info_, number, motion))
+      findings.push_back({std::move(*finding)});
   }
   return findings;
 }

@@ -7,6 +7,12 @@
 
 namespace robospool::takes {
 
+struct Lapse {
+  Finding finding;
+  /// The steps in which joints stand, if it is not about the whole episode.
+  Stretch stall = {};
+};
+
 /// Whether the states follow the actions: at all, in every joint, in time, and to the right place.
 class Following {
  public:
@@ -14,7 +20,7 @@ class Following {
   Following(const DatasetInfo& info, std::span<const Motion* const> sample);
 
   /// From any thread.
-  std::vector<Finding> judge(int64_t number, const Motion& motion) const;
+  std::vector<Lapse> judge(int64_t number, const Motion& motion) const;
 
  private:
   const DatasetInfo& info_;

@@ -154,7 +154,8 @@ std::optional<int64_t> NearCopies::fitting_shift(int64_t number, Match match) co
   return best;
 }
 
-void NearCopies::conclude(const std::set<int64_t>& repeats, int threads, Findings& findings) const {
+std::map<int64_t, int64_t> NearCopies::conclude(const std::set<int64_t>& repeats, int threads,
+                                                Findings& findings) const {
   std::vector<Landmark> index;
   for (int64_t number = 0; number < std::ssize(sketches_); ++number) {
     const std::vector<Landmark>& landmarks = sketches_[number].landmarks;
@@ -179,13 +180,16 @@ void NearCopies::conclude(const std::set<int64_t>& repeats, int threads, Finding
       if (is_copy) return;
     }
   });
+  std::map<int64_t, int64_t> originals;
   for (const auto& [number, original] : copies) {
+    originals[number] = original.other;
     const int64_t length = std::ssize(sketches_[number].trace);
     const Stretch shared = overlap_of(length, std::ssize(sketches_[original.other].trace), original.shift);
     findings.warn("episode-near-copy", {.episode = number, .step = shared.first},
                   "{} of its {} are steps {} to {} of episode {}", format_count(shared.size()), counted(length, "step"),
                   shared.first + original.shift, shared.end + original.shift - 1, original.other);
   }
+  return originals;
 }
 
 }  // namespace robospool::takes

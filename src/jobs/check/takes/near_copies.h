@@ -23,8 +23,8 @@ class NearCopies {
 
   /// From any thread, in any order.
   void add(int64_t number, const Motion& motion);
-  /// Passes over the `repeats`, which are known to be exact copies.
-  void conclude(const std::set<int64_t>& repeats, int threads, Findings& findings) const;
+  /// Passes over the `repeats`, which are known to be exact copies. Returns the original of each near copy.
+  std::map<int64_t, int64_t> conclude(const std::set<int64_t>& repeats, int threads, Findings& findings) const;
 
  private:
   static constexpr size_t kDirections = 3;

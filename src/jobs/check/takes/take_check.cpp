@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <tuple>
 
 #include <fmt/ranges.h>
 
@@ -82,14 +83,17 @@ class TakeCheck::State {
       if (stalled_.contains(number)) continue;
       report(number, fusion);
       remedies.cuts[number] = fusion.seams;
+      for (const int64_t seam : fusion.seams) spans_.push_back({"episode-fused", "", number, seam, seam + 1});
       mistimed_.insert(number);
     }
-    copies_->conclude(repeats, threads, findings_);
+    remedies.originals = copies_->conclude(repeats, threads, findings_);
     for (const int64_t number : takes::report_looks(info_, impressions_, findings_)) mistimed_.insert(number);
     for (auto& [position, timings] : timings_) {
       std::erase_if(timings, [&](const takes::CameraTiming& timing) { return mistimed_.contains(timing.episode); });
       takes::report_camera_lags(info_, info_.schema.features[position], timings, findings_);
     }
+    std::ranges::sort(spans_, {}, [](const FindingSpan& span) { return std::tie(span.episode, span.first, span.end); });
+    remedies.spans = std::move(spans_);
     return remedies;
   }
 
@@ -129,6 +133,7 @@ class TakeCheck::State {
     if (!has_all_steps) return;
     if (const auto stoppage = takes::stoppage_in(footage, take.motion, pace, info_)) {
       place.step = stoppage->steps.first;
+      note_span("camera-blank-or-frozen", place, stoppage->steps);
       return findings_.warn("camera-blank-or-frozen", place, "{}", stoppage->message);
     }
     impressions_.at(position)[take.number] = takes::impression_of(footage, clip.coding());
@@ -147,9 +152,14 @@ class TakeCheck::State {
     }
   }
 
+  void note_span(const std::string& code, const Place& place, Stretch steps) {
+    const std::lock_guard lock(mutex_);
+    spans_.push_back({code, place.feature, place.episode.value(), steps.first, steps.end});
+  }
+
   void judge_numbers(int64_t number, const Motion& motion) {
     copies_->add(number, motion);
-    for (Finding& finding : following_->judge(number, motion)) {
+    for (auto& [finding, stall] : following_->judge(number, motion)) {
       {
         const std::lock_guard lock(mutex_);
         // The leaps between takes outweigh all other motion, in lags and correlations.
@@ -158,6 +168,7 @@ class TakeCheck::State {
         mistimed_.insert(number);
         if (finding.place.step) stalled_.insert(number);
       }
+      if (stall.size() > 0) note_span(finding.code, finding.place, stall);
       findings_.add(std::move(finding));
     }
   }
@@ -196,6 +207,7 @@ class TakeCheck::State {
   std::map<int64_t, Fusion> fused_;
   std::map<size_t, std::vector<takes::CameraTiming>> timings_;
   takes::TaskUses tasks_;
+  std::vector<FindingSpan> spans_;
   /// Episodes in which joints stand for a while.
   std::set<int64_t> stalled_;
   /// Episodes with a fault that would also make their cameras seem out of step.

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "jobs/check/finding_span.h"
 #include "jobs/check/motion_check.h"
 
 namespace robospool {
@@ -17,6 +18,10 @@ struct TakeRemedies {
   std::map<int64_t, std::vector<int64_t>> cuts;
   /// The instruction that was meant.
   std::map<int64_t, std::string> tasks;
+  /// For a near copy, the episode whose steps it has.
+  std::map<int64_t, int64_t> originals;
+  /// Where in each episode a fault lies, in order.
+  std::vector<FindingSpan> spans;
 };
 
 /// Judges each episode as a demonstration, against itself and against the others. docs/bad-takes.md has the rules.
