@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "formats/folders/policies.h"
 #include "media/video.h"
+#include "model/columns.h"
 #include "model/feature_roles.h"
 #include "streams/align.h"
 
@@ -210,6 +211,17 @@ void report_uneven_times(const Members& members, Place place, Findings& findings
   }
 }
 
+/// The episode field `fps`. A video's own rate is often only its writer's default.
+std::optional<double> stated_rate(const Contents& contents) {
+  for (const Series& series : contents.series) {
+    if (!series.is_field() || lower_case(series.path) != "fps") continue;
+    const ArrayPtr values = series.read({0, 1}, false).values;
+    if (!values || !is_number(describe_type(values->type()).dtype)) continue;
+    if (const auto numbers = numbers_as_doubles(values); numbers.size() == 1 && numbers[0] > 0) return numbers[0];
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 void find_clocks(Contents& contents, const SourceOptions& options) {
@@ -272,6 +284,8 @@ std::optional<double> natural_rate(Contents& contents) {
   std::optional<double> rate;
   if (const auto timed = std::ranges::find_if(members, is_timed); timed != members.end()) {
     rate = streams::rate_of((*timed)->clock->times);
+  } else if (const auto stated = stated_rate(contents); stated && *stated <= limits::kFps) {
+    return stated;
   } else if (const auto film = std::ranges::find_if(members, [](const Series* one) { return one->video != nullptr; });
              film != members.end()) {
     rate = streams::rate_of(clock_of_video(**film, 0)->times);

@@ -68,3 +68,23 @@ def test_a_missing_feature_costs_no_other(raw):
     np.testing.assert_array_equal(episode["observation.state", 1:], ACTIONS[1, 1:] * [1, -1])
     with pytest.raises(robospool.MissingError, match="no 'action'"):
         episode["action"]
+
+
+@pytest.mark.parametrize("steps", [[0, 2, 1, 3], [4, 3, 2, 1]])
+def test_rows_that_were_sorted_by_another_column_are_refused(raw, steps, tmp_path):
+    (raw / "1/force.csv").write_text("Step,x\n" + "".join(f"{step},{step / 2}\n" for step in steps))
+    said = run("convert", raw, "-o", tmp_path / "out", "--to", "lerobot", status=3).stderr
+    assert "force.csv" in said and "out of the order of 'Step'" in said
+
+
+def test_a_counter_that_wraps_is_in_order(raw):
+    (raw / "0/force.csv").write_text("frame_id,x\n254,1\n255,2\n0,3\n1,4\n")
+    episode = robospool.open(raw)[0]
+    (name,) = (name for name in episode if name.endswith("x"))
+    assert episode[name].tolist() == [1, 2, 3, 4]
+
+
+def test_a_stated_rate_is_taken_where_there_are_no_times(raw):
+    for take in raw.iterdir():
+        (take / "meta.json").write_text('{"FPS": 12.5}')
+    assert robospool.open(raw).fps == 12.5
