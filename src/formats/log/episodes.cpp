@@ -65,6 +65,7 @@ std::vector<Interval> intervals_between_gaps(const RecordingIndex& recording, co
     for (const Interval& stretch : streams::split_at_gaps(times, seconds)) ends.insert(stretch.end);
   }
   std::vector<Interval> intervals;
+  intervals.reserve(ends.size());
   for (const int64_t end : ends)
     intervals.push_back({intervals.empty() ? Interval().start : intervals.back().end, end});
   return intervals;

@@ -37,8 +37,8 @@ Clip KeptFiles::marked(const Clip& clip, int64_t episode) {
 bool KeptFiles::is_in_whole_run(const Clip& clip, int64_t episode) {
   if (clip.size() == clip.video()->frame_count()) return true;
   const std::scoped_lock lock(mutex_);
-  if (auto known = runs_.upper_bound(episode); known != runs_.begin() && episode <= (--known)->second.last_episode) {
-    return known->second.is_whole;
+  if (const auto later = runs_.upper_bound(episode); later != runs_.begin()) {
+    if (const auto& run = std::prev(later)->second; episode <= run.last_episode) return run.is_whole;
   }
   int64_t first = episode;
   int64_t last = episode;

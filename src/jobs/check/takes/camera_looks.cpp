@@ -236,6 +236,7 @@ void report_always_exchanged(std::span<const UsualCamera> cameras, Findings& fin
 Impression impression_of(const Footage& footage, Coding coding) {
   if (!footage.has_levels) return {};
   std::vector<double> details;
+  details.reserve(footage.pictures.size());
   for (const Footage::Picture& picture : footage.pictures) details.push_back(picture.contrast);
   for (const Footage::Packet& packet : footage.packets) {
     if (packet.is_key && footage.pictures.empty()) details.push_back(packet.size);
