@@ -66,8 +66,7 @@ LocalPath default_marks_file(const Source& source, const DatasetView& view) {
     hasher.add(dump_json(or_null(source.view.fps))).add(layout ? layout->str() : "");
   }
   std::string name = info.root.name().substr(0, 40);
-  std::ranges::replace_if(
-      name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
+  std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '-');
   return folder / "robospool/marks" / fmt::format("{}-{}.csv", name, hasher.digest().hex().substr(0, 8));
 }
 
