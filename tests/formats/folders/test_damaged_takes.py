@@ -87,4 +87,7 @@ def test_a_counter_that_wraps_is_in_order(raw):
 def test_a_stated_rate_is_taken_where_there_are_no_times(raw):
     for take in raw.iterdir():
         (take / "meta.json").write_text('{"FPS": 12.5}')
+    assert robospool.open(raw).fps == 10
+    for table in raw.glob("*/state.csv"):
+        table.unlink()
     assert robospool.open(raw).fps == 12.5
