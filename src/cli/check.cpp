@@ -1,16 +1,13 @@
 #include "jobs/check.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <set>
 
-#include "base/output.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/finding_report.h"
 #include "cli/shared_options.h"
-#include "views/edit_list.h"
 
 namespace robospool::cli {
 namespace {
@@ -18,7 +15,6 @@ namespace {
 struct CheckArguments {
   std::string path;
   CheckOptions options;
-  std::string edits;
   bool as_json = false;
   ReadArguments read;
 };
@@ -40,39 +36,9 @@ void print_report(const CheckReport& report) {
   if (!report.repair.empty()) fmt::print("To mend the errors: {}\n", printable(report.repair));
 }
 
-/// Only an earlier proposal is replaced. To other commands --edits names a file to read, which may hold a day's labels.
-void require_place_for_edits(const std::string& file) {
-  if (file.ends_with(".parquet") || file.ends_with(".jsonl")) {
-    throw Error(ErrorKind::Usage, "--edits writes CSV, or JSON for a name that ends in .json");
-  }
-  const LocalPath path = std::filesystem::absolute(file);
-  if (!std::filesystem::is_directory(path.parent_path())) {
-    throw Error(ErrorKind::Usage, "there is no such folder").at({.file = path.parent_path().string()});
-  }
-  if (!std::filesystem::exists(path) || (std::filesystem::is_regular_file(path) && std::filesystem::is_empty(path)))
-    return;
-  try {
-    const Sheet old = read_edit_list(file);
-    const std::set<std::string> own = {"episode", "start", "end", "task", "drop", "findings", "episode_digest"};
-    const auto is_own = [&](const std::string& name) { return own.contains(name); };
-    const auto has_reason = [column = old.find("findings")](const Sheet::Row& row) {
-      return column && !row.cells[*column].is_null();
-    };
-    if (std::ranges::all_of(old.columns, is_own) && std::ranges::all_of(old.rows, has_reason)) return;
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::Interrupted) throw;
-  }
-  throw Error(ErrorKind::Usage, "check --edits writes its proposals to this file, which holds something else")
-      .at({.file = file})
-      .advise("Give another name.");
-}
-
-/// Returns what to tell the user.
-std::string write_edits(const CheckReport& report, const std::string& file) {
+std::string summary_of_edits(const CheckReport& report, const std::string& file) {
   if (report.edits.empty())
     return fmt::format("{} was not written. Repair the dataset first, and check the result.", file);
-  write_file(std::filesystem::absolute(file),
-             file.ends_with(".json") ? dump_json(to_json(report.edits), 2) : to_csv(report.edits));
   std::set<int64_t> dropped;
   std::set<int64_t> changed;
   for (const Json& row : to_json(report.edits))
@@ -86,18 +52,15 @@ std::string write_edits(const CheckReport& report, const std::string& file) {
 Status run_check(const CheckArguments& arguments) {
   ReadOptions reading = arguments.read.options();
   reading.findings = std::make_shared<Findings>();
-  CheckOptions options = arguments.options;
-  options.proposes_edits = !arguments.edits.empty();
-  if (options.proposes_edits) require_place_for_edits(arguments.edits);
-  const CheckReport report = check(Path::parse(arguments.path), options, reading);
+  const CheckReport report = check(Path::parse(arguments.path), arguments.options, reading);
   if (arguments.as_json) {
     fmt::print("{}", dump_json(to_json(report), 2));
   } else {
     print_report(report);
   }
-  if (options.proposes_edits) {
+  if (!arguments.options.edits.empty()) {
     fflush(stdout);
-    Progress::print(printable(write_edits(report, arguments.edits)));
+    Progress::print(printable(summary_of_edits(report, arguments.options.edits)));
   }
   return report.count(Severity::Error) > 0 ? Status::FoundFaults : Status::Done;
 }
@@ -111,7 +74,6 @@ void add_check(Program& program) {
                                  "robospool check droid/ --deep --json --ignore episode-idle"});
   command.positional("PATH", arguments.path, "A dataset in any format");
   command.options(options_of(arguments.options));
-  command.option("--edits", "FILE", arguments.edits, "Write the proposed drops and cuts here, for convert --edits");
   command.flag("--json", arguments.as_json, "Print JSON");
   arguments.read.add_to(command);
   arguments.read.add_recipe_to(command);

@@ -1,13 +1,17 @@
 #include "jobs/check.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <set>
 
+#include "base/output.h"
 #include "formats/registry.h"
 #include "jobs/check/advice.h"
 #include "jobs/check/catalogue.h"
 #include "jobs/check/proposals.h"
 #include "jobs/check/scan.h"
 #include "model/examination.h"
+#include "views/edit_list.h"
 
 namespace robospool {
 namespace {
@@ -43,11 +47,39 @@ DatasetPtr opened_alike(const Path& path, const Dataset& examined, ReadOptions r
   return nullptr;
 }
 
+/// Only an earlier proposal is replaced. To other commands --edits names a file to read, which may hold a day's labels.
+void require_place_for_edits(const std::string& file) {
+  if (file.ends_with(".parquet") || file.ends_with(".jsonl")) {
+    throw Error(ErrorKind::Usage, "--edits writes CSV, or JSON for a name that ends in .json");
+  }
+  const LocalPath path = std::filesystem::absolute(file);
+  if (!std::filesystem::is_directory(path.parent_path())) {
+    throw Error(ErrorKind::Usage, "there is no such folder").at({.file = path.parent_path().string()});
+  }
+  if (!std::filesystem::exists(path) || (std::filesystem::is_regular_file(path) && std::filesystem::is_empty(path)))
+    return;
+  try {
+    const Sheet old = read_edit_list(file);
+    const std::set<std::string> own = {"episode", "start", "end", "task", "drop", "findings", "episode_digest"};
+    const auto is_own = [&](const std::string& name) { return own.contains(name); };
+    const auto has_reason = [column = old.find("findings")](const Sheet::Row& row) {
+      return column && !row.cells[*column].is_null();
+    };
+    if (std::ranges::all_of(old.columns, is_own) && std::ranges::all_of(old.rows, has_reason)) return;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::Interrupted) throw;
+  }
+  throw Error(ErrorKind::Usage, "check --edits writes its proposals to this file, which holds something else")
+      .at({.file = file})
+      .advise("Give another name.");
+}
+
 }  // namespace
 
 OptionTable options_of(CheckOptions& check) {
   return {{"--deep", "", &check.deep, "Also verify every checksum and decode every picture"},
-          {"--ignore", "CODE", &check.ignore, "Leave out findings of this kind (may repeat)"}};
+          {"--ignore", "CODE", &check.ignore, "Leave out findings of this kind (may repeat)"},
+          {"--edits", "FILE", &check.edits, "Write the proposed drops and cuts here, for convert --edits"}};
 }
 
 int64_t CheckReport::count(Severity severity) const {
@@ -56,6 +88,8 @@ int64_t CheckReport::count(Severity severity) const {
 
 CheckReport check(const Path& path, const CheckOptions& options, const ReadOptions& reading) {
   std::ranges::for_each(options.ignore, require_known_code);
+  const std::string& file = options.edits;
+  if (!file.empty()) require_place_for_edits(file);
   const Path root = root_of_dataset(path);
   DatasetPtr dataset;
   try {
@@ -66,16 +100,22 @@ CheckReport check(const Path& path, const CheckOptions& options, const ReadOptio
   }
   ScanResult scanned;
   CheckReport report = report_on(root, dataset.get(), options, reading, scanned);
-  if (const DatasetPtr opened = options.proposes_edits && dataset ? opened_alike(path, *dataset, reading) : nullptr) {
+  if (const DatasetPtr opened = !file.empty() && dataset ? opened_alike(path, *dataset, reading) : nullptr) {
     report.edits = propose_edits(dataset, report.findings, scanned);
     add_digests(report.edits, *opened, reading.resources);
     report.apply_edits = convert_command(root, dataset.get(), reading) + " --edits";
+    write_file(std::filesystem::absolute(file),
+               file.ends_with(".json") ? dump_json(to_json(report.edits), 2) : to_csv(report.edits));
   }
   return report;
 }
 
 CheckReport check(const Dataset& dataset, const CheckOptions& options, const ReadOptions& reading) {
   std::ranges::for_each(options.ignore, require_known_code);
+  if (!options.edits.empty()) {
+    throw Error(ErrorKind::Usage, "edits are proposed for a stored dataset, not for a view")
+        .advise("Check the dataset's path.");
+  }
   ScanResult scanned;
   CheckReport report = report_on(dataset.info().root, &dataset, options, reading, scanned);
   report.unverified.emplace_back("structure");

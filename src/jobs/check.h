@@ -16,8 +16,8 @@ struct CheckOptions {
   bool deep = false;
   /// Codes to leave out of the report.
   std::vector<std::string> ignore;
-  /// Whether the report on a stored dataset is to have `edits`.
-  bool proposes_edits = false;
+  /// The file to which the proposed edits of a stored dataset are written, if any.
+  std::string edits;
 };
 
 OptionTable options_of(CheckOptions& check);
@@ -36,8 +36,8 @@ struct CheckReport {
   std::vector<std::string> unverified;
   /// The one command that mends all that `repair` can mend of the errors, or empty.
   std::string repair;
-  /// The drops, cuts and tasks that the findings call for, as an edit list. It has no columns if the dataset must
-  /// be repaired before one can apply.
+  /// The drops, cuts and tasks that the findings call for, as they were written to the options' file. It has no
+  /// columns, and nothing was written, if the dataset must be repaired before an edit list can apply.
   Listing edits;
   /// The command that applies an edit list to the dataset, but for the list's name.
   std::string apply_edits;

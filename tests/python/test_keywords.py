@@ -72,3 +72,14 @@ def test_inspect_check_and_repair_take_a_recipe_and_options_for_writing(tmp_path
     dataset = robospool.open(tmp_path / "out")
     assert {dataset.features[name].coding for name in dataset.cameras} == {"jpeg"}
     assert repaired.recoded == dict.fromkeys(dataset.cameras, 3)
+
+
+def test_check_proposes_the_same_edits_as_the_command(tmp_path):
+    source = sample(tmp_path / "a", "tactile", "--episodes", 3, "--steps", 20)
+    robospool.convert(source, repeated := tmp_path / "b", episodes=[0, 1, 2, 1])
+    run("check", repeated, "--edits", tmp_path / "command.csv")
+    robospool.check(repeated, edits=tmp_path / "python.csv")
+    assert (tmp_path / "python.csv").read_text() == (tmp_path / "command.csv").read_text()
+    assert len(robospool.open(repeated, edits=tmp_path / "python.csv")) == 3
+    with pytest.raises(robospool.UsageError, match="not for a view"):
+        robospool.check(robospool.open(repeated).select([0]), edits=tmp_path / "view.csv")
