@@ -12,7 +12,7 @@ class OutputStream;
 
 namespace robospool {
 
-/// Datasets are written to local or mounted storage only.
+/// A path on local or mounted storage, where Path may also be a URL.
 using LocalPath = std::filesystem::path;
 
 /// Absolute, and without `.`, `..` or a final slash. Links are kept, except where a `..` steps out of one: that leads
