@@ -1,5 +1,12 @@
 # The Python package: in the build tree for the tests, and in the wheel.
 
+# A module that has moved leaves a link to nothing, which mypy would trip over.
+file(GLOB old_links ${PACKAGE_DIR}/*.py)
+foreach(link ${old_links})
+  if(NOT EXISTS ${link})
+    file(REMOVE ${link})
+  endif()
+endforeach()
 file(GLOB python_sources CONFIGURE_DEPENDS python/robospool/*)
 list(FILTER python_sources EXCLUDE REGEX __pycache__)
 foreach(source ${python_sources})

@@ -81,6 +81,6 @@ def warn(message: str, **place: Any) -> None:
     """Warns at the user's own line, however deep in the package the engine was called."""
     frame: FrameType | None = sys._getframe()
     level = 1
-    while frame is not None and frame.f_globals.get("__package__") == "robospool":
+    while frame is not None and str(frame.f_globals.get("__package__")).partition(".")[0] == "robospool":
         frame, level = frame.f_back, level + 1
     warnings.warn(DataWarning(message, **place), stacklevel=level)

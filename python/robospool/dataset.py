@@ -55,6 +55,15 @@ class Feature:
         """Whether its values are pictures, of colour or of depth."""
         return self.kind in ("camera", "depth")
 
+    @property
+    def _is_dense_numbers(self) -> bool:
+        return self.kind in ("scalar", "tensor") and None not in self.shape
+
+    @property
+    def _width(self) -> int:
+        """The size of its last axis, which is 1 for a scalar and 0 if it varies."""
+        return (1, *self.shape)[-1] or 0
+
 
 def features_of(described: Mapping[str, dict[str, Any]] | None) -> dict[str, Feature]:
     return {
@@ -138,6 +147,12 @@ class Dataset(Sequence[Episode]):
     @cached_property
     def _source_indexes(self) -> list[int]:
         return self._core.source_indexes()
+
+    def _name_of(self, spelling: str) -> str | None:
+        """The name of the step feature that has this name, or else this stored name."""
+        if spelling in self.features:
+            return spelling
+        return next((name for name, feature in self.features.items() if feature.stored_as == spelling), None)
 
     def select(self, episodes: Iterable[SupportsIndex] | slice) -> "Dataset":
         """These episodes, in this order: their positions here, a slice, or a boolean for each. Each keeps its split."""
@@ -257,7 +272,7 @@ def _reopen(*arguments: Any) -> Dataset:
         return Dataset(*arguments)
 
 
-def _absolute(name: str, value: Any) -> Any:
+def absolute_option(name: str, value: Any) -> Any:
     """Files and folders become absolute, so that a pickled dataset means the same in another folder."""
     # A name of letters and digits alone may be a built-in recipe's.
     is_file = name in FILES and isinstance(value, str) and not value.isalnum() and os.path.isfile(value)
@@ -290,7 +305,7 @@ def _require_fit(opened: Dataset, view: Mapping[str, Any], reading: Mapping[str,
 
 def open_for(consumer: str, source: Source, options: Mapping[str, Any]) -> Dataset:
     """As `open`, with the built-in recipe that applies by itself for the format `consumer`, if any."""
-    view = {name: _absolute(name, value) for name, value in options.items() if value is not None}
+    view = {name: absolute_option(name, value) for name, value in options.items() if value is not None}
     reading = {name: view.pop(name) for name in ReadOptions.__annotations__ if name in view}
     sources = sources_of(source)
     opened = [one for one in sources if isinstance(one, Dataset)]

@@ -112,9 +112,9 @@ class Episode:
         if name == "task" and name not in features:
             tasks = self._tasks()
             return tasks if steps is None else [tasks[step] for step in steps]
-        feature = features.get(name) or next((one for one in features.values() if one.stored_as == name), None)
-        if feature is None:
+        if (found := self.dataset._name_of(name)) is None:
             raise KeyError(f"there is no feature {name!r}; the steps have {', '.join(self)}")
+        feature = features[found]
         if feature.is_camera:
             columns = self.dataset._core.read(self.index, [feature._position], steps is None)
         else:

@@ -19,8 +19,8 @@ from robospool._keywords import (
     ReadOptions,
     StatsOptions,
 )
+from robospool._loading.starts import Starts, listed_rules
 from robospool._options import PathLike, Size, from_report, lists_keywords, to_json, to_rules
-from robospool._starts import Starts, listed_rules
 from robospool._typing import Unpack
 from robospool.dataset import Dataset, Source, open_for, sources_of
 

@@ -9,18 +9,19 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from robospool import _cache, _core, _processes
-from robospool._cache import CacheInfo
-from robospool._data_marks import marks_of, require_same_data
+from robospool import _core
 from robospool._errors import Error, UsageError, warn
 from robospool._keywords import LoaderOptions
+from robospool._loading import cache, processes
+from robospool._loading.cache import CacheInfo
+from robospool._loading.fingerprint import fingerprints_of, require_same_data
+from robospool._loading.passes import Passes, Start, preferred
+from robospool._loading.processes import Rank, Worker
+from robospool._loading.scaling import Method, Stats
+from robospool._loading.starts import Starts, start_rules
+from robospool._loading.stats_files import GivenStats
+from robospool._loading.transforms import Transforms
 from robospool._options import lists_keywords, to_json
-from robospool._passes import Passes, Start, preferred
-from robospool._processes import Rank, Worker
-from robospool._scaling import Method, Stats
-from robospool._starts import Starts, start_rules
-from robospool._stats_files import GivenStats
-from robospool._transforms import Transforms
 from robospool._typing import Unpack
 from robospool.dataset import Dataset
 
@@ -54,6 +55,10 @@ def _sources(dataset: Dataset | Iterable[tuple[Dataset, float]]) -> tuple[list[D
     if not pairs or not all(isinstance(p, tuple | list) and len(p) == 2 and isinstance(p[0], Dataset) for p in pairs):
         raise UsageError("a Loader takes what robospool.open returns, or a list of (dataset, weight)")
     return [source for source, _ in pairs], [float(weight) for _, weight in pairs]
+
+
+def _turn_of(worker: Worker | None) -> tuple[int, int]:
+    return (0, 1) if worker is None else (worker.number, worker.workers)
 
 
 class Loader:
@@ -117,15 +122,15 @@ class Loader:
         self._datasets, self._weights = _sources(dataset)
         self._batch_size = _integer("batch_size", batch_size)
         given: dict[str, Any] = dict(options)
-        self._cache_memory = _cache.prepare(given)
+        self._cache_memory = cache.prepare(given)
         self._options: dict[str, Any] = json.loads(to_json(given))
         self._given_rank = [
             None if (value := self._options.pop(name, None)) is None else _integer(name, value)
             for name in ("rank", "world_size")
         ]
         # A worker that makes a loader and gives it a rank has chosen its share itself.
-        self._takes_turns = _processes.current_worker() is None or self._given_rank[0] is None
-        self._launched, self._asked_in = _processes.rank_from_environment(), os.getpid()
+        self._takes_turns = processes.current_worker() is None or self._given_rank[0] is None
+        self._launched, self._asked_in = processes.rank_from_environment(), os.getpid()
         own_starts, own_weights = self._for_each("starts", starts), self._for_each("sample_weights", sample_weights)
         self._start_rules = list(map(start_rules, self._datasets, own_starts, own_weights))
         for name in (name for given in (normalize, relative) if isinstance(given, Mapping) for name in given):
@@ -133,7 +138,7 @@ class Loader:
                 raise UsageError(f"{name!r} is a key of choose, and cannot be normalised or relative")
         self._transforms = Transforms(self._datasets, self._options, normalize, relative)
         self.stats = self._transforms.settle(stats, own_starts)
-        self._marks: list[str] | None = None
+        self._known_fingerprints: list[str] | None = None
 
         self._passes = Passes({"epoch": 0})
         self._last_pass: _core.Pass | None = None
@@ -159,34 +164,31 @@ class Loader:
         return list(value) if is_each else [value] * count
 
     def _worker(self) -> Worker | None:
-        return _processes.current_worker() if self._takes_turns else None
+        return processes.current_worker() if self._takes_turns else None
 
     def _rank(self) -> Rank:
         """Asked anew each time, since a loader may be made before the process group, or sent to its processes."""
-        if self._asked_in != os.getpid() and _processes.current_worker() is None:
-            self._launched, self._asked_in = _processes.rank_from_environment() or self._launched, os.getpid()
-        self._launched = _processes.rank_from_torch() or self._launched
-        return _processes.chosen_rank(self._given_rank[0], self._given_rank[1], self._launched)
+        if self._asked_in != os.getpid() and processes.current_worker() is None:
+            self._launched, self._asked_in = processes.rank_from_environment() or self._launched, os.getpid()
+        self._launched = processes.rank_from_torch() or self._launched
+        return processes.chosen_rank(self._given_rank[0], self._given_rank[1], self._launched)
 
     def _engine(self) -> _core.Loader:
         """For this rank, and with this process's share of the machine."""
-        worker = _processes.current_worker()
-        rank, processes = self._rank(), _processes.ranks_here() * (1 if worker is None else worker.workers)
-        if self._opened is None or self._opened[0] != (rank, processes):
+        worker = processes.current_worker()
+        rank, sharers = self._rank(), processes.ranks_here() * (1 if worker is None else worker.workers)
+        if self._opened is None or self._opened[0] != (rank, sharers):
             sources = [self._transforms.for_engine(i) | {"starts": rules} for i, rules in enumerate(self._start_rules)]
             datasets, options = [dataset._core for dataset in self._datasets], to_json(self._options | rank._asdict())
             memory = self._cache_memory.descriptor
-            engine = _core.Loader(
-                datasets, self._weights, self._batch_size, to_json(sources), options, processes, memory
-            )
-            self._opened = (rank, processes), engine
+            engine = _core.Loader(datasets, self._weights, self._batch_size, to_json(sources), options, sharers, memory)
+            self._opened = (rank, sharers), engine
         return self._opened[1]
 
     def _pass_from(self, start: Start, worker: Worker | None) -> _core.Pass:
-        turn = (0, 1) if worker is None else (worker.number, worker.workers)
         if start.keys() == {"epoch"}:
-            return self._engine().begin(start["epoch"], *turn)
-        return self._engine().resume(to_json(start), *turn)
+            return self._engine().begin(start["epoch"], *_turn_of(worker))
+        return self._engine().resume(to_json(start), *_turn_of(worker))
 
     def _move(self, start: Start) -> None:
         self._last_pass = self._pickled_place = self._epoch_under_way = None
@@ -264,10 +266,12 @@ class Loader:
         loaded = self._passes.read()[0] if self._worker() is None else self._worker_start
         self._move(preferred(loaded or wanted, wanted))
 
-    def _data_marks(self) -> list[str]:
-        if self._marks is None:
-            self._marks = marks_of(self._datasets, is_stream=self._options.get("shuffle") == "stream")
-        return self._marks
+    def _fingerprints(self) -> list[str]:
+        if self._known_fingerprints is None:
+            self._known_fingerprints = fingerprints_of(
+                self._datasets, is_stream=self._options.get("shuffle") == "stream"
+            )
+        return self._known_fingerprints
 
     def _place(self, batches: int | None) -> dict[str, Any]:
         worker = self._worker()
@@ -292,7 +296,7 @@ class Loader:
                 through a DataLoader's workers.
         """
         place = self._place(None if batches is None else _count("batches", batches))
-        return place | {"data": list(self._data_marks())}
+        return place | {"data": list(self._fingerprints())}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next iteration go on from there, without reading the samples that came before.
@@ -302,11 +306,9 @@ class Loader:
         Raises:
             UsageError: If the state was saved with other data, or under options that give another order.
         """
-        worker = self._worker()
-        turn = (0, 1) if worker is None else (worker.number, worker.workers)
-        place = self._engine().resume(to_json(state), *turn).state()
+        place = self._engine().resume(to_json(state), *_turn_of(self._worker())).state()
         if state["version"] > 1:
-            require_same_data(self._datasets, self._data_marks(), state.get("data"))
+            require_same_data(self._datasets, self._fingerprints(), state.get("data"))
         self._move(place)
 
     def cache_info(self) -> CacheInfo:
@@ -344,7 +346,7 @@ class Loader:
     @property  # type: ignore[misc]
     def __class__(self) -> type["Loader"]:
         """DataLoader asks `isinstance`, which looks here first. By then PyTorch is imported, and can be told."""
-        _processes.register_as_iterable_dataset(Loader)
+        processes.register_as_iterable_dataset(Loader)
         return type(self)
 
     def __repr__(self) -> str:

@@ -1,11 +1,10 @@
 """Opens the named mixtures of Open X-Embodiment."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from robospool._errors import DataWarning, MissingError, UsageError
+from robospool._errors import MissingError, UsageError, warn
 from robospool._keywords import ReadOptions
 from robospool._mixture_weights import FOLDERS, MIXTURES
 from robospool.dataset import Dataset, open_for
@@ -46,7 +45,7 @@ def mixture(
             raise MissingError(
                 f'{complaint}\n  Each belongs in a folder of that name. missing="skip" mixes those that are there.'
             )
-        warnings.warn(complaint, DataWarning, stacklevel=2)
+        warn(complaint)
 
     sized = []
     for member, path in paths.items():

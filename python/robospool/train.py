@@ -57,7 +57,7 @@ def main() -> None:
     if {"-h", "--help"} & set(sys.argv):
         print(_HELP, flush=True)
 
-    from robospool._train_run import MIXTURE_NAME, Run
+    from robospool._lerobot.train_run import MIXTURE_NAME, Run
 
     names_dataset = any(argument.partition("=")[0] == "--dataset.repo_id" for argument in sys.argv)
     if options.get("mixture") is not None and not names_dataset:

@@ -217,12 +217,15 @@ class BoundLoader {
   std::shared_ptr<const Loader> loader_;
 };
 
+/// With `by_position`, only whole windows count, and each of their positions has its own dimensions.
 nb::object measure_for_loader(const OpenDataset& opened, const std::vector<std::string>& features,
-                              const std::string& source, const std::string& keywords, int64_t processes_here) {
+                              const std::string& source, const std::string& keywords, int64_t processes_here,
+                              bool by_position) {
   const LoaderOptions options = loader_options_of(keywords, processes_here);
+  const Pooling pooling{.needs_whole_windows = by_position, .keeps_positions = by_position};
   return to_python(result_of_stoppable([&] {
     const Sampling sampling{source_of(opened, parse_json(source)), options.batch};
-    return to_json(measure_as_sampled(sampling, {.features = features}, {}, options.resources));
+    return to_json(measure_as_sampled(sampling, {.features = features}, pooling, options.resources));
   }));
 }
 

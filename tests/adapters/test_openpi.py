@@ -38,6 +38,15 @@ def test_an_item_for_each_step_has_its_chunk_and_prompt(tmp_path, format):
     assert dataset[-1]["prompt"] == "task 2"
 
 
+def test_a_warning_names_the_trainers_line(tmp_path):
+    made_up(tmp_path / "data", [5, 2], {"actions": 3})
+    info = tmp_path / "data/meta/info.json"
+    info.write_text(json.dumps(json.loads(info.read_text()) | {"total_frames": 8}))
+    with pytest.warns(robospool.DataWarning, match="total_frames is 8") as heard:
+        create_torch_dataset(config_of(str(tmp_path / "data")), 4, None)
+    assert heard[0].filename == __file__
+
+
 def test_a_repo_id_is_found_in_lerobots_folder_or_replaced_by_a_view(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_LEROBOT_HOME", str(tmp_path))
     made_up(tmp_path / "me/data", [5, 2], {"action": 3})

@@ -5,32 +5,32 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from robospool._tally import QUANTILES, Tally, pooled
-from robospool._train_mixture import Part, WeightedSampler
+from robospool._lerobot.mixture import Part, WeightedSampler
+from robospool._lerobot.running_stats import QUANTILES, RunningStats, pooled
 from support.plain_lerobot import numpy_statistics
 
 
-def tally_of(values, pieces):
-    tally = Tally(values.shape[-1])
+def running_stats_of(values, pieces):
+    running = RunningStats(values.shape[-1])
     for piece in np.array_split(values, pieces):
-        tally.add(piece)
-    return tally
+        running.add(piece)
+    return running
 
 
-def test_one_tally_equals_numpy():
+def test_running_statistics_equal_numpy():
     values = 1e4 + np.random.default_rng(0).normal(size=(50, 2, 3))
     values[3, 0], values[7, 1, 2] = np.nan, np.inf
-    found = pooled([tally_of(values, 60)], [1])
+    found = pooled([running_stats_of(values, 60)], [1])
     for figure, expected in numpy_statistics(values).items():
         np.testing.assert_allclose(found[figure], expected, rtol=1e-11, err_msg=figure)
 
 
-def test_large_tallies_are_pooled_by_their_shares():
+def test_large_parts_are_pooled_by_their_shares():
     random = np.random.default_rng(0)
     large, small = np.sort(random.normal(size=(600_000, 2)), axis=0), 3 + random.normal(size=(20_000, 2))
-    tallies = [tally_of(large, 40), tally_of(small, 3)]
-    assert tallies[0].sample().size < large.size
-    found, drawn = pooled(tallies, [0.6, 0.4]), np.concatenate([large, *[small] * 20])
+    parts = [running_stats_of(large, 40), running_stats_of(small, 3)]
+    assert parts[0].sample().size < large.size
+    found, drawn = pooled(parts, [0.6, 0.4]), np.concatenate([large, *[small] * 20])
     np.testing.assert_allclose([found["mean"], found["std"]], [drawn.mean(0), drawn.std(0)])
     for figure, share in QUANTILES.items():
         np.testing.assert_allclose((drawn <= found[figure]).mean(0), share, atol=2e-3)

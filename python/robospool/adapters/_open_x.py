@@ -10,7 +10,7 @@ import numpy as np
 
 import robospool
 from robospool._errors import UsageError
-from robospool._held_out import dataset_to_measure
+from robospool._loading.held_out import dataset_to_measure
 from robospool._mixture_weights import FOLDERS, MIXTURES
 from robospool._options import PathLike
 from robospool.adapters._samples import full_batches

@@ -2,18 +2,15 @@
 
 import operator
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import NDArray
 
-from robospool import _cache, _core
-from robospool._options import to_json
+from robospool._loading.gatherer import Gatherer
 from robospool.dataset import Dataset
 from robospool.loader import Batch, Loader
 
-_MEMORY_PER_PROCESS = "512MB"
 _FEWEST_BATCHES = 64
 _LONG_EPOCH = 1 << 24
 
@@ -22,19 +19,10 @@ class NumberedSamples:
     """The samples that start at the first `counts[e]` steps of each episode e, numbered in order. It pickles."""
 
     def __init__(self, dataset: Dataset, counts: NDArray[np.int64], options: Mapping[str, Any]) -> None:
-        options = {"memory": _MEMORY_PER_PROCESS, **options}
-        self._cache_memory = _cache.prepare(options, has_own_budget=True)
-        self._dataset, self._options = dataset, to_json(options)
+        self._gatherer = Gatherer(dataset, options)
         self._firsts = np.concatenate([[0], np.cumsum(counts)])
         # Options that do not suit the data are refused now, and not in a worker.
-        _ = self._gatherer
-
-    @cached_property
-    def _gatherer(self) -> _core.Gatherer:
-        return _core.Gatherer(self._dataset._core, self._options, self._cache_memory.descriptor)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_gatherer"}
+        _ = self._gatherer.engine
 
     def __len__(self) -> int:
         return int(self._firsts[-1])
@@ -45,7 +33,7 @@ class NumberedSamples:
         number = operator.index(index) % len(self)
         episode = int(np.searchsorted(self._firsts, number, side="right")) - 1
         step = number - int(self._firsts[episode])
-        sample = {name: values[0] for name, values in self._gatherer.gather([episode], [step], 1).items()}
+        sample = {name: values[0] for name, values in self._gatherer.engine.gather([episode], [step], 1).items()}
         return sample | {"episode_index": np.int64(episode), "frame_index": np.int64(step)}
 
 

@@ -17,9 +17,8 @@ def training_episodes(source: Source) -> Dataset:
 
 def feature_named(dataset: Dataset, *spellings: str, advice: str) -> str:
     """The name of the step feature that has the first of these as its name or stored name."""
-    stored = {feature.stored_as: name for name, feature in dataset.features.items()}
     for spelling in spellings:
-        if found := spelling if spelling in dataset.features else stored.get(spelling):
+        if found := dataset._name_of(spelling):
             return found
     path, names = dataset.paths[0], ", ".join(dataset.features)
     raise UsageError(f"{path} has no {spellings[0]!r}; its steps have {names}\n  {advice}", file=path, advice=advice)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import robospool
-from robospool import _cache
 from robospool._errors import UsageError
+from robospool._loading import cache
 from robospool.adapters._samples import NumberedSamples
 from robospool.adapters._sources import feature_named, training_episodes
 from robospool.adapters._stand_in import StandIn
@@ -88,7 +88,7 @@ class ImageDataset(StandIn):
         if min(pad_before, pad_after) < 0 or pad_before + pad_after >= horizon:
             raise UsageError(f"a horizon of {horizon} cannot have {pad_before} steps before and {pad_after} after")
         view = dict(options or {})
-        caching = {name: view.pop(name, None) for name in _cache.OPTIONS}
+        caching = {name: view.pop(name, None) for name in cache.OPTIONS}
         self.dataset = dataset = training_episodes(robospool.open(dataset_path, **view))
         metas, keys = {**shape_meta["obs"], "action": shape_meta["action"]}, keys or {}
         if unknown := keys.keys() - metas.keys():

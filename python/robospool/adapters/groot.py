@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 import robospool
-from robospool import _processes
-from robospool._cache import SharedMemory
+from robospool import _core
 from robospool._errors import UsageError
-from robospool._options import PathLike
+from robospool._loading import processes
+from robospool._loading.cache import SharedMemory
+from robospool._options import PathLike, to_json
 from robospool.adapters._samples import endless, full_batches, rows_of
 from robospool.adapters._sources import feature_named, training_episodes
 from robospool.adapters._stand_in import StandIn
@@ -105,20 +106,11 @@ class _Source:
         def pair(episode: Episode) -> dict[str, Any]:
             return {"chunk": action.cut(episode[action.feature]), "origin": state.cut(episode[state.feature])}
 
-        chunks = Loader(
-            self.dataset.map(pair),
-            4096,
-            features=["chunk"],
-            windows={"chunk": chunk},
-            relative={"chunk": rule | {"to": "origin"}},
-            starts="whole_windows",
-            shuffle=False,
-            world_size=1,
-        )
-        values = np.concatenate([batch["chunk"] for batch in chunks]).reshape(-1, len(chunk), width)
-        moments = values.mean(0, np.float64), values.std(0, np.float64)
-        figures = values.min(0), values.max(0), *moments, *np.quantile(values, [0.01, 0.99], axis=0)
-        return dict(zip(_FIGURES, figures, strict=True))
+        sampling = to_json({"starts": {"rules": []}, "relative": {"chunk": rule | {"to": "origin"}}})
+        options = to_json({"windows": {"chunk": chunk}})
+        paired = self.dataset.map(pair)
+        measured = _core.measure(paired._core, ["chunk"], sampling, options, processes.ranks_here(), True)
+        return {figure: np.reshape(measured["features"]["chunk"][figure], (len(chunk), width)) for figure in _FIGURES}
 
     def statistics(self) -> dict[str, dict[str, dict[str, Any]]]:
         """By modality, group and figure."""
@@ -222,7 +214,7 @@ class MixtureDataset(StandIn):
     def __iter__(self) -> Iterator[Any]:
         from gr00t.data.types import MessageType
 
-        worker = _processes.current_worker()
+        worker = processes.current_worker()
         random = np.random.default_rng([self.seed, self._loaders[0]._rank().rank, worker.number if worker else 0])
         streams = [source.steps(loader) for source, loader in zip(self._sources, self._loaders, strict=True)]
         shares = np.divide(self.weights, sum(self.weights))

@@ -13,15 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from robospool import _core, _processes
-from robospool._counterparts import Names, require_alike_masks, require_alike_pose
+from robospool import _core
 from robospool._errors import CorruptError, MissingError, UsageError, warn
-from robospool._held_out import dataset_to_measure
+from robospool._loading import processes
+from robospool._loading.held_out import dataset_to_measure
+from robospool._loading.relative_checks import Names, require_alike_masks, require_alike_pose
+from robospool._loading.scaling import Scaling, Stats, entry_of, normalization_of, scaling_of
+from robospool._loading.starts import Starts, counts_episodes, start_rules
+from robospool._loading.stats_checks import require_relative, warn_if_relative
+from robospool._loading.stats_files import GivenStats, changed_elements, for_each_source, read_stats
 from robospool._options import to_json
-from robospool._scaling import Scaling, Stats, entry_of, normalization_of, scaling_of
-from robospool._starts import Starts, counts_episodes, start_rules
-from robospool._stats_evidence import require_relative, warn_if_relative
-from robospool._stats_files import GivenStats, changed_elements, for_each_source, read_stats
 from robospool.dataset import Dataset
 
 _EPISODES_SAMPLED = 64
@@ -39,13 +40,12 @@ class _Layout(NamedTuple):
 
 def _numbers_named(dataset: Dataset, name: str) -> str:
     """The name of a feature that can be transformed, from its name or stored name."""
-    features = dataset.features
-    found = name if name in features else next((key for key in features if features[key].stored_as == name), None)
+    features, found = dataset.features, dataset._name_of(name)
     if found is None:
         raise UsageError(f"{dataset.paths[0]} has no {name!r}; its steps have {', '.join(features)}")
     if features[found].is_camera:
         raise UsageError(f"{name!r} is a camera: normalise it on the accelerator, and move a quarter of the bytes")
-    if features[found].kind not in ("scalar", "tensor") or None in features[found].shape:
+    if not features[found]._is_dense_numbers:
         raise UsageError(f"{name!r} does not hold numbers of a fixed shape")
     return found
 
@@ -77,17 +77,18 @@ class Transforms:
     def layout(self, name: str) -> _Layout:
         name = self._canonical(name)
         if name not in self._layouts:
-            shapes = [dataset.features[_numbers_named(dataset, name)].shape for dataset in self._datasets]
+            features = [dataset.features[_numbers_named(dataset, name)] for dataset in self._datasets]
             names: list[str] = []
-            moved: list[list[int]] = [[] for _ in shapes]
-            if len(shapes) == 1 or self._options.get("match_elements") != "position":
+            moved: list[list[int]] = [[] for _ in features]
+            if len(features) == 1 or self._options.get("match_elements") != "position":
                 names, moved = _core.match_elements([dataset._core for dataset in self._datasets], name)
-            places = [at or list(range((1, *shape)[-1] or 0)) for at, shape in zip(moved, shapes, strict=True)]
+            places = [at or list(range(one._width)) for at, one in zip(moved, features, strict=True)]
             pad_to = self._options.get("pad_to")
             spellings = (name, self._datasets[0].features[name].stored_as)
             padded = [pad_to[key] for key in spellings if isinstance(pad_to, dict) and isinstance(pad_to.get(key), int)]
             width = max(max(at, default=-1) for at in places) + 1
-            self._layouts[name] = _Layout(names, places, {width, *padded}, not any(shapes) and not padded)
+            is_scalar = not any(one.shape for one in features) and not padded
+            self._layouts[name] = _Layout(names, places, {width, *padded}, is_scalar)
         return self._layouts[name]
 
     def _by_source(self, option: str, given: Any) -> list[dict[str, Any]]:
@@ -131,7 +132,7 @@ class Transforms:
 
     def _measure(self, dataset: Dataset, names: list[str], relative: Mapping[str, Any], starts: Starts | None) -> Stats:
         rules = to_json({"starts": start_rules(dataset, starts if relative else None), "relative": relative})
-        return _core.measure(dataset._core, names, rules, to_json(self._options), _processes.ranks_here())
+        return _core.measure(dataset._core, names, rules, to_json(self._options), processes.ranks_here(), False)
 
     def _own_stats(self, source: int, starts: Starts | None, *, as_stored: bool = False) -> Stats:
         names = list(self._normalizations[source])
@@ -166,7 +167,7 @@ class Transforms:
         elif name in ("action", "actions"):
             # What openpi and lerobot would subtract. The engine refuses that where it cannot be done.
             to = next((one for one in ("observation.state", "state") if one in dataset.features), "")
-            width = min((1, *dataset.features[one].shape)[-1] or 0 for one in (name, to or name))
+            width = min(dataset.features[one]._width for one in (name, to or name))
             guess = {"to": to, "mask": [True] * width}
             # The loader itself reports damage, in its turn.
             with suppress(UsageError, CorruptError, MissingError):

@@ -16,12 +16,11 @@ from lerobot.utils.constants import PRETRAINED_MODEL_DIR
 from lerobot.utils.hub import find_latest_hub_checkpoint
 from safetensors.torch import load_file
 
-from robospool import _cache
 from robospool._errors import UsageError, warn
-from robospool._lerobot_location import locate
-from robospool._lerobot_meta import Metadata, open_view
-from robospool._train_mixture import Part, WeightedSampler, entries_of
-from robospool._train_record import (
+from robospool._lerobot.location import locate
+from robospool._lerobot.metadata import Metadata, open_view
+from robospool._lerobot.mixture import Part, WeightedSampler, entries_of
+from robospool._lerobot.train_record import (
     FILE_NAME,
     Record,
     differences,
@@ -31,6 +30,7 @@ from robospool._train_record import (
     read_record,
     write_record,
 )
+from robospool._loading import cache
 from robospool.dataset import Dataset, open_for
 from robospool.lerobot import LeRobotDataset
 
@@ -96,7 +96,7 @@ class Run:
 
     def __init__(self, given: Mapping[str, Any], *, are_all: bool, allows_other_data: bool) -> None:
         # The cache belongs to the machine, so no checkpoint keeps it.
-        self._caching = {name: given[name] for name in _cache.OPTIONS if name in given}
+        self._caching = {name: given[name] for name in cache.OPTIONS if name in given}
         self._given = portable({name: value for name, value in given.items() if name not in self._caching})
         if given.get("mixture") is not None:
             self._given["mixture"] = [portable(entry) for entry in entries_of(given["mixture"])]

@@ -11,8 +11,8 @@ import numpy as np
 
 from robospool import _core
 from robospool._errors import MissingError, UsageError, warn
+from robospool._loading.scaling import Stats, entry_of
 from robospool._options import PathLike
-from robospool._scaling import Stats, entry_of
 from robospool.dataset import Dataset
 
 GivenStats: TypeAlias = Stats | PathLike
@@ -92,10 +92,6 @@ def _of_dataset(content: Stats, dataset: Dataset) -> Stats:
     return own
 
 
-def _width(dataset: Dataset, name: str) -> int:
-    return (1, *dataset.features[name].shape)[-1] or 0
-
-
 def _fits(entry: Mapping[str, Any], width: int) -> bool:
     """Some of openpi's files go on with the zeros that fill a vector to the model's width."""
     lists = [np.ravel(entry[key]) for key in _FIGURES if entry.get(key) is not None]
@@ -108,7 +104,7 @@ def _features_for(key: str, entry: Mapping[str, Any], dataset: Dataset) -> list[
     fitting = {
         name: feature
         for name, feature in dataset.features.items()
-        if feature.kind in ("scalar", "tensor") and _fits(entry, _width(dataset, name))
+        if feature.kind in ("scalar", "tensor") and _fits(entry, feature._width)
     }
     for spelling in (main, key):
         if spelling in fitting:
@@ -122,16 +118,16 @@ def _from_trainer(content: Stats, dataset: Dataset, names: Sequence[str]) -> Ent
     candidates = {key: _features_for(key, content[key], dataset) for key in keys}
     entries: Entries = {}
     for name in names:
-        found = [key for key in keys if name in candidates[key]]
+        found, width = [key for key in keys if name in candidates[key]], dataset.features[name]._width
         if len(found) != 1 or candidates[found[0]] != [name]:
             told = "; ".join(f"{key!r} fits {' or '.join(candidates[key]) or 'no feature'}" for key in keys)
             raise UsageError(
-                f"stats does not tell which of its entries is that of {name!r}, of {_width(dataset, name)} "
+                f"stats does not tell which of its entries is that of {name!r}, of {width} "
                 f"dimensions: {told or 'it has no action and no state'}\n"
                 f"  Load the file, and pass the entries by feature: stats={{{name!r}: ENTRY}}."
             )
         entries[name] = {
-            key: np.ravel(value)[: _width(dataset, name)].tolist() if isinstance(value, list | np.ndarray) else value
+            key: np.ravel(value)[:width].tolist() if isinstance(value, list | np.ndarray) else value
             for key, value in content[found[0]].items()
         }
     return entries

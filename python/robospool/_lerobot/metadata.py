@@ -14,9 +14,9 @@ from lerobot.utils.constants import DEFAULT_FEATURES, LANGUAGE_COLUMNS
 from numpy.typing import NDArray
 
 from robospool._errors import UsageError, warn
-from robospool._lerobot_stats import stats_of
-from robospool._lerobot_summary import Summary
-from robospool._train_mixture import Part
+from robospool._lerobot.mixture import Part
+from robospool._lerobot.stats import stats_of
+from robospool._lerobot.summary_cache import SummaryCache
 from robospool.dataset import Dataset, Feature, open_for
 
 _STILLS = ("jpeg", "png", "tiff", "raw")
@@ -98,7 +98,7 @@ class Metadata(LeRobotDatasetMetadata):
         if source.fps is None:
             raise UsageError("lerobot needs a rate, and the dataset does not state one: give it with the option fps")
         features = _declarations(source)
-        summary = Summary(source)
+        summary = SummaryCache(source)
         episode_tasks = summary.get("tasks", lambda: source._core.episode_tasks(source._threads))
         tasks = list(dict.fromkeys([*source._description["tasks"], *(task for some in episode_tasks for task in some)]))
 

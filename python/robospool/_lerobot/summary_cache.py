@@ -16,7 +16,7 @@ from robospool.dataset import Dataset
 _VERSION = 2
 
 
-class Summary:
+class SummaryCache:
     def __init__(self, source: Dataset) -> None:
         self.source = source
 

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from robospool import _core
 from robospool._errors import CorruptError, MissingError, UsageError, warn
-from robospool._lerobot_summary import Summary
-from robospool._tally import QUANTILES, Figures, Tally, pooled, pooled_moments
-from robospool._train_mixture import Part
+from robospool._lerobot.mixture import Part
+from robospool._lerobot.running_stats import QUANTILES, Figures, RunningStats, pooled, pooled_moments
+from robospool._lerobot.summary_cache import SummaryCache
 from robospool.dataset import Dataset, Feature
 from robospool.episode import Episode, counted
 from robospool.jobs import stats
@@ -41,10 +41,6 @@ class _Relative(NamedTuple):
         return np.reshape(action[starts[:, None] + np.arange(self.chunk_size)] - origins[:, None], (-1, width))
 
 
-def _width(feature: Feature) -> int:
-    return (feature.shape[-1] or 1) if feature.shape else 1
-
-
 def _element_names(feature: Feature) -> list[str]:
     groups = feature.names.values() if isinstance(feature.names, dict) else [feature.names]
     return [str(name) for group in groups if isinstance(group, list) for name in group]
@@ -65,8 +61,8 @@ def _relative_method(source: Dataset, names: Sequence[str]) -> _Relative | None:
     is_sound = isinstance(declared, dict) and all(isinstance(declared.get(key), kind) for key, kind in kinds.items())
     if not is_sound or declared["chunk_size"] < 1:
         raise CorruptError(f"{source.paths[0]}: the description of the relative actions is damaged")
-    width = _width(source.features[_ACTION])
-    if _STATE not in names or _width(source.features[_STATE]) < width:
+    width = source.features[_ACTION]._width
+    if _STATE not in names or source.features[_STATE]._width < width:
         warn(f"the action's statistics were relative to {_STATE}, which no longer fits it, so they are now absolute")
         return None
     by_name = dict(zip(map(str, declared["names"]), declared["is_relative"], strict=False))
@@ -127,8 +123,8 @@ def _is_left_alone(source: Dataset, name: str) -> bool:
 def _fits(figures: Figures, feature: Feature) -> bool:
     shape = figures["mean"].shape
     if feature.is_camera:
-        return shape[1:] == (1, 1) and shape[0] in (1, _width(feature))
-    return shape in (feature.shape, (_width(feature),))
+        return shape[1:] == (1, 1) and shape[0] in (1, feature._width)
+    return shape in (feature.shape, (feature._width,))
 
 
 def _kept_stats(source: Dataset, names: Sequence[str]) -> Stats:
@@ -145,17 +141,19 @@ def _kept_stats(source: Dataset, names: Sequence[str]) -> Stats:
     }
 
 
-def _tallied(source: Dataset, names: Sequence[str], parts: Sequence[Part], relative: _Relative | None) -> Stats:
-    tallies = {name: [Tally(_width(source.features[name])) for _ in parts] for name in names}
+def _measured_in_python(
+    source: Dataset, names: Sequence[str], parts: Sequence[Part], relative: _Relative | None
+) -> Stats:
+    running = {name: [RunningStats(source.features[name]._width or 1) for _ in parts] for name in names}
     progress = _core.Progress("Measuring", len(source))
     for number, part in enumerate(parts):
         for episode in map(source.__getitem__, part.episodes):
             for name in names:
-                tallies[name][number].add(relative.of(episode) if relative and name == _ACTION else episode[name])
+                running[name][number].add(relative.of(episode) if relative and name == _ACTION else episode[name])
             progress.advance(1, len(episode))
-    if relative and not all(len(tally.sample()) for tally in tallies[_ACTION]):
+    if relative and not all(len(one.sample()) for one in running[_ACTION]):
         raise _unfit_relative(f"a source has no episode with a whole chunk of {counted(relative.chunk_size, 'step')}")
-    return {name: pooled(tallies[name], [part.share for part in parts]) for name in names}
+    return {name: pooled(running[name], [part.share for part in parts]) for name in names}
 
 
 def _measured(source: Dataset, names: Sequence[str], parts: Sequence[Part], relative: _Relative | None) -> Stats:
@@ -163,7 +161,7 @@ def _measured(source: Dataset, names: Sequence[str], parts: Sequence[Part], rela
     own = [
         name for name in names if not source.features[name].is_camera and (is_mixture or (relative and name == _ACTION))
     ]
-    figures = _tallied(source, own, parts, relative) if own else {}
+    figures = _measured_in_python(source, own, parts, relative) if own else {}
     if not (rest := [name for name in names if name not in own]):
         return figures
     if not is_mixture:
@@ -184,7 +182,7 @@ def _shaped(entry: Mapping[str, Any], feature: Feature) -> Figures:
     }
 
 
-def stats_of(summary: Summary, names: Sequence[str], parts: Sequence[Part]) -> Stats:
+def stats_of(summary: SummaryCache, names: Sequence[str], parts: Sequence[Part]) -> Stats:
     """Of these cameras and numeric features, as samples are drawn from `parts`."""
     source = summary.source
     kept = _kept_stats(source, names)

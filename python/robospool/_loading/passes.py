@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from multiprocessing import context, reduction
 from typing import Any, TypeAlias
 
-from robospool._processes import Worker
+from robospool._loading.processes import Worker
 
 Start: TypeAlias = dict[str, Any]
 """{"epoch": N} for the start of an epoch, or else a whole state."""
@@ -75,11 +75,11 @@ class Passes:
         The first worker to arrive opens the pass, and uses up its epoch at once: workers run ahead of the loop, so
         whether they finish says nothing of whether it does, and would differ from rank to rank.
         """
-        crew = [worker.base_seed, worker.workers]
+        group = [worker.base_seed, worker.workers]
         with self._entry(worker.parent) as entry:
-            waiting = (one for one in entry["open"] if one["crew"] == crew and worker.number not in one["joined"])
+            waiting = (one for one in entry["open"] if one["group"] == group and worker.number not in one["joined"])
             if (current := next(waiting, None)) is None:
-                current = {"crew": crew, "start": entry["next"], "joined": []}
+                current = {"group": group, "start": entry["next"], "joined": []}
                 start = preferred(current["start"], wanted)
                 entry.update(next={"epoch": start["epoch"] + 1}, last=start)
                 entry["open"] = [*entry["open"][-_MOST_OPEN_PASSES:], current]

@@ -5,7 +5,8 @@ import weakref
 from multiprocessing import context, reduction
 from typing import Any, NamedTuple
 
-from robospool import _core, _processes
+from robospool import _core
+from robospool._loading import processes
 
 OPTIONS = ("cache", "cache_limit")
 
@@ -27,7 +28,7 @@ class SharedMemory:
 
     def __init__(self, has_own_budget: bool = False, inherited: Any = None) -> None:
         self._has_own_budget = has_own_budget
-        size = _core.default_memory() // _processes.ranks_here() if has_own_budget else 0
+        size = _core.default_memory() // processes.ranks_here() if has_own_budget else 0
         self.descriptor: int = _core.cache_memory(size) if inherited is None else inherited.detach()
         if self.descriptor >= 0:
             weakref.finalize(self, os.close, self.descriptor).atexit = False

@@ -12,7 +12,7 @@ import numpy as np
 from robospool._errors import CorruptError, UnsupportedError
 from robospool._keywords import FILES
 from robospool._options import to_json
-from robospool.dataset import Dataset, _absolute
+from robospool.dataset import Dataset, absolute_option
 
 FILE_NAME = "robospool_train.json"
 _VERSION = 1
@@ -51,7 +51,9 @@ def read_record(file: Path) -> Record | None:
 
 def portable(options: Mapping[str, Any]) -> dict[str, Any]:
     """With their files and folders made absolute, so that they mean the same from another folder."""
-    result: dict[str, Any] = json.loads(to_json({name: _absolute(name, value) for name, value in options.items()}))
+    result: dict[str, Any] = json.loads(
+        to_json({name: absolute_option(name, value) for name, value in options.items()})
+    )
     if isinstance(result.get("path"), str) and os.path.exists(result["path"]):
         result["path"] = os.path.abspath(result["path"])
     return result
@@ -75,7 +77,7 @@ def _conditions(conditions: dict[str, Any]) -> dict[str, Any]:
 def facts_of(source: Dataset, share: float, tasks: Sequence[Sequence[str]]) -> dict[str, Any]:
     """What tells this data from other data, wherever its files are. `tasks` are those of each episode."""
     features = source.features
-    numeric = [name for name, one in features.items() if one.kind in ("scalar", "tensor") and None not in one.shape]
+    numeric = [name for name, one in features.items() if one._is_dense_numbers]
     sizes = dict.fromkeys((name for name in numeric if not features[name].is_optional), 0.0)
     for number in np.unique(np.linspace(0, len(source) - 1, min(len(source), _EPISODES_SAMPLED), dtype=int)):
         episode = source[number]

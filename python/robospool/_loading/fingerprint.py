@@ -35,14 +35,13 @@ def _telling_features(dataset: Dataset) -> list[Feature]:
         feature
         for name, feature in dataset.features.items()
         if name not in computed
-        and feature.kind in ("scalar", "tensor")
-        and None not in feature.shape
+        and feature._is_dense_numbers
         and np.prod([size or 0 for size in feature.shape]) <= _MOST_ELEMENTS
     ]
     return [feature for feature in small if _SIGNAL.search(feature.role)] or small
 
 
-def _episode_mark(dataset: Dataset, number: int, features: list[Feature], reads_whole: bool) -> str:
+def _episode_digest(dataset: Dataset, number: int, features: list[Feature], reads_whole: bool) -> str:
     positions = [feature._position for feature in features]
     try:
         columns = dataset._core.read(number, positions, reads_whole)
@@ -53,12 +52,12 @@ def _episode_mark(dataset: Dataset, number: int, features: list[Feature], reads_
     return _digest(*sorted(array.tobytes() for array in values))
 
 
-def marks_of(datasets: Sequence[Dataset], *, is_stream: bool) -> list[str]:
+def fingerprints_of(datasets: Sequence[Dataset], *, is_stream: bool) -> list[str]:
     """For each, a digest of which episodes were chosen, and one of the numbers in each of a few spread over it.
 
     A stream's order also follows its files, so their format and size count. It reads whole episodes, to need no index.
     """
-    marks = []
+    fingerprints = []
     for dataset in datasets:
         count = min(max(_EPISODES_READ // len(datasets), 2), len(dataset))
         numbers = [i * (len(dataset) - 1) // max(count - 1, 1) for i in range(count)]
@@ -66,15 +65,17 @@ def marks_of(datasets: Sequence[Dataset], *, is_stream: bool) -> list[str]:
         shards = [split.get("shards") for split in dataset._description["splits"].values()]
         files = repr([dataset.format, dataset._description["bytes"], shards] if is_stream else None)
         chosen = _digest(np.array(dataset._source_indexes, "<i8").tobytes(), files.encode())
-        marks.append(" ".join([chosen, *(_episode_mark(dataset, one, features, is_stream) for one in numbers)]))
-    return marks
+        fingerprints.append(
+            " ".join([chosen, *(_episode_digest(dataset, one, features, is_stream) for one in numbers)])
+        )
+    return fingerprints
 
 
-def require_same_data(datasets: Sequence[Dataset], marks: list[str], saved: object) -> None:
+def require_same_data(datasets: Sequence[Dataset], fingerprints: list[str], saved: object) -> None:
     """An episode that could not be read, then or now, is not compared."""
-    if not isinstance(saved, list) or len(saved) != len(marks) or not all(isinstance(one, str) for one in saved):
+    if not isinstance(saved, list) or len(saved) != len(fingerprints) or not all(isinstance(one, str) for one in saved):
         raise UsageError(f"the state's data cannot be {saved!r:.40}")
-    for dataset, now, then in zip(datasets, marks, saved, strict=True):
+    for dataset, now, then in zip(datasets, fingerprints, saved, strict=True):
         pairs = zip(now.split(), then.split(), strict=False)
         differs = [one != other and _UNREADABLE not in (one, other) for one, other in pairs]
         if any(differs):

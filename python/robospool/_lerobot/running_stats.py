@@ -12,7 +12,7 @@ _VALUES_KEPT = 1 << 20
 Figures = dict[str, NDArray[Any]]
 
 
-class Tally:
+class RunningStats:
     """Takes values for each position on the last axis, and leaves out those that are not finite.
 
     The moments are exact. So are the quantiles up to a million values; beyond, they are those of a seeded sample.
@@ -80,10 +80,10 @@ def _quantiles(values: NDArray[np.float64], weights: NDArray[np.float64]) -> NDA
     )
 
 
-def pooled(tallies: Sequence[Tally], shares: Sequence[float]) -> Figures:
+def pooled(parts: Sequence[RunningStats], shares: Sequence[float]) -> Figures:
     """As `pooled_moments`, with the quantiles."""
-    samples = [tally.sample() for tally in tallies]
+    samples = [part.sample() for part in parts]
     sizes = np.array([len(sample) for sample in samples])
     weights = np.repeat(np.divide(shares, np.maximum(sizes, 1)), sizes)
     quantiles = np.transpose([_quantiles(column, weights) for column in np.concatenate(samples).T])
-    return pooled_moments([tally.moments() for tally in tallies], shares) | dict(zip(QUANTILES, quantiles, strict=True))
+    return pooled_moments([part.moments() for part in parts], shares) | dict(zip(QUANTILES, quantiles, strict=True))

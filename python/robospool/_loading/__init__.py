@@ -1,0 +1,1 @@
+"""The parts of `Loader` that are in Python. The adapters and `robospool.lerobot` share them."""
