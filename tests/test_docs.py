@@ -37,9 +37,12 @@ def test_examples_use_flags_that_exist():
             assert re.search(rf"{flag}\s", helps[command]), (command, flag)
 
 
-def test_the_first_conversion_runs(tmp_path):
+@pytest.mark.parametrize("page", ["README.md", "docs/converting.md"])
+def test_the_first_conversion_runs(tmp_path, page):
     environment = {**os.environ, "PATH": f"{COMMAND.parent}:{os.environ['PATH']}"}
-    script = blocks(ROOT / "docs/converting.md")[0]
+    script = next(block for block in blocks(ROOT / page) if "robospool sample" in block)
+    # The viewer would wait for Ctrl-C.
+    script = script.replace("robospool view", "robospool view --help")
     assert "The same data" in subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, env=environment, text=True)
 
 
@@ -52,9 +55,7 @@ def test_the_readmes_examples_run(tmp_path):
     (tmp_path / "review.csv").write_text("episode,drop\n1,true\n")
 
     environment = {**os.environ, "PATH": f"{COMMAND.parent}:{os.environ['PATH']}", "PYTHONPATH": str(BUILD)}
-    # The viewer would wait for Ctrl-C.
-    script = shell.replace("robospool view my-recording", "robospool view --help")
-    subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environment, check=True)
+    subprocess.run(["sh", "-ec", shell], cwd=tmp_path, env=environment, check=True)
     subprocess.run([sys.executable, "-c", python], cwd=tmp_path, env=environment, check=True)
     assert [inspect(tmp_path / name)["episodes"] for name in ("master", "recovered")] == [7, 4]
     assert 0 < inspect(tmp_path / "droid-lerobot")["episodes"] <= 4
