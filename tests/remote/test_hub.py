@@ -144,6 +144,19 @@ def test_the_token_goes_to_the_hub_alone(hub, tmp_path, monkeypatch, place):
     assert TOKEN not in done.stdout + done.stderr + refused.stderr
 
 
+def test_a_token_that_is_replaced_is_read_again(hub, datasets, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HOME", str(tmp_path))
+    (tmp_path / "token").write_text(TOKEN)
+    hub.token = TOKEN
+    dataset = robospool.open(f"{LAB}/large")
+    hub.token = "hf_renewed"
+    with pytest.raises(robospool.StorageError, match="expired. Run hf auth login") as refusal:
+        dataset[7].task  # noqa: B018
+    assert TOKEN not in str(refusal.value)
+    (tmp_path / "token").write_text(hub.token)
+    assert dataset[7].task == robospool.open(datasets / "large")[7].task
+
+
 @pytest.mark.parametrize("headers", [{"RateLimit": '"api";r=0;t=1'}, {"Retry-After": "1"}])
 def test_it_waits_as_long_as_the_hub_asks(hub, headers):
     times = []

@@ -4,6 +4,7 @@ import hashlib
 import http.client
 import json
 import re
+import select
 import socket
 import ssl
 import threading
@@ -64,6 +65,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         self.record = Request(self.command, self.path, {name.lower(): value for name, value in self.headers.items()})
+        self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         with server.lock:
             server.requests.append(self.record)
             self.fault = server.fault(len(server.requests) - 1, self.record)
@@ -75,7 +77,7 @@ class Handler(BaseHTTPRequestHandler):
         else:
             server.serve(self)
 
-    do_HEAD = do_GET
+    do_HEAD = do_POST = do_PUT = do_DELETE = do_CONNECT = do_GET
 
     def begin(self, status, size, headers):
         """Returns how much of the body to send."""
@@ -149,6 +151,21 @@ class Relay(Server):
         headers = {name.title(): value for name, value in response.getheaders() if name.lower() not in own}
         handler.answer(response.status, response.read(), headers)
         upstream.close()
+
+
+class Proxy(Relay):
+    """An HTTP proxy that leads to one port of loopback, whatever it is asked for."""
+
+    def serve(self, handler):
+        if handler.command != "CONNECT":
+            handler.path = "/" + handler.path.split("/", 3)[3]
+            return super().serve(handler)
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\n\r\n")
+        handler.close_connection = True
+        with socket.create_connection(("127.0.0.1", self.port)) as upstream:
+            other = {upstream: handler.connection, handler.connection: upstream}
+            while data := (end := select.select(list(other), [], [])[0][0]).recv(1 << 16):
+                other[end].sendall(data)
 
 
 class Cdn(Server):

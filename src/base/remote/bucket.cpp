@@ -18,6 +18,7 @@
 #include "base/remote/http.h"
 #include "base/remote/per_process.h"
 #include "base/remote/requests.h"
+#include "base/remote/s3_proxy.h"
 #include "base/remote/store.h"
 #include "base/text.h"
 
@@ -36,7 +37,7 @@ constexpr std::array kBusy = {"HTTP status 408", "HTTP status 429"};
 constexpr std::array kMistaken = {"HTTP status 3", "HTTP status 4", "INVALID_",      "SIGNATURE",
                                   "NOT_FOUND",     "NO_SUCH_",      "does not exist"};
 constexpr int64_t kSecondNs = 1'000'000'000;
-constexpr std::string_view kNoGoogleCredentials = "OAuth2 access token";
+constexpr std::array kNoGoogleCredentials = {"OAuth2 access token"};
 
 int64_t now_ns() { return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count(); }
 
@@ -75,14 +76,15 @@ T granted(arrow::Result<T> result) {
   return std::move(result).ValueUnsafe();
 }
 
-/// The clients are large libraries of their own, which only a URL is worth loading.
-void load_client_library(bool is_s3) {
-  const std::string library = fmt::format(ROBOSPOOL_ARROW_PLUGIN, is_s3 ? "s3" : "gcs");
+/// The clients are large libraries of their own, which only a URL is worth loading. Returns the library's name.
+std::string load_client_library(bool is_s3) {
+  std::string library = fmt::format(ROBOSPOOL_ARROW_PLUGIN, is_s3 ? "s3" : "gcs");
   // Google's client takes no option for the certificates, and by itself does not look where Red Hat keeps them.
   if (const std::string file = certificate_file(); !is_s3 && !file.empty()) setenv("SSL_CERT_FILE", file.c_str(), 0);
   arrow::Status status = arrow::fs::LoadFileSystemFactories(library.c_str());
   if (status.ok()) status = arrow::fs::Initialize({.tls_ca_file_path = setting({"AWS_CA_BUNDLE"}, certificate_file())});
   if (!status.ok()) throw Error(ErrorKind::Unsupported, "cannot load {}: {}", library, status.message());
+  return library;
 }
 
 /// The AWS client must be shut down before its statics go. A forked child lacks the threads for that, and would crash
@@ -134,6 +136,8 @@ class Bucket final : public Store {
     std::vector<Object> objects;
     request([&](FileSystem& client) {
       for (const FileInfo& info : granted(client.GetFileInfo(selector))) objects.push_back(object_of(info));
+      if (objects.empty()) look_for_hidden(client, selector.base_dir);
+      if (!objects.empty()) is_in_sight_ = true;
     });
     if (std::ranges::any_of(objects, [now = now_ns()](const Object& one) { return one.stamp > now; })) {
       clocks_disagree_ = true;
@@ -165,6 +169,19 @@ class Bucket final : public Store {
   }
 
  private:
+  /// Some servers answer 404 to an anonymous caller, rather than admit that a private bucket exists. If credentials
+  /// show more at `path` than `asked` was shown, this throws a Refusal, so that request() turns to them.
+  void look_for_hidden(FileSystem& asked, const std::string& path) const {
+    if (is_in_sight_ || signs_ || &asked != &client(/*signs=*/false)) return;
+    const auto is_there = [](const auto& info) { return info.ok() && info->type() != arrow::fs::FileType::NotFound; };
+    if (is_there(asked.GetFileInfo(path))) return;
+    const auto found = client(/*signs=*/true).GetFileInfo(path);
+    if (is_there(found)) throw Refusal(arrow::Status::IOError(kForbidden[0]));
+    if (found.ok() || is_permanent(found.status()) || mentions(found.status(), kNoGoogleCredentials))
+      return;
+    throw Refusal(found.status());
+  }
+
   static arrow::Result<int64_t> read_range(FileSystem& client, const FileInfo& info, int64_t stamp, int64_t offset,
                                            int64_t length, uint8_t* out) try {
     return length == info.size() ? granted(client.OpenInputStream(info))->Read(length, out)
@@ -208,16 +225,19 @@ class Bucket final : public Store {
 
   FileSystem& client(bool signs) const {
     return **per_process<Connections>().clients.get({address_, signs}, [&] {
-      load_client_library(is_s3_);
+      const std::string library = load_client_library(is_s3_);
       arrow::fs::FileSystemFactoryOptions options;
       if (is_s3_) options.emplace_back("retry_strategy", std::shared_ptr<arrow::fs::S3RetryStrategy>(new NoRetries));
       if (is_s3_ && !signs)
         options.insert(options.end(), {{"access_key", std::string()}, {"secret_key", std::string()}});
       const std::string start = is_s3_ ? "s3://" : signs ? "gs://" : "gs://anonymous@";
-      auto made = arrow::fs::FileSystemFromUriAndOptions(start + address_, options);
+      const std::string region = address_ == name_ ? s3_region_by_proxy(name_) : "";
+      const std::string query = region.empty() ? "" : "?region=" + arrow::util::UriEscape(region);
+      auto made = arrow::fs::FileSystemFromUriAndOptions(start + address_ + query, options);
       if (is_s3_) shut_down_s3_at_exit();
       end_requests_at_exit();
-      return std::make_shared<const Client>(granted(std::move(made)));
+      const Client direct = granted(std::move(made));
+      return std::make_shared<const Client>(is_s3_ ? with_proxy(direct, name_, library) : direct);
     });
   }
 
@@ -231,7 +251,7 @@ class Bucket final : public Store {
           return;
         } catch (const Refusal& refusal) {
           const std::string& cause = refusal.status.message();
-          const bool lacks_credentials = !signs_ && cause.find(kNoGoogleCredentials) != std::string::npos;
+          const bool lacks_credentials = !signs_ && mentions(refusal.status, kNoGoogleCredentials);
           if (!lacks_credentials && !is_permanent(refusal.status)) throw TransientFailure(shortened(cause, 400));
           if (signs) throw error_for(refusal.status, lacks_credentials);
         }
@@ -256,6 +276,8 @@ class Bucket final : public Store {
   const std::string address_;
   const int64_t opened_ns_ = now_ns();
   std::atomic<bool> signs_ = false;
+  /// Set once a listing has shown anything.
+  std::atomic<bool> is_in_sight_ = false;
   /// Set on listing an object from the future: the server's clock runs ahead of ours.
   std::atomic<bool> clocks_disagree_ = false;
 };

@@ -5,14 +5,13 @@
 #include <set>
 
 #include <arrow/util/uri.h>
-#include <strings.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/interrupt.h"
 #include "base/json.h"
 #include "base/lru_cache.h"
 #include "base/remote/http.h"
+#include "base/remote/hub_token.h"
 #include "base/remote/requests.h"
 #include "base/remote/store.h"
 #include "base/text.h"
@@ -23,25 +22,6 @@ namespace {
 constexpr int kMostRedirects = 10;
 constexpr int64_t kMostPages = 10'000;
 constexpr int64_t kPageBytes = 64 << 20;
-
-bool is_on(const char* name) {
-  const std::string value = setting({name});
-  return std::ranges::any_of(std::array{"1", "on", "yes", "true"},
-                             [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; });
-}
-
-std::string find_token() {
-  if (is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return {};
-  std::string token = setting({"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"});
-  if (token.empty()) {
-    const std::string caches = setting({"XDG_CACHE_HOME"}, setting({"HOME"}) + "/.cache");
-    std::string file = setting({"HF_TOKEN_PATH"}, setting({"HF_HOME"}, caches + "/huggingface") + "/token");
-    if (file.starts_with("~/")) file.replace(0, 1, setting({"HOME"}));
-    if (const Path path = Path::parse(file); path.is_file()) token = read_text(path);
-  }
-  std::erase_if(token, [](char c) { return c == '\r' || c == '\n'; });
-  return std::string(trimmed(token));
-}
 
 std::string escaped_key(std::string_view key) { return replaced(arrow::util::UriEscape(key), "%2F", "/"); }
 
@@ -76,8 +56,7 @@ class HubRepository final : public Store {
   explicit HubRepository(const Url& url)
       : name_(url.container),
         revision_(url.revision.empty() ? "main" : url.revision),
-        endpoint_(setting({"HF_ENDPOINT"}, "https://huggingface.co")),
-        token_(find_token()) {
+        endpoint_(setting({"HF_ENDPOINT"}, "https://huggingface.co")) {
     while (endpoint_.ends_with('/')) endpoint_.pop_back();
   }
 
@@ -169,8 +148,13 @@ class HubRepository final : public Store {
   Response follow(std::string& url, const std::vector<std::string>& headers, int64_t most_bytes) const {
     for (int hops = 0; hops <= kMostRedirects; ++hops) {
       std::vector<std::string> sent = headers;
-      if (!token_.empty() && origin_of(url) == origin_of(endpoint_)) sent.push_back("Authorization: Bearer " + token_);
+      const bool is_endpoint = origin_of(url) == origin_of(endpoint_);
+      const std::string token = is_endpoint ? token_.current() : "";
+      if (!token.empty()) sent.push_back("Authorization: Bearer " + token);
       Response response = http_get(url, sent, most_bytes);
+      if (response.status == 401 && is_endpoint && token_.renew(token)) continue;
+      std::string& said = response.headers["x-error-message"];
+      if (!token.empty()) said = replaced(said, token, "(the token)");
       if (response.status == 408 || response.status == 429 || response.status >= 500) {
         throw TransientFailure(complaint(response), seconds_to_wait(response));
       }
@@ -180,9 +164,8 @@ class HubRepository final : public Store {
     throw Error(ErrorKind::Io, "the Hub redirects in a circle");
   }
 
-  std::string complaint(const Response& response) const {
-    std::string said = response.header("x-error-message");
-    if (!token_.empty()) said = replaced(said, token_, "(the token)");
+  static std::string complaint(const Response& response) {
+    const std::string said = response.header("x-error-message");
     return fmt::format("the Hub answered {}{}{}", response.status, said.empty() ? "" : ": ", shortened(said, 300));
   }
 
@@ -193,7 +176,9 @@ class HubRepository final : public Store {
     Error error(code == "RepoNotFound" ? ErrorKind::Missing : ErrorKind::Io, "{}", complaint(response));
     if (code == "GatedRepo") error.advise("Accept the dataset's terms on its page, and set HF_TOKEN.");
     if (code == "RepoNotFound" || response.status == 401 || response.status == 403) {
-      error.advise("Check the name. A private dataset needs HF_TOKEN, or hf auth login.");
+      error.advise(response.status == 401 && !token_.current().empty()
+                       ? "The token may have expired. Run hf auth login, or set another HF_TOKEN."
+                       : "Check the name. A private dataset needs HF_TOKEN, or hf auth login.");
     }
     throw error;
   }
@@ -201,7 +186,7 @@ class HubRepository final : public Store {
   const std::string name_;
   const std::string revision_;
   std::string endpoint_;
-  const std::string token_;
+  const HubToken token_;
   LruCache<int, std::string> commit_{1};
   ForkSafeMutex mutex_;
   std::map<std::string, std::string> locations_;

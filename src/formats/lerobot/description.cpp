@@ -54,6 +54,13 @@ void keep_reworded_tasks(Json& side_file, const TaskTable& tasks) {
   }
 }
 
+/// lerobot has other back ends than its own files. Early datasets in Lance do not say so in info.json.
+std::string storage_of(const Layout& layout) {
+  const auto is_lance = [](const Entry& entry) { return entry.path.name().ends_with(".lance"); };
+  return text_member(layout.info.extras, "storage_format",
+                     std::ranges::any_of(layout.root.list(), is_lance) ? "lance" : "lerobot");
+}
+
 }  // namespace
 
 DatasetInfo description_of(const Path& root, const Info& info, const std::vector<Field>& fields,
@@ -97,6 +104,13 @@ void refuse_bare_metadata(const Layout& layout) {
   const auto is_first_file_there = [&] { return layout.data_files.size() > 0 && layout.data_files.path(0).is_file(); };
   if (episodes == 0 || (!layout.episodes.empty() && (is_first_file_there() || (layout.root / "data").is_folder())))
     return;
+  if (const std::string storage = storage_of(layout); storage != "lerobot") {
+    throw Error(ErrorKind::Unsupported, "its rows and videos are stored as '{}', and only Parquet and MP4 can be read",
+                shortened(storage, 60))
+        .at({.file = layout.root.str()})
+        .classify("format-unsupported")
+        .advise("Use the dataset that it was made from, which has data/ and videos/.");
+  }
   throw Error(ErrorKind::Missing, "there is only metadata here, and no data for its {}", counted(episodes, "episode"))
       .at({.file = layout.root.str()})
       .classify("file-missing")

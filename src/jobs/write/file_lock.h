@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 
 #include "base/output.h"
 
@@ -8,6 +9,9 @@ namespace robospool {
 
 /// Locks on ranges of one file's bytes. They hold across threads, processes and machines, and end with this object or
 /// with its process, so a killed run leaves none behind.
+///
+/// Some file systems have no such locks. There, whoever holds any range has its name in the file, and nobody else gets
+/// any: try_lock() and wait_for() throw, and say why.
 class FileLock {
  public:
   /// A length of 0 reaches to the end.
@@ -31,9 +35,13 @@ class FileLock {
 
  private:
   bool lock(Range range, bool waits);
+  void claim();
+  void drop_claim();
 
   const LocalPath file_;
   const int descriptor_;
+  /// Where there are no locks: the first byte of each range that is held.
+  std::set<int64_t> claimed_;
 };
 
 }  // namespace robospool

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from support import damaged_lerobot as damaged
-from support.command import check, inspect, run
+from support.command import check, inspect, run, sample
 from support.lerobot_fault_cases import CASES
 from support.plain_lerobot import make_lerobot, read_table
 
@@ -102,3 +102,16 @@ def test_a_feature_of_an_unknown_kind_does_not_vanish_silently(tmp_path, dtype, 
 def test_check_reports_lone_shard(tmp_path):
     source = make_lerobot(tmp_path / "source", [{"action": np.zeros(2)}])
     assert "lone-shard" in [finding["code"] for finding in check(source / "data/chunk-000/episode_000000.parquet")]
+
+
+@pytest.mark.parametrize("declared", [{"storage_format": "lance"}, {}])
+def test_a_dataset_in_lance_is_not_told_to_download_itself(tmp_path, declared):
+    root = sample(tmp_path / "lance", "ur5e", "--episodes", 1, "--steps", 4, "--picture-size", "32x48", "--to", "lerobot")
+    for folder, table in [("data", "frames.lance"), ("videos", "videos.lance")]:
+        shutil.rmtree(root / folder)
+        (root / table / "_versions").mkdir(parents=True)
+    (root / "meta/info.json").write_text(json.dumps(json.loads((root / "meta/info.json").read_text()) | declared))
+    assert inspect(root)["episodes"] == 1
+    for command in (["convert", root, "-o", tmp_path / "out"], ["check", root]):
+        done = run(*command, status=(1, 3))
+        assert "stored as 'lance'" in done.stdout + done.stderr and "ownload" not in done.stdout + done.stderr
