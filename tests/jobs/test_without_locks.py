@@ -28,7 +28,7 @@ def no_locks(monkeypatch):
 
 def test_a_lone_conversion_works_and_goes_on_after_a_kill(tmp_path):
     source = make(tmp_path / "source", range(4))
-    job = ["convert", source, "--part-episodes", 1, "--where", "episode >= 0", "-o"]
+    job = ["convert", source, "--part-episodes", 1, "--where", "action[0] >= 0", "-o"]
     changes = count_changes(*job, tmp_path / "whole")
     assert run_with_fault("kill", changes // 2, *job, tmp_path / "out").returncode < 0
     assert (tmp_path / "out/.robospool/lock").read_text()
@@ -38,7 +38,7 @@ def test_a_lone_conversion_works_and_goes_on_after_a_kill(tmp_path):
 
 def test_shards_work_in_turn_but_not_beside_one_on_another_machine(tmp_path):
     source, out = make(tmp_path / "source", range(4)), tmp_path / "out"
-    options = ["--part-episodes", 1, "--where", "episode >= 0", "--shard"]
+    options = ["--part-episodes", 1, "--where", "action[0] >= 0", "--shard"]
     convert(source, out, *options, "0/2")
     lock = out / ".robospool/lock"
     assert lock.read_text() == ""

@@ -148,13 +148,13 @@ def test_a_token_that_is_replaced_is_read_again(hub, datasets, tmp_path, monkeyp
     monkeypatch.setenv("HF_HOME", str(tmp_path))
     (tmp_path / "token").write_text(TOKEN)
     hub.token = TOKEN
-    dataset = robospool.open(f"{LAB}/large")
+    dataset = robospool.open(f"{LAB}/lerobot-v2.1")
     hub.token = "hf_renewed"
     with pytest.raises(robospool.StorageError, match="expired. Run hf auth login") as refusal:
-        dataset[7].task  # noqa: B018
+        dataset[4].task  # noqa: B018
     assert TOKEN not in str(refusal.value)
     (tmp_path / "token").write_text(hub.token)
-    assert dataset[7].task == robospool.open(datasets / "large")[7].task
+    assert dataset[4].task == robospool.open(datasets / "lerobot-v2.1")[4].task
 
 
 @pytest.mark.parametrize("headers", [{"RateLimit": '"api";r=0;t=1'}, {"Retry-After": "1"}])
