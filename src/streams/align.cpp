@@ -8,6 +8,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "statistics/quantile.h"
 
 namespace robospool::streams {
 namespace {
@@ -275,9 +276,7 @@ void report_alignment(std::span<const Stream> streams, const Grid& grid, const I
 double clock_skew(std::span<const int64_t> stamps, std::span<const int64_t> arrivals) {
   std::vector<double> differences(stamps.size());
   for (size_t i = 0; i < stamps.size(); ++i) differences[i] = static_cast<double>(stamps[i] - arrivals[i]);
-  const auto middle = differences.begin() + std::ssize(differences) / 2;
-  std::ranges::nth_element(differences, middle);
-  return seconds_of(*middle);
+  return seconds_of(median_of(std::move(differences)));
 }
 
 std::vector<Interval> split_at_gaps(Times times, double seconds) {

@@ -9,6 +9,8 @@
 #include "model/columns.h"
 #include "model/customary_names.h"
 #include "model/feature_roles.h"
+#include "statistics/line_fit.h"
+#include "statistics/quantile.h"
 
 namespace robospool::scores {
 namespace {
@@ -24,14 +26,8 @@ constexpr double kLeastFit = 0.3;
 /// Bounds the steps times the pairs of elements that are tried.
 constexpr int64_t kMostProducts = 5'000'000;
 
-double quantile_of(Series& values, double share) {
-  const auto at = values.begin() + std::llround(share * static_cast<double>(values.size() - 1));
-  std::ranges::nth_element(values, at);
-  return *at;
-}
-
 /// Of the middle 90% of the values, or of all where those are alike.
-double usual_range(Series values) {
+double usual_range(const Series& values) {
   if (values.empty()) return 0;
   const double middle = quantile_of(values, 0.95) - quantile_of(values, 0.05);
   return middle > 0 ? middle : std::ranges::max(values) - std::ranges::min(values);
@@ -59,7 +55,7 @@ Coordinate measured_coordinate(size_t position, const Element& element, std::spa
     all.insert(all.end(), path.begin(), path.end());
     if (const auto vote = jitters(path)) votes_for_jitter += *vote ? 1 : -1;
   }
-  return {position, usual_range(std::move(all)), votes_for_jitter <= 0};
+  return {position, usual_range(all), votes_for_jitter <= 0};
 }
 
 /// States and targets. Changes serve only without a state, since adding them up adds up their bias too, and actions
@@ -99,29 +95,14 @@ struct Match {
 /// Finds the gain too, for a change.
 Match match_of(Follower follower, std::span<const Signals> sample, int64_t stride) {
   follower.gain = 1;
-  double count = 0;
-  double sum = 0;
-  double squares = 0;
-  double command_squares = 0;
-  double products = 0;
-  double error = 0;
+  LineFit fit;
   for (const Signals& signals : sample) {
-    follower.for_each_pair(signals, stride, [&](double commanded, double reached) {
-      count += 1;
-      sum += reached;
-      squares += reached * reached;
-      command_squares += commanded * commanded;
-      products += commanded * reached;
-      error += (commanded - reached) * (commanded - reached);
-    });
+    follower.for_each_pair(signals, stride, [&](double commanded, double reached) { fit.add(commanded, reached); });
   }
-  const double variation = squares - sum * sum / count;
-  if (!(variation > 1e-12 * squares && command_squares > 0)) return {follower};
-  if (follower.is_change) {
-    follower.gain = products / command_squares;
-    error = squares - follower.gain * products;
-  }
-  return {follower, 1 - error / variation};
+  if (!(fit.y_variation() > 1e-12 * fit.yy && fit.xx > 0)) return {follower};
+  if (follower.is_change) follower.gain = fit.gain();
+  const double error = follower.is_change ? fit.yy - follower.gain * fit.xy : fit.squared_difference();
+  return {follower, 1 - error / fit.y_variation()};
 }
 
 Match best_match(size_t command, const std::vector<Element>& elements, std::span<const Signals> sample,
@@ -160,7 +141,7 @@ std::vector<Follower> find_followers(const std::vector<Element>& elements, std::
     for (const Signals& signals : sample) {
       follower.for_each_pair(signals, 1, [&](double /*commanded*/, double reached) { outcomes.push_back(reached); });
     }
-    follower.range = usual_range(std::move(outcomes));
+    follower.range = usual_range(outcomes);
     followers.push_back(follower);
   }
   return followers;

@@ -9,134 +9,30 @@
 #include "views/steps/action_roles.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <functional>
 #include <span>
 #include <utility>
 
 #include "base/text.h"
-#include "model/columns.h"
 #include "model/customary_names.h"
 #include "model/feature_roles.h"
-#include "model/rotation.h"
 #include "views/steps/held_rotations.h"
+#include "views/steps/state_fits.h"
 
 namespace robospool {
 namespace {
 
-struct Effort {
-  int64_t episodes;
-  /// Bounds the steps times the pairs of elements that are fitted.
-  int64_t products;
-  /// It is only a check on a job that does not need the roles.
-  bool is_check;
-};
-constexpr Effort kForEdits = {12, 20'000'000, false};
-constexpr Effort kForChecks = {4, 1'000'000, true};
+using fitting::is_near;
+using fitting::kNearlyExactFit;
+using fitting::Sample;
+using fitting::SampledFeature;
+using fitting::Series;
 
-/// The steps by which a robot may trail its commands.
-constexpr auto kLags = std::to_array<int64_t>({0, 1, 2, 4});
 /// The share of an element's variation that a fit must explain. Smooth curves resemble each other by chance, which
 /// their changes do less.
 constexpr double kGoodTargetFit = 0.8;
 constexpr double kGoodChangeFit = 0.5;
 constexpr double kVeryGoodFit = 0.95;
-constexpr double kNearlyExactFit = 0.98;
-
-/// One element over the sampled episodes, end to end. Gaps of NaN keep lagged pairs from spanning two episodes.
-using Series = std::vector<double>;
-constexpr int64_t kGap = kLags.back() + 1;
-
-struct SampledFeature {
-  size_t position;
-  std::vector<RoleRun> runs;
-  std::vector<Series> elements;
-};
-
-struct Sample {
-  std::vector<SampledFeature> actions;
-  std::vector<SampledFeature> states;
-};
-
-Sample sample_signals(const Dataset& source, const Effort& effort) {
-  const Schema& schema = source.schema();
-  Sample sample;
-  std::vector<size_t> positions;
-  int64_t action_elements = 0;
-  int64_t state_elements = 1;
-  for (size_t i = 0; i < schema.features.size(); ++i) {
-    const Feature& feature = schema.features[i];
-    if (!is_small_signal(feature) || value_count(feature.shape) == 0) continue;
-    const bool is_open = has_role(feature, Role::Action);
-    const bool is_state = !is_open && has_role(feature, Role::State);
-    const bool is_change = !effort.is_check && (has_role(feature, Role::Delta) ||
-                                                (has_role(feature, Role::Velocity) && is_action(feature)));
-    const int64_t width = value_count(feature.shape);
-    const SampledFeature sampled = {i, roles_of(feature), std::vector<Series>(width)};
-    if (is_open || is_change) sample.actions.push_back(sampled);
-    if (is_state) sample.states.push_back(sampled);
-    if (is_open || is_change || is_state) positions.push_back(i);
-    action_elements += is_open ? width : is_change ? 1 : 0;
-    state_elements += is_state ? width : 0;
-  }
-  if (sample.actions.empty() || (effort.is_check && sample.states.empty())) return {};
-
-  const int64_t count = std::min(source.size(), effort.episodes);
-  int64_t room = std::clamp<int64_t>(effort.products / (action_elements * state_elements), 1000, 20'000);
-  for (int64_t i = 0; i < count && room > 0; ++i) {
-    Episode episode;
-    try {
-      episode = source.read_span(i * source.size() / count, {0, room}, request_for(schema, positions, Access::Sparse));
-    } catch (const Error& error) {
-      // The job will meet the damage itself, if it reads that episode at all.
-      if (!is_about_the_data(error) && !(effort.is_check && error.kind() == ErrorKind::Usage)) throw;
-      continue;
-    }
-    room -= episode.length;
-    for (auto* group : {&sample.actions, &sample.states}) {
-      for (SampledFeature& feature : *group) {
-        const std::vector<double> values = numbers_as_doubles(episode.columns[feature.position].values);
-        for (size_t j = 0; j < values.size(); ++j) feature.elements[j % feature.elements.size()].push_back(values[j]);
-        for (Series& series : feature.elements) series.insert(series.end(), kGap, std::nan(""));
-      }
-    }
-  }
-  return sample;
-}
-
-/// The sums for a least-squares fit of y to x. Pairs that are not finite are passed over.
-struct Fit {
-  double n = 0;
-  double x = 0;
-  double y = 0;
-  double xx = 0;
-  double yy = 0;
-  double xy = 0;
-
-  void add(double a, double b) {
-    if (!std::isfinite(a + b)) return;
-    n += 1;
-    x += a;
-    y += b;
-    xx += a * a;
-    yy += b * b;
-    xy += a * b;
-  }
-
-  /// The squared correlation, or 0 if either side is constant.
-  double of_line() const {
-    const double x_spread = n * xx - x * x;
-    const double y_spread = n * yy - y * y;
-    if (!(x_spread > 1e-10 * n * xx && y_spread > 1e-10 * n * yy)) return 0;
-    return (n * xy - x * y) * (n * xy - x * y) / (x_spread * y_spread);
-  }
-  /// The same for y = gain * x, which a constant delta fits too.
-  double of_proportion() const { return xx > 0 && yy > 0 ? xy * xy / (xx * yy) : 0; }
-  /// The same for y = x.
-  double of_equality() const { return xx > 0 ? 1 - (xx - 2 * xy + yy) / xx : 0; }
-  double gain() const { return std::abs(xy / xx); }
-};
 
 /// What an element's own values are like.
 struct Profile {
@@ -162,8 +58,6 @@ Profile profile_of(Series values) {
   profile.is_switch = at_extremes * 10 >= std::ssize(values) * 7;
   return profile;
 }
-
-bool is_near(double value, double expected) { return std::abs(value / expected - 1) < 0.2; }
 
 /// Finds the roles of one action's elements.
 class ActionInference {
@@ -362,60 +256,23 @@ class ActionInference {
 
   void fit_to_states(int64_t index) {
     Element& element = elements_[index];
-    const Series& action = series_[index];
-    const bool is_constant = element.profile.lowest == element.profile.highest;
     if (element.profile.is_zero()) return;
-    Element as_target = element;
-    Element as_change = element;
-    double target_fit = 0;
-    double change_fit = 0;
-    double equality = 0;
-    for (const SampledFeature& state : states_) {
-      for (int64_t j = 0; j < std::ssize(state.elements); ++j) {
-        const Series& values = state.elements[j];
-        for (const int64_t lag : kLags) {
-          Fit level;
-          Fit change;
-          for (int64_t t = 0; t + lag + 1 < std::ssize(action); ++t) {
-            level.add(action[t], values[t + lag]);
-            change.add(action[t], values[t + lag + 1] - values[t + lag]);
-          }
-          if (j == index) equality = std::max(equality, level.of_equality());
-          // Of fits that are as good, the one with the element in the same place wins.
-          const double bonus = j == index ? 1e-9 : 0;
-          if (level.of_line() + bonus > target_fit) {
-            target_fit = level.of_line() + bonus;
-            as_target.state = &state;
-            as_target.followed = j;
-          }
-          // Any values that stay on one side of zero are roughly in proportion to a steady motion. So unless the two
-          // also vary together, the units must agree.
-          // Even that is chance for a gripper that is held, unless the state has it in the same place.
-          const bool may_be_held = (element.is_gripper || element.is_named_change) && j != index;
-          const bool has_units =
-              !may_be_held && (is_near(change.gain(), 1) || (fps_ && is_near(change.gain(), 1 / *fps_)));
-          const double fit = has_units     ? change.of_proportion()
-                             : is_constant ? 0
-                                           : std::min(change.of_proportion(), change.of_line());
-          if (fit > change_fit) {
-            change_fit = fit;
-            as_change.gain = change.gain();
-          }
-        }
-      }
-    }
+    const fitting::ActionElement action{series_[index], index, element.profile.lowest == element.profile.highest,
+                                        element.is_gripper || element.is_named_change};
+    const fitting::StateFits fits = fitting::best_fits(action, states_, fps_);
     const auto beats = [](double fit, double other) { return 2 * (1 - fit) + 1e-6 < 1 - other; };
     // A gripper opens and closes around the arm's motion, which is no reason to add up its commands.
     const bool may_be_gripper = element.is_gripper || element.profile.is_switch;
-    if (change_fit > (may_be_gripper ? 0.9 : kGoodChangeFit) && beats(change_fit, target_fit) &&
-        beats(change_fit, equality)) {
-      element = as_change;
+    if (fits.change > (may_be_gripper ? 0.9 : kGoodChangeFit) && beats(fits.change, fits.target) &&
+        beats(fits.change, fits.equality)) {
       element.role = Role::Delta;
-      element.fit = change_fit;
-    } else if (equality > kNearlyExactFit || (target_fit > kGoodTargetFit && beats(target_fit, change_fit))) {
-      element = as_target;
+      element.gain = fits.gain;
+      element.fit = fits.change;
+    } else if (fits.equality > kNearlyExactFit || (fits.target > kGoodTargetFit && beats(fits.target, fits.change))) {
       element.role = Role::Target;
-      element.fit = std::max(target_fit, equality);
+      element.state = fits.state;
+      element.followed = fits.followed;
+      element.fit = std::max(fits.target, fits.equality);
     }
   }
 
@@ -453,7 +310,7 @@ class ActionInference {
       const auto overlaps = [&](const RoleRun& run) { return run.first < first + 4 && first < run.end; };
       if (std::ranges::any_of(rotations_, overlaps) || !std::ranges::all_of(own, &Element::is_open)) continue;
       if (std::ranges::all_of(own, [](const Element& one) { return one.profile.is_whole; })) continue;
-      if (!is_quaternion(series_, first)) continue;
+      if (!fitting::is_quaternion(series_, first)) continue;
       const bool may_be_change = (own.front().profile.lowest > 0.9 || own.back().profile.lowest > 0.9) &&
                                  std::ranges::count(own, Role::Target, &Element::role) < 2;
       for (Element& element : own) {
@@ -503,51 +360,9 @@ class ActionInference {
                                                                                                     : Role::Action;
   }
 
-  /// A rotation at each sampled step, which is NaN in the gaps.
-  static std::vector<Quaternion> rotations_in(const std::vector<Series>& elements, int64_t first, Rotation form) {
-    constexpr size_t kMostSteps = 500;
-    std::vector<Quaternion> rotations(std::min(elements[first].size(), kMostSteps));
-    for (size_t t = 0; t < rotations.size(); ++t) {
-      std::array<double, 4> values{};
-      for (int64_t i = 0; i < width_of(form); ++i) values.at(i) = elements[first + i][t];
-      rotations[t] = read_rotation(form, values.data());
-    }
-    return rotations;
-  }
-
-  static bool is_quaternion(const std::vector<Series>& elements, int64_t first) {
-    bool has_any = false;
-    for (size_t t = 0; t < elements[first].size(); ++t) {
-      double square = 0;
-      for (int64_t i = first; i < first + 4; ++i) square += elements[i][t] * elements[i][t];
-      if (std::abs(square - 1) > 1e-4) return false;
-      has_any |= !std::isnan(square);
-    }
-    return has_any;
-  }
-
-  /// Calls `visit` with the first element and the form of each run that could be a rotation.
-  template <typename Visit>
-  static void for_each_rotation(const std::vector<Series>& elements, const Visit& visit) {
-    for (int64_t first = 0; first + 3 <= std::ssize(elements); ++first) {
-      for (const Rotation form : {Rotation::AxisAngle, Rotation::Rpy}) visit(first, form);
-      if (first + 4 > std::ssize(elements) || !is_quaternion(elements, first)) continue;
-      for (const Rotation form : {Rotation::QuaternionXyzw, Rotation::QuaternionWxyz}) visit(first, form);
-    }
-  }
-
-  /// Whether each of these elements is exactly the change of some element of a state, as with Euler angles that were
-  /// subtracted. Adding them up is then right.
   bool are_differences(int64_t first, int64_t end) const {
-    return std::all_of(series_.begin() + first, series_.begin() + end, [&](const Series& action) {
-      return std::ranges::any_of(states_, [&](const SampledFeature& state) {
-        return std::ranges::any_of(state.elements, [&](const Series& values) {
-          Fit change;
-          for (size_t t = 0; t + 1 < action.size(); ++t) change.add(action[t], values[t + 1] - values[t]);
-          return change.xx == 0 || change.of_equality() > 1 - 1e-7;
-        });
-      });
-    });
+    return std::all_of(series_.begin() + first, series_.begin() + end,
+                       [&](const Series& action) { return fitting::is_difference(action, states_); });
   }
 
   /// Finds the runs that turn an orientation in the state from each step to the next.
@@ -560,33 +375,7 @@ class ActionInference {
     bool has_any = false;
     for (int64_t first = 0; first + 3 <= width(); ++first) has_any |= may_turn(first, 3);
     if (!has_any || !is_float(feature_.dtype)) return;
-    using Turns = std::vector<std::array<double, 3>>;
-    std::vector<Turns> observed;
-    for (const SampledFeature& state : states_) {
-      for_each_rotation(state.elements, [&](int64_t first, Rotation form) {
-        const std::vector<Quaternion> poses = rotations_in(state.elements, first, form);
-        Turns& turns = observed.emplace_back();
-        for (size_t t = 0; t + 1 < poses.size(); ++t) turns.push_back((poses[t + 1] * poses[t].inverse()).vector());
-      });
-    }
-    std::vector<std::pair<double, RoleRun>> matches;
-    for_each_rotation(series_, [&](int64_t first, Rotation form) {
-      Turns commanded;
-      for (const Quaternion& turn : rotations_in(series_, first, form)) commanded.push_back(turn.vector());
-      double best = 0;
-      for (const Turns& turns : observed) {
-        Fit fit;
-        for (size_t t = 0; t < turns.size(); ++t) {
-          for (size_t axis = 0; axis < 3; ++axis) fit.add(commanded[t].at(axis), turns[t].at(axis));
-        }
-        best = std::max(best, fit.of_equality());
-      }
-      if (best > kNearlyExactFit) matches.emplace_back(best, RoleRun{Role::Delta, first, first + width_of(form), form});
-    });
-
-    std::ranges::stable_sort(matches, std::greater(), &std::pair<double, RoleRun>::first);
-    for (const auto& match : matches) {
-      const RoleRun& run = match.second;
+    for (const RoleRun& run : fitting::fitted_rotations(series_, states_)) {
       if (!may_turn(run.first, run.end - run.first)) continue;
       if (width_of(run.rotation) == 3 && are_differences(run.first, run.end)) continue;
       take_rotation(run);
@@ -605,7 +394,7 @@ class ActionInference {
 }  // namespace
 
 InferredActions infer_action_roles(DatasetPtr source) {
-  const Sample sample = sample_signals(*source, kForEdits);
+  const Sample sample = fitting::sample_signals(*source, fitting::kForEdits);
   if (sample.actions.empty()) return {std::move(source)};
   InferredActions result;
   DatasetInfo info = source->info();
@@ -623,7 +412,7 @@ InferredActions infer_action_roles(DatasetPtr source) {
 }
 
 DatasetInfo with_evident_roles(const Dataset& source) {
-  const Sample sample = sample_signals(source, kForChecks);
+  const Sample sample = fitting::sample_signals(source, fitting::kForChecks);
   DatasetInfo info = source.info();
   for (const SampledFeature& action : sample.actions) {
     ActionInference(source.info(), action, sample.states).declare_evident_in(info.schema.features[action.position]);

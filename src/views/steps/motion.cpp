@@ -7,6 +7,7 @@
 #include "model/columns.h"
 #include "model/feature_roles.h"
 #include "model/rotation.h"
+#include "statistics/quantile.h"
 #include "views/steps/action_roles.h"
 
 namespace robospool {
@@ -128,10 +129,7 @@ double median_range(const std::vector<Track>& tracks, bool of_changes) {
   for (const Track& track : tracks) {
     if (track.is_change == of_changes) ranges.push_back(track.range);
   }
-  if (ranges.empty()) return 0;
-  const auto middle = ranges.begin() + std::ssize(ranges) / 2;
-  std::ranges::nth_element(ranges, middle);
-  return *middle;
+  return median_of(std::move(ranges));
 }
 
 bool shows_motion(Role role) {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "jobs/check/takes/pace.h"
 #include "jobs/check/takes/same_steps.h"
+#include "statistics/quantile.h"
 
 namespace robospool::takes {
 namespace {

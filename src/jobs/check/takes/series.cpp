@@ -4,14 +4,9 @@
 #include <cmath>
 #include <numeric>
 
-namespace robospool::takes {
+#include "statistics/line_fit.h"
 
-double quantile_of(std::vector<double> values, double share) {
-  if (values.empty()) return 0;
-  const auto at = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), at, values.end());
-  return *at;
-}
+namespace robospool::takes {
 
 double spread_of(std::vector<double> values) {
   constexpr double kMadToDeviation = 1.4826;
@@ -48,19 +43,9 @@ double correlation_at(Series lead, Series follow, int64_t lag) {
   const int64_t end = std::min<int64_t>(std::ssize(lead), std::ssize(follow) - lag);
   if (end - first < 3) return 0;
   const int64_t stride = std::max<int64_t>(1, std::ssize(lead) / kStepsToUse);
-  double count = 0, x = 0, y = 0, xx = 0, yy = 0, xy = 0;
-  for (int64_t t = first; t < end; t += stride) {
-    const double a = lead[t] - lead[first];
-    const double b = follow[t + lag] - follow[first + lag];
-    count += 1;
-    x += a;
-    y += b;
-    xx += a * a;
-    yy += b * b;
-    xy += a * b;
-  }
-  const double product = (xx - x * x / count) * (yy - y * y / count);
-  return product > 0 && std::isfinite(product) ? (xy - x * y / count) / std::sqrt(product) : 0;
+  LineFit fit;
+  for (int64_t t = first; t < end; t += stride) fit.add(lead[t] - lead[first], follow[t + lag] - follow[first + lag]);
+  return fit.correlation();
 }
 
 std::vector<int64_t> evenly_chosen(int64_t count, int64_t most) {

@@ -4,15 +4,14 @@
 #include <span>
 #include <vector>
 
+#include "statistics/quantile.h"
+
 /// Arithmetic on one number's values over the steps of an episode, or over episodes.
 namespace robospool::takes {
 
 using Series = std::span<const double>;
 
-/// The value at this share of the sorted values, rounded to the nearest. All of these give 0 for no values.
-double quantile_of(std::vector<double> values, double share);
-inline double median_of(std::vector<double> values) { return quantile_of(std::move(values), 0.5); }
-/// An estimate of the standard deviation that outliers do not move.
+/// An estimate of the standard deviation that outliers do not move. All of these give 0 for no values.
 double spread_of(std::vector<double> values);
 double mean_of(Series values);
 double range_of(Series values);
