@@ -10,8 +10,8 @@
 #include "model/columns.h"
 #include "model/segments.h"
 #include "model/sweep.h"
-#include "model/value_json.h"
-#include "table/csv_text.h"
+#include "views/edits/cells.h"
+#include "views/edits/fields.h"
 #include "views/episode_digest.h"
 #include "views/merged_schema.h"
 #include "views/step_numbers.h"
@@ -25,193 +25,13 @@ namespace {
 constexpr auto kReservedColumns = std::to_array<std::string_view>(
     {"episode", "start", "end", "task", "drop", "length", "seconds", "split", "findings", kDigestColumn});
 
-/// What people write for `start` and `end`. As new fields they would leave the episodes uncut.
-constexpr auto kMistakenColumns =
-    std::to_array<std::string_view>({"begin", "stop", "from", "to", "in", "out", "first", "last", "start", "end"});
-constexpr auto kMistakenUnits = std::to_array<std::string_view>(
-    {"", "frame", "step", "time", "index", "idx", "s", "sec", "secs", "seconds", "timestamp"});
-
-/// "stop", "start_frame", "End (s)" and "frame_start" all do.
-bool resembles_bound(std::string name) {
-  std::erase_if(name, [](char letter) { return std::string_view(" _-.()[]").find(letter) != std::string_view::npos; });
-  return std::ranges::any_of(kMistakenColumns, [&](std::string_view word) {
-    return std::ranges::any_of(kMistakenUnits, [&](std::string_view unit) {
-      return name == fmt::format("{}{}", word, unit) || (unit.size() > 1 && name == fmt::format("{}{}", unit, word));
-    });
-  });
-}
-
-/// Runs `work`, and makes any Error that leaves it a mistake in this row.
-template <typename Work>
-decltype(auto) in_row(const Sheet& list, const Sheet::Row& row, const Work& work) {
-  try {
-    return work();
-  } catch (const Error& error) {
-    throw Error(ErrorKind::Usage, "{}: {}", list.place_of(row), error.cause())
-        .at({.file = list.file})
-        .advise(error.advice());
-  }
-}
-
-std::string text_in(const Json& cell) { return cell.is_string() ? cell.get<std::string>() : dump_json(cell); }
-
-/// Whether a cell holds this text, as far as a table can: it loses the spaces around it, for one.
-bool is_listed_as(std::string_view text, std::string_view cell) {
-  return cell_text_of(text) == cell_text_of(cell) || cell_text_of(escape_text(text)) == cell_text_of(cell);
-}
-
-Error bad_cell(std::string_view column, const Json& cell, std::string_view wanted) {
-  return {ErrorKind::Usage, "'{}' must be {}, not '{}'", column, wanted, shortened(text_in(cell), 80)};
-}
-
-/// As an integer where it is a whole number that a float holds exactly.
-std::optional<Json> whole_number_in(const Sheet& list, const Json& cell) {
-  std::optional<Json> number = list.number(cell);
-  if (!number || number->is_number_integer()) return number;
-  const auto value = number->get<double>();
-  const bool is_whole = value == std::floor(value) && std::abs(value) <= 0x1p53;
-  return is_whole ? std::optional(Json(static_cast<int64_t>(value))) : std::nullopt;
-}
-
-/// Where a cell can only be a boolean, people also tick it or answer it.
-bool flag_in(const Sheet& list, std::string_view column, const Json& cell) {
-  if (const auto flag = boolean_in(cell)) return *flag;
-  const std::string word = lower_case(text_in(whole_number_in(list, cell).value_or(cell)));
-  if (word == "1" || word == "yes" || word == "y" || word == "x") return true;
-  if (word == "0" || word == "no" || word == "n") return false;
-  throw bad_cell(column, cell, "true or false");
-}
-
-bool is_yes_or_no(const Json& cell) {
-  const std::string word = lower_case(text_in(cell));
-  return word == "yes" || word == "no" || word == "y" || word == "n";
-}
-
-bool has_leading_zero(std::string_view text) {
-  return text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9';
-}
-
-/// The type that holds this value of a new field.
-DType type_of_value(const Sheet& list, const Json& value) {
-  if (boolean_in(value)) return DType::Bool;
-  if (value.is_structured()) return DType::Other;
-  // Text stays text where the file tells it from numbers, and so does a name such as "007".
-  const std::string text = text_in(value);
-  if (value.is_string() && (list.delimiter == 0 || has_leading_zero(text))) return DType::String;
-  const std::optional<Json> number = list.number(value);
-  if (!number) return DType::String;
-  if (number->is_number_float()) return DType::Float64;
-  return number->is_number_unsigned() && number->get<uint64_t>() > INT64_MAX ? DType::UInt64 : DType::Int64;
-}
-
-/// A field that holds every value of the column. A column that is mostly booleans or numbers is taken for them, so that
-/// a slip in it is an error. As text, its "false" and its "0" would pass for true.
-Feature new_field(const Sheet& list, size_t column) {
-  Feature field{.name = dotted_name(list.columns[column]), .scope = Scope::Episode, .dtype = DType::String};
-  if (field.name == "note" || field.name.ends_with("_note")) return field;
-  std::map<DType, int64_t> counts;
-  int64_t total = 0;
-  bool holds_names = false;
-  bool holds_answers = true;
-  for (const Sheet::Row& row : list.rows) {
-    const Json& cell = row.cells[column];
-    if (is_missing(cell)) continue;
-    if (cell.is_array()) field.shape = {-1};
-    for (const Json& value : cell.is_array() ? cell : Json::array({cell})) {
-      in_row(list, row, [&] {
-        const DType dtype = type_of_value(list, value);
-        if (dtype == DType::Other) throw bad_cell(field.name, cell, "a boolean, a number, a text or a list of them");
-        ++counts[dtype];
-        ++total;
-        holds_answers &= dtype == DType::Bool || is_yes_or_no(value);
-        holds_names |= has_leading_zero(text_in(value));
-      });
-    }
-  }
-  if (total > 0 && (holds_answers || counts[DType::Bool] * 2 >= total)) {
-    field.dtype = DType::Bool;
-  } else if (counts[DType::String] * 2 < total && !holds_names) {
-    field.dtype = counts[DType::Float64] > 0  ? DType::Float64
-                  : counts[DType::UInt64] > 0 ? DType::UInt64
-                                              : DType::Int64;
-  }
-  return field;
-}
-
-/// A cell in the JSON form of the field's type.
-Json field_value(const Sheet& list, const Feature& field, const Json& cell) {
-  if (cell.is_null()) return cell;
-  if (cell.is_array()) {
-    Json items = Json::array();
-    for (const Json& item : cell) items.push_back(field_value(list, field, item));
-    return items;
-  }
-  if (field.dtype == DType::Bool) return flag_in(list, field.name, cell);
-  if (!is_number(field.dtype)) return text_in(cell);
-  if (const auto flag = boolean_in(cell)) return *flag ? 1 : 0;
-  const std::optional<Json> number = is_float(field.dtype) ? list.number(cell) : whole_number_in(list, cell);
-  if (number) return *number;
-  throw bad_cell(field.name, cell, is_float(field.dtype) ? "a number" : "a whole number")
-      .advise("Mend the cell, or leave it empty. For a new field of text, write the list as JSON, with quotes.");
-}
-
-/// One row of the field's type, or null if the cell changes nothing.
-ArrayPtr field_row(const Sheet& list, const Feature& field, Json cell) {
-  const bool is_text = field.shape.empty() && (field.dtype == DType::String || field.dtype == DType::Binary);
-  if (cell.is_null() || (!is_text && is_missing(cell))) return nullptr;
-  const bool is_nested = !field.shape.empty() || field.dtype == DType::Other;
-  if (is_nested && cell.is_string() && text_in(cell).find_first_of("[{") == 0) cell = parse_json(text_in(cell));
-  if (!field.shape.empty() && !cell.is_array()) cell = Json::array({cell});
-  const Json value = field.dtype == DType::Other ? cell : field_value(list, field, cell);
-  try {
-    return column_from_json(Json::array({value}), field.type());
-  } catch (const Error&) {
-    throw bad_cell(field.name, cell, fmt::format("of the type {} {}", to_string(field.dtype), to_string(field.shape)));
-  }
-}
-
-struct FieldColumn {
-  size_t column;
-  Feature field;
-};
-
-/// A column stands for the episode field of its name in any letter case, or else for a new one.
-std::vector<FieldColumn> field_columns(const Sheet& list, const std::vector<DatasetPtr>& sources) {
-  std::vector<FieldColumn> fields;
-  for (size_t column = 0; column < list.columns.size(); ++column) {
-    const std::string& name = list.columns[column];
-    if (is_reserved_column(name)) continue;
-    const Feature* known = nullptr;
-    for (const DatasetPtr& source : sources) {
-      for (const Feature& feature : source->schema().features) {
-        if (lower_case(feature.name) != dotted_name(name) && lower_case(feature.stored_name) != name) continue;
-        if (known == nullptr || known->scope == Scope::Step) known = &feature;
-      }
-    }
-    if (known != nullptr && known->scope == Scope::Step) {
-      throw Error(ErrorKind::Usage,
-                  "the column '{}' would be an episode field, but each step has a feature of that name", name)
-          .at({.file = list.file})
-          .advise("Give the column another name.");
-    }
-    if (known == nullptr && resembles_bound(name)) {
-      throw Error(ErrorKind::Usage, "the column '{}' would be a new episode field, and cut nothing", name)
-          .at({.file = list.file})
-          .advise(
-              "Cuts go in the columns 'start' and 'end', as steps or as seconds such as 1.5s. For a field, choose "
-              "another name.");
-    }
-    fields.push_back({column, known != nullptr ? *known : new_field(list, column)});
-  }
-  return fields;
-}
-
 /// Applies the rows of a list to one source.
 class SourceEditor {
  public:
   using Rows = std::vector<const Sheet::Row*>;
 
-  SourceEditor(const Sheet& list, const std::vector<FieldColumn>& fields, DatasetPtr source, std::string numbered_split)
+  SourceEditor(const Sheet& list, const std::vector<edits::FieldColumn>& fields, DatasetPtr source,
+               std::string numbered_split)
       : list_(list), numbered_split_(std::move(numbered_split)), source_(std::move(source)), info_(source_->info()) {
     for (const auto& [column, field] : fields) {
       const std::optional<size_t> position = counterpart_of(field, info_.schema);
@@ -255,8 +75,8 @@ class SourceEditor {
   }
 
   bool drops(const Sheet::Row& row) const {
-    return in_row(list_, row,
-                  [&] { return !is_missing(cell(row, "drop")) && flag_in(list_, "drop", cell(row, "drop")); });
+    return edits::in_row(
+        list_, row, [&] { return !is_missing(cell(row, "drop")) && edits::flag_in(list_, "drop", cell(row, "drop")); });
   }
 
   /// Of the episodes that are cut. A format that does not store lengths has to index its files for them.
@@ -305,11 +125,11 @@ class SourceEditor {
   int64_t step_in(const Sheet::Row& row, std::string_view column, int64_t length, int64_t otherwise) const {
     const Json& given = cell(row, column);
     if (is_missing(given)) return otherwise;
-    const std::string text = lower_case(text_in(given));
+    const std::string text = lower_case(edits::text_in(given));
     const bool is_seconds = text.ends_with('s');
     const std::optional<Json> number = is_seconds ? list_.number(std::string(trimmed(text.substr(0, text.size() - 1))))
-                                                  : whole_number_in(list_, given);
-    if (!number) throw bad_cell(column, given, "a whole number of steps, or seconds such as 1.5s");
+                                                  : edits::whole_number_in(list_, given);
+    if (!number) throw edits::bad_cell(column, given, "a whole number of steps, or seconds such as 1.5s");
     if (is_seconds && !info_.fps) {
       throw Error(ErrorKind::Usage, "'{}' is in seconds, and the dataset states no rate", column)
           .advise("Declare it with --fps.");
@@ -335,8 +155,9 @@ class SourceEditor {
     Overrides overrides;
     for (const auto& [column, position] : field_positions_) {
       const auto old = old_texts_[episode].find(position);
-      if (old != old_texts_[episode].end() && is_listed_as(old->second, text_in(row.cells[column]))) continue;
-      if (ArrayPtr value = field_row(list_, info_.schema.features[position], row.cells[column])) {
+      if (old != old_texts_[episode].end() && edits::is_listed_as(old->second, edits::text_in(row.cells[column])))
+        continue;
+      if (ArrayPtr value = edits::field_row(list_, info_.schema.features[position], row.cells[column])) {
         overrides.emplace(position, std::move(value));
       }
     }
@@ -344,7 +165,7 @@ class SourceEditor {
   }
 
   bool has_listed_length(const Sheet::Row& row, int64_t length) const {
-    return text_in(cell(row, "length")) == std::to_string(length);
+    return edits::text_in(cell(row, "length")) == std::to_string(length);
   }
 
   /// A listing shows only the first of an episode's tasks. Whoever adds a cut and leaves that cell alone does not mean
@@ -353,7 +174,8 @@ class SourceEditor {
     if (!list_.find("length")) return false;
     const std::vector<std::string> tasks = read_tasks(*source_, episode);
     return tasks.size() > 1 && std::ranges::all_of(rows, [&](const Sheet::Row* row) {
-             return !cell(*row, "length").is_null() && is_listed_as(tasks.front(), text_in(cell(*row, "task")));
+             return !cell(*row, "length").is_null() &&
+                    edits::is_listed_as(tasks.front(), edits::text_in(cell(*row, "task")));
            });
   }
 
@@ -367,7 +189,7 @@ class SourceEditor {
     std::map<std::pair<int64_t, int64_t>, const Sheet::Row*> seen;
     for (const Sheet::Row* row : rows) {
       const bool is_dropped = drops(*row);
-      in_row(list_, *row, [&] {
+      edits::in_row(list_, *row, [&] {
         require_split(*row, split);
         const StepRange steps = steps_in_row(*row, length);
         const bool is_whole = steps.count == length;
@@ -382,7 +204,7 @@ class SourceEditor {
         renumbers_steps_ |= steps.first > 0;
         if (!cell(*row, "task").is_null() && (is_whole || !repeats_listed_task(episode, rows))) {
           const bool is_new_cut = names_steps(*row) && !has_listed_length(*row, steps.count);
-          pieces.tasks[std::ssize(pieces.origins)] = {text_in(cell(*row, "task")), is_new_cut};
+          pieces.tasks[std::ssize(pieces.origins)] = {edits::text_in(cell(*row, "task")), is_new_cut};
         }
         segments_.push_back({0, episode, is_whole ? nullptr : cutter_->rule(steps), fields_in(*row, episode)});
         if (!is_whole) pieces.cuts[std::ssize(pieces.origins)] = steps;
@@ -395,11 +217,11 @@ class SourceEditor {
   void require_split(const Sheet::Row& row, const std::string& own_split) const {
     const Json& given = cell(row, "split");
     const std::string& split = numbered_split_.empty() ? own_split : numbered_split_;
-    if (given.is_null() || text_in(given) == split) return;
-    throw Error(ErrorKind::Usage, "the episode is in the split {}, not {}", split, text_in(given))
+    if (given.is_null() || edits::text_in(given) == split) return;
+    throw Error(ErrorKind::Usage, "the episode is in the split {}, not {}", split, edits::text_in(given))
         .advise(fmt::format("If the list numbers the episodes of that split, give --split {}. To move episodes, use "
                             "--make-split NAME=LIST.",
-                            shell_quoted(text_in(given))));
+                            shell_quoted(edits::text_in(given))));
   }
 
   /// No step may be both kept and dropped.
@@ -468,9 +290,9 @@ Pieces apply_edit_list(const Sheet& list, std::vector<DatasetPtr> sources, const
   std::vector<SourceEditor::Rows> rows(total);
   const size_t column = list.find("episode").value();
   for (const Sheet::Row& row : list.rows) {
-    in_row(list, row, [&] {
-      const std::optional<Json> number = whole_number_in(list, row.cells[column]);
-      if (!number) throw bad_cell("episode", row.cells[column], "a whole number");
+    edits::in_row(list, row, [&] {
+      const std::optional<Json> number = edits::whole_number_in(list, row.cells[column]);
+      if (!number) throw edits::bad_cell("episode", row.cells[column], "a whole number");
       if (number->get<int64_t>() < 0 || number->get<int64_t>() >= std::ssize(episodes)) {
         throw Error(ErrorKind::Usage, "episode {} is out of range for {}, numbered from 0", dump_json(*number),
                     counted(std::ssize(episodes), "episode"));
@@ -478,7 +300,7 @@ Pieces apply_edit_list(const Sheet& list, std::vector<DatasetPtr> sources, const
       rows[episodes[number->get<int64_t>()]].push_back(&row);
     });
   }
-  const std::vector<FieldColumn> fields = field_columns(list, sources);
+  const std::vector<edits::FieldColumn> fields = edits::field_columns(list, sources);
   Pieces pieces;
   int64_t first = 0;
   for (const DatasetPtr& source : sources) {
@@ -497,8 +319,8 @@ std::map<int64_t, std::string> changed_tasks(const Pieces& pieces, const Dataset
     const auto given = pieces.tasks.find(chosen[i]);
     if (given == pieces.tasks.end()) return;
     const std::vector<std::string> old = read_tasks(dataset, chosen[i]);
-    const bool has_it =
-        !old.empty() && is_listed_as(old.front(), given->second.text) && (old.size() == 1 || !given->second.is_cut);
+    const bool has_it = !old.empty() && edits::is_listed_as(old.front(), given->second.text) &&
+                        (old.size() == 1 || !given->second.is_cut);
     changes[i] = has_it ? 0 : 1;
   });
   std::map<int64_t, std::string> tasks;

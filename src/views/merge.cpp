@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/file.h"
+#include "base/output.h"
 #include "model/columns.h"
 #include "model/conform.h"
 #include "model/feature_roles.h"
