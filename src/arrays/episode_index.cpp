@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "arrays/features.h"
 #include "arrays/lengths.h"
 #include "arrays/unknown_layout.h"
 #include "arrays/walk.h"
@@ -19,38 +20,9 @@ using Kind = FeatureSource::Kind;
 using Uneven = ArrayLayout::Uneven;
 
 std::string ancestor_of(std::string group, int levels) {
-  for (; levels > 0; --levels) group.erase(group.find('/') == std::string::npos ? 0 : group.rfind('/'));
+  for (; levels > 0; --levels) group = parent_of(group);
   return group;
 }
-
-}  // namespace
-
-std::string step_feature_name(std::string_view path, bool is_camera) {
-  static const std::map<std::string, std::string> kFirstParts = {
-      {"obs", "observation"}, {"observations", "observation"},  {"actions", "action"},
-      {"rewards", "reward"},  {"next_obs", "next_observation"}, {"next_observations", "next_observation"}};
-  std::string name = dotted_name(path);
-  const size_t dot = name.find('.');
-  if (const auto usual = kFirstParts.find(name.substr(0, dot)); usual != kFirstParts.end()) {
-    name.replace(0, dot, usual->second);
-  }
-  if (is_camera)
-    return name.starts_with("next_observation.") ? "next_" + camera_name(name.substr(5)) : camera_name(name);
-  if (name == "observation" || name == "state" || path == "observations/qpos") return "observation.state";
-  return name == "next_observation" ? "next_observation.state" : name;
-}
-
-void widen(Feature& feature, DType dtype, const Shape& shape) {
-  if (feature.dtype != dtype && is_number(dtype) && is_number(feature.dtype)) {
-    feature.dtype = is_float(dtype) || is_float(feature.dtype) ? DType::Float64 : DType::Int64;
-  }
-  if (shape.size() != feature.shape.size()) return;
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (feature.shape[axis] != shape[axis]) feature.shape[axis] = -1;
-  }
-}
-
-namespace {
 
 class IndexBuilder {
  public:
@@ -89,7 +61,7 @@ class IndexBuilder {
   };
 
   /// In how many groups a feature's array has which length.
-  struct Tally {
+  struct RowVotes {
     int64_t groups = 0;
     int64_t with_one_row = 0;
     int64_t with_final_row = 0;
@@ -165,12 +137,12 @@ class IndexBuilder {
     std::set<size_t> odd;
     for (const Irregular& one : irregular_) odd.insert(one.steps.feature);
     for (const size_t position : odd) {
-      const Tally& tally = tallies_[position];
+      const RowVotes& votes = votes_[position];
       FeatureSource source = index_.sources[position];
       if (has_row_for_each_action(source.address.path)) continue;
-      if (tally.with_one_row == tally.groups && layout_.uneven != Uneven::Pad) {
+      if (votes.with_one_row == votes.groups && layout_.uneven != Uneven::Pad) {
         make_field_of_only_row(position);
-      } else if (2 * tally.with_final_row > tally.groups && layout_.uneven == Uneven::Refuse) {
+      } else if (2 * votes.with_final_row > votes.groups && layout_.uneven == Uneven::Refuse) {
         index_.sources[position].has_final_row = true;
         source.kind = Kind::FinalRow;
         const Feature steps = index_.features[position];
@@ -310,7 +282,10 @@ class IndexBuilder {
           .advise("Copy or download it again, with everything in it.");
     }
     const bool is_one_episode = ends.empty();
-    const int64_t rows = count_rows(steps, ends);
+    std::vector<RowCount> counts;
+    counts.reserve(steps.size());
+    for (const Steps& one : steps) counts.push_back({path_of(one), one.rows});
+    const int64_t rows = count_rows(counts, ends, layout_.uneven);
     if (is_one_episode) ends.push_back(rows);
     const int64_t first_episode = std::ssize(index_.episodes);
     for (int64_t position = 0, first = 0; position < std::ssize(ends); first = ends[position++]) {
@@ -327,36 +302,16 @@ class IndexBuilder {
     const bool has_actions =
         std::ranges::any_of(steps, [&](const Steps& one) { return one.rows == rows && holds_actions(path_of(one)); });
     for (const Steps& one : steps) {
-      Tally& tally = tallies_[one.feature];
-      ++tally.groups;
-      if (is_one_episode && one.rows == 1) ++tally.with_one_row;
-      if (is_one_episode && has_actions && one.rows == rows + 1) ++tally.with_final_row;
+      RowVotes& votes = votes_[one.feature];
+      ++votes.groups;
+      if (is_one_episode && one.rows == 1) ++votes.with_one_row;
+      if (is_one_episode && has_actions && one.rows == rows + 1) ++votes.with_final_row;
       const int64_t wanted = one.rows == rows ? ends.back() : rows;
       if (one.rows != wanted) irregular_.push_back({one, wanted, static_cast<size_t>(first_episode)});
     }
   }
 
   const std::string& path_of(const Steps& steps) const { return index_.sources[steps.feature].address.path; }
-
-  /// The group's number of rows: where its last episode ends, or else what its arrays agree on.
-  int64_t count_rows(const std::vector<Steps>& steps, const std::vector<int64_t>& ends) const {
-    if (steps.empty()) return 0;
-    const int64_t most = std::ranges::max(steps, {}, &Steps::rows).rows;
-    if (layout_.uneven == Uneven::Cut) {
-      int64_t fewest = ends.empty() ? most : std::min(most, ends.back());
-      for (const Steps& one : steps) {
-        // An array of one row is likely the episode's own, and must not cut it to one step.
-        if (one.rows > 1 || !ends.empty() || holds_actions(path_of(one))) fewest = std::min(fewest, one.rows);
-      }
-      return fewest;
-    }
-    if (!ends.empty()) return ends.back();
-    if (layout_.uneven == Uneven::Pad) return most;
-    std::vector<RowCount> counts;
-    counts.reserve(steps.size());
-    for (const Steps& one : steps) counts.push_back({path_of(one), one.rows});
-    return count_steps(counts);
-  }
 
   void report(const Irregular& one) {
     const EpisodeLocation& episode = index_.episodes[one.episode];
@@ -421,7 +376,7 @@ class IndexBuilder {
   EpisodeIndex index_;
   std::map<std::tuple<Kind, Address, int>, size_t> positions_;
   std::set<std::pair<Scope, std::string>> names_;
-  std::map<size_t, Tally> tallies_;
+  std::map<size_t, RowVotes> votes_;
   std::vector<Irregular> irregular_;
   std::set<double> rates_;
   /// One entry for each file.

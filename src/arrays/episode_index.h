@@ -8,13 +8,6 @@
 /// One pass over a dataset's files, which finds its episodes and the features that any of them has.
 namespace robospool::arrays {
 
-/// The model's name for an array of steps: "obs/joint_pos" becomes "observation.joint_pos", and "actions" "action".
-std::string step_feature_name(std::string_view path, bool is_camera);
-
-/// Widens a feature's type and shape to hold another episode's values too. Values that still do not fit are an error
-/// when they are read.
-void widen(Feature& feature, DType dtype, const Shape& shape);
-
 /// Where an episode lies.
 struct EpisodeLocation {
   size_t file = 0;

@@ -38,4 +38,19 @@ int64_t count_steps(std::span<const RowCount> arrays) {
   return std::ranges::max_element(votes, {}, weight)->first;
 }
 
+int64_t count_rows(std::span<const RowCount> arrays, std::span<const int64_t> ends, ArrayLayout::Uneven uneven) {
+  if (arrays.empty()) return 0;
+  const int64_t most = std::ranges::max_element(arrays, {}, &RowCount::rows)->rows;
+  if (uneven == ArrayLayout::Uneven::Cut) {
+    int64_t fewest = ends.empty() ? most : std::min(most, ends.back());
+    for (const RowCount& one : arrays) {
+      // An array of one row is likely the episode's own, and must not cut it to one step.
+      if (one.rows > 1 || !ends.empty() || holds_actions(one.path)) fewest = std::min(fewest, one.rows);
+    }
+    return fewest;
+  }
+  if (!ends.empty()) return ends.back();
+  return uneven == ArrayLayout::Uneven::Pad ? most : count_steps(arrays);
+}
+
 }  // namespace robospool::arrays

@@ -56,6 +56,11 @@ std::string joined(const std::string& group, const std::string& name) {
   return group.empty() || name.empty() ? group + name : group + "/" + name;
 }
 
+std::string parent_of(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "" : path.substr(0, slash);
+}
+
 bool counts_before(const std::string& left, const std::string& right) {
   return strverscmp(left.c_str(), right.c_str()) < 0;
 }

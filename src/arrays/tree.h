@@ -68,6 +68,8 @@ using TreePtr = std::shared_ptr<const Tree>;
 
 /// "a/b", where either may be empty.
 std::string joined(const std::string& group, const std::string& name);
+/// "a" for "a/b", and empty for "a".
+std::string parent_of(const std::string& path);
 /// The same order as people count in: demo_2 before demo_10.
 bool counts_before(const std::string& left, const std::string& right);
 std::vector<std::string> sorted_members(const Tree& tree, const std::string& group);

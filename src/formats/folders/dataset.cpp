@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "arrays/episode_index.h"
+#include "arrays/features.h"
 #include "base/limits.h"
 #include "base/parallel.h"
 #include "base/progress.h"
@@ -15,6 +15,7 @@
 #include "formats/folders/steps.h"
 #include "model/columns.h"
 #include "model/customary_names.h"
+#include "statistics/quantile.h"
 
 namespace robospool::folders {
 namespace {
@@ -150,14 +151,13 @@ class FolderDataset final : public Dataset {
         if (!is_about_the_data(error)) throw;
       }
     }
-    std::ranges::sort(rates);
-    return rates.empty() ? std::nullopt : std::optional(rates[rates.size() / 2]);
+    return rates.empty() ? std::nullopt : std::optional(median_of(std::move(rates)));
   }
 
   using EpisodesByShape = std::map<Shape, std::vector<int64_t>>;
 
   /// How the episodes have one feature.
-  struct Census {
+  struct FeatureUsage {
     std::vector<int64_t> holders;
     EpisodesByShape shapes;
     bool is_listed = false;
@@ -236,13 +236,13 @@ class FolderDataset final : public Dataset {
     if (is_new) {
       limits::check(std::ssize(features), limits::kFeatures, "the number of features");
       features.push_back(series.feature);
-      censuses_.emplace_back();
+      usages_.emplace_back();
     }
     Feature& feature = features[known->second];
-    Census& census = censuses_[known->second];
-    census.holders.push_back(number);
-    census.is_listed |= !series.bounds.empty();
-    if (!series.is_field() && !feature.camera) census.shapes[series.feature.shape].push_back(number);
+    FeatureUsage& usage = usages_[known->second];
+    usage.holders.push_back(number);
+    usage.is_listed |= !series.bounds.empty();
+    if (!series.is_field() && !feature.camera) usage.shapes[series.feature.shape].push_back(number);
     if (feature.camera) {
       feature.camera->is_recut |= series.video && is_recut(series);
     } else {
@@ -271,7 +271,7 @@ class FolderDataset final : public Dataset {
     Schema& own = info_.schema;
     for (size_t i = 0; i < own.features.size(); ++i) {
       Feature& feature = own.features[i];
-      const auto& [holders, shapes, is_listed] = censuses_[i];
+      const auto& [holders, shapes, is_listed] = usages_[i];
       if (shapes.size() > 1) settle_shape(feature, shapes, findings);
       stored_.push_back(feature);
       if (is_listed) {
@@ -283,7 +283,7 @@ class FolderDataset final : public Dataset {
       findings.warn("file-missing", {episodes_[lacking].folder.str(), {}, lacking, {}, own.features[i].name},
                     "only {} of {} have it, and not this one", holders.size(), counted(std::ssize(sound_), "episode"));
     }
-    censuses_.clear();
+    usages_.clear();
     for (const auto& entry : rules_->options.policies) {
       const auto matches = [&](const Feature& one) { return matches_glob(entry.first, one.name); };
       if (std::ranges::any_of(own.features, matches)) continue;
@@ -318,9 +318,9 @@ class FolderDataset final : public Dataset {
   /// The features as one row has them. They differ from the schema's where a step has a list of rows.
   std::vector<Feature> stored_;
 
-  // Only while it opens: the episodes that can be read, and a census of each feature.
+  // Only while it opens: the episodes that can be read, and how they have each feature.
   std::vector<int64_t> sound_;
-  std::vector<Census> censuses_;
+  std::vector<FeatureUsage> usages_;
   std::map<std::pair<Scope, std::string>, size_t> positions_;
   std::map<std::string, double> units_;
   std::vector<Path> left_out_;

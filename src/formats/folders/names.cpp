@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-#include "arrays/episode_index.h"
+#include "arrays/features.h"
 #include "base/text.h"
 #include "table/sheet.h"
 
@@ -43,7 +43,7 @@ std::string name_of(const Series& series, const std::string& episode, bool names
   const bool is_table_time = series.time_name && series.time_name->owner.empty() && !series.path.empty();
   const bool is_time_file = series.time_name && series.path.empty();
   if (is_time_file && !file.empty()) {
-    const std::string folder = file.substr(0, file.find('/') == std::string::npos ? 0 : file.rfind('/'));
+    const std::string folder = arrays::parent_of(file);
     return dotted_name(arrays::joined("timestamp", arrays::joined(folder, series.time_name->owner)));
   }
   if (is_table_time && names_tables) return dotted_name(arrays::joined(series.path, file));

@@ -11,13 +11,6 @@ namespace {
 
 using streams::Policy;
 
-void hold_rows(Series& series, const ArrayPtr& values) {
-  series.rows = length_of(values);
-  series.read = [values](const StepRange& rows, bool /*is_random_access*/) {
-    return Column{slice_rows(values, rows.first, rows.count)};
-  };
-}
-
 void blend(Series& series, const streams::Grid& grid, Contents& contents) {
   Feature& feature = series.feature;
   std::vector<int64_t> quaternions;

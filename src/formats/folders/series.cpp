@@ -52,9 +52,7 @@ Series held_series(const ArrayPtr& stored, Scope scope) {
     }
     if (is_even) feature.shape = {size};
   }
-  series.read = [values = conform(stored, feature.type())](const StepRange& rows, bool /*is_random_access*/) {
-    return Column{slice_rows(values, rows.first, rows.count)};
-  };
+  hold_rows(series, conform(stored, feature.type()));
   return series;
 }
 
@@ -338,6 +336,13 @@ class ContentsReader {
 };
 
 }  // namespace
+
+void hold_rows(Series& series, const ArrayPtr& values) {
+  series.rows = length_of(values);
+  series.read = [values](const StepRange& rows, bool /*is_random_access*/) {
+    return Column{slice_rows(values, rows.first, rows.count)};
+  };
+}
 
 Contents read_contents(const EpisodeFiles& episode, const ArrayFiles& arrays, const SourceOptions& options) {
   ContentsReader reader(arrays, options);

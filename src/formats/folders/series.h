@@ -37,6 +37,9 @@ struct Series {
   bool is_field() const { return feature.scope == Scope::Episode; }
 };
 
+/// Has the series give these rows, from memory.
+void hold_rows(Series& series, const ArrayPtr& values);
+
 struct Contents {
   std::vector<Series> series;
   std::vector<Path> left_out;

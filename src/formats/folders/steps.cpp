@@ -12,6 +12,7 @@
 #include "model/columns.h"
 #include "model/feature_roles.h"
 #include "streams/align.h"
+#include "table/sheet.h"
 
 namespace robospool::folders {
 namespace {
@@ -50,8 +51,7 @@ std::string spelled_out(const std::string& address) {
 
 /// The group, file or folder whose rows these times belong to. A file of times speaks for what it is named after.
 std::string owner_of(const Series& times) {
-  std::string address = times.address();
-  address.erase(address.find('/') == std::string::npos ? 0 : address.rfind('/'));
+  std::string address = arrays::parent_of(times.address());
   const size_t slash = address.rfind('/') + 1;
   if (const auto file = as_time_name(address.substr(slash))) address = address.substr(0, slash) + file->owner;
   return spelled_out(arrays::joined(address, times.time_name->owner));

@@ -10,6 +10,7 @@
 #include "formats/folders/clocks.h"
 #include "model/columns.h"
 #include "model/customary_names.h"
+#include "table/sheet.h"
 
 namespace robospool::folders {
 

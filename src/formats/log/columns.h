@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/log/choice.h"
+#include "formats/log/chosen_stream.h"
 
 /// A stream's values at the steps of a grid.
 namespace robospool::logs {

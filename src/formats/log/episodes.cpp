@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/log/meaning.h"
 #include "formats/log/refusals.h"
+#include "statistics/quantile.h"
 
 namespace robospool::logs {
 namespace {
@@ -139,9 +140,7 @@ double choose_rate(std::span<const RecordingIndex> recordings, const Choice& cho
   for (const RecordingIndex& recording : recordings) {
     std::vector<streams::Stream> main;
     try {
-      for (const ChosenStream& stream : choice.streams) {
-        if (stream.is_main) std::ranges::copy(timelines_of(stream, recording), std::back_inserter(main));
-      }
+      main = main_timelines(choice.streams, recording);
     } catch (const Error& error) {
       if (!fault) fault = error;
       continue;
@@ -154,8 +153,7 @@ double choose_rate(std::span<const RecordingIndex> recordings, const Choice& cho
         .at({.file = recordings.front().recording.path.str()})
         .advise("Give one with --fps, or as `fps` in a recipe.");
   }
-  std::ranges::sort(rates);
-  return rates[rates.size() / 2];
+  return median_of(std::move(rates));
 }
 
 void add_episodes(const RecordingIndex& recording, size_t place, const std::vector<double>& markers,

@@ -44,7 +44,7 @@ bool has_word(std::string_view name, WordList words) {
 
 void declare_roles(ChosenStream& stream, const std::string& type) {
   const std::vector<std::string>& names = stream.request.elements;
-  const bool is_commanded = stream.request.kind == Kind::Command || stream.feature.name == kMainAction;
+  const bool is_commanded = stream.request.kind == streams::Kind::Command || stream.feature.name == kMainAction;
   const bool is_pose = stream.content == Series::Content::Pose;
   // A servo's command often has the type of a pose or a position, and only its topic says that it is a change.
   if (has_word(stream.request.topic, {"delta", "relative"}) && !has_word(type, {"twist", "twiststamped"})) return;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/log/choice.h"
+#include "formats/log/chosen_stream.h"
 
 /// What the words in a topic's name, type and fields tell of its numbers.
 namespace robospool::logs {
