@@ -21,6 +21,7 @@ from robospool.faults import Finding, Repaired, Report, check, repair
 from robospool.jobs import Diff, Written, convert, diff, export_stats, finish, inspect, show_progress, stats
 from robospool.loader import Loader
 from robospool.mixtures import mixture
+from robospool.publishing import Pushed, push
 from robospool.writer import Writer
 
 __version__ = _core.version
@@ -36,6 +37,7 @@ __all__ = [
     "Finding",
     "Loader",
     "MissingError",
+    "Pushed",
     "Repaired",
     "Report",
     "StorageError",
@@ -51,6 +53,7 @@ __all__ = [
     "inspect",
     "mixture",
     "open",
+    "push",
     "repair",
     "show_progress",
     "stats",

@@ -8,6 +8,7 @@ void add_inspect(Program& program);
 void add_list(Program& program);
 void add_convert(Program& program);
 void add_finish(Program& program);
+void add_push(Program& program);
 void add_diff(Program& program);
 void add_stats(Program& program);
 void add_check(Program& program);

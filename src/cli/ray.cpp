@@ -3,23 +3,17 @@
 #include <csignal>
 #include <thread>
 
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/interrupt.h"
+#include "cli/python.h"
 #include "jobs/convert.h"
 
 namespace robospool::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// pip puts the command beside the Python that it was installed for.
-std::string own_python() {
-  const fs::path beside = fs::read_symlink("/proc/self/exe").replace_filename("python3");
-  return fs::exists(beside) ? beside.string() : "python3";
-}
 
 /// Waits for the child. If this process is interrupted meanwhile, the child is stopped too.
 bool succeeds(pid_t child) {
@@ -38,15 +32,7 @@ bool succeeds(pid_t child) {
 }
 
 void run_tasks(const Json& job) {
-  std::vector<std::string> words = {own_python(), "-P", "-m", "robospool.ray", dump_json(job)};
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  pid_t child = 0;
-  if (const int failure = posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ)) {
-    throw system_error(failure, "cannot start " + words[0]).advise("--ray needs Python with robospool[ray].");
-  }
+  const pid_t child = start_python("robospool.ray", "ray", job);
   if (succeeds(child)) return;
   throw Error(ErrorKind::Io, "the cluster did not write every part")
       .advise("The finished parts are kept: the same command goes on from them, with --ray or without.");

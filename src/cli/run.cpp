@@ -27,6 +27,7 @@ constexpr const char* kTour = R"(Examples:
   robospool list demo --where 'score.idle_share > 0.3'           Find episodes by their fields and scores
   robospool check demo --edits fixes.csv                         Find bad takes, and propose drops and cuts
   robospool convert demo -o clean --edits fixes.csv              Apply them
+  robospool push clean hf://datasets/me/cups                     Publish a dataset
 
 robospool COMMAND --help lists a command's options. To train or record, import robospool in Python.)";
 
@@ -42,6 +43,7 @@ Status run(int argc, char** argv) {
   add_list(program);
   add_convert(program);
   add_finish(program);
+  add_push(program);
   add_diff(program);
   add_check(program);
   add_repair(program);

@@ -28,6 +28,7 @@ constexpr auto kCommandSynonyms = std::to_array<Synonyms>({
     {"trim", "convert SRC -o DST --trim A:B"},
     {"split", "convert SRC -o DST --make-split val=10%"},
     {"download pull", "convert hf://datasets/OWNER/NAME -o DST"},
+    {"upload publish", "push DIR hf://datasets/OWNER/NAME"},
     {"info describe schema summary", "inspect PATH"},
     {"ls episodes scores", "list PATH"},
     {"validate verify lint doctor", "check PATH"},

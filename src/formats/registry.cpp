@@ -110,6 +110,12 @@ std::string hub_advice(const Path& path) {
   return fmt::format("For a dataset on the Hugging Face Hub, write hf://datasets/{}", name);
 }
 
+/// `path` may be the repository, or the folder of a split.
+bool is_half_pushed(const Path& path) {
+  if (!path.str().starts_with("hf://") || !path.is_folder()) return false;
+  return (path / kUnfinishedPushName).is_file() || (path.parent() / kUnfinishedPushName).is_file();
+}
+
 Location locate(const Path& path) {
   if (path.stat().type == Entry::Type::Absent) {
     throw Error(ErrorKind::Missing, "there is no such file or folder")
@@ -117,6 +123,11 @@ Location locate(const Path& path) {
         .advise(hub_advice(path));
   }
   if (is_half_published(path)) throw unfinished(path);
+  if (is_half_pushed(path)) {
+    throw Error(ErrorKind::Missing, "a push to this repository has not ended, so it may hold parts of two datasets")
+        .at({.file = path.str()})
+        .advise("Read an earlier tag or commit, or run the same push again to complete it.");
+  }
   if (auto location = recognise(path)) return *location;
   if (holds_recording(path)) {
     throw Error(ErrorKind::Missing, "this is a recording that has not been closed, and so not yet a dataset")

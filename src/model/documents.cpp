@@ -10,21 +10,17 @@
 #include "base/arrow_status.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "model/card_text.h"
 #include "model/carried_files.h"
 
 namespace robospool {
 namespace {
 
-constexpr std::string_view kSummaryStart = "A robot-learning dataset in the ";
-constexpr std::string_view kSummaryEnd = "[meta/info.json](meta/info.json) describes its features.\n";
 constexpr std::array kLegalWords = {"license", "licence",  "licenses", "copying",     "copyright",
                                     "notice",  "citation", "authors",  "attribution", "terms"};
 constexpr std::array kTextExtensions = {"", ".txt", ".md", ".rst", ".bib", ".cff", ".pdf", ".html"};
 /// The REUSE convention keeps one file for each licence in this folder.
 constexpr std::string_view kLicencesFolder = "LICENSES";
-/// These entries describe the files of one format, and these are what every format writes.
-constexpr std::array kLayoutKeys = {"configs", "dataset_info"};
-constexpr std::array kStockEntries = {"task_categories:\n- robotics\n", "tags:\n- LeRobot\n"};
 
 bool is_card(const std::string& name) { return strcasecmp(name.c_str(), std::string(kCardName).c_str()) == 0; }
 
@@ -37,69 +33,6 @@ bool is_legal_text(const std::string& name) {
   const auto words = split(lower, ' ');
   const auto word = std::ranges::find_first_of(words, kLegalWords);
   return word != words.end() && (is_text || (word == words.begin() && std::isupper(name[1]) != 0));
-}
-
-/// The top-level entries of front matter. They stay as typed, since parsing loses whether a scalar was quoted.
-std::vector<std::string> header_entries(std::string_view header) {
-  std::vector<std::string> entries;
-  for (const std::string_view line : split(header, '\n')) {
-    if (line.empty() && entries.empty()) continue;
-    if (entries.empty() || (!line.empty() && line[0] != ' ' && line[0] != '-')) entries.emplace_back();
-    entries.back().append(line).push_back('\n');
-  }
-  for (std::string& entry : entries) entry.erase(entry.find_last_not_of('\n') + 2);
-  return entries;
-}
-
-std::string key_of(const std::string& entry) { return entry.substr(0, entry.find(':')); }
-
-bool has_key(std::string_view header, const std::string& key) {
-  return std::ranges::count(header_entries(header), key, key_of) > 0;
-}
-
-/// Markdown that shows the text and gives it no meaning.
-std::string plain_section(std::string_view title, std::string_view text) {
-  if (trimmed(text).empty()) return "";
-  const std::string lines = printable(trimmed(replaced(text, "\r\n", "\n")));
-  return fmt::format("\n## {}\n\n    {}\n", title, replaced(lines, "\n", "\n    "));
-}
-
-std::array<std::string, 4> plain_sections(const DatasetInfo& info) {
-  return {plain_section("Description", info.description), plain_section("Licence", info.credits.license),
-          plain_section("Homepage", info.credits.homepage), plain_section("Citation", info.credits.citation)};
-}
-
-/// Where the summary starts in a card, and its length.
-std::optional<std::pair<size_t, size_t>> find_summary(std::string_view card) {
-  const size_t start = card.find(kSummaryStart);
-  const size_t line_end = card.find('\n', start);
-  if (line_end == std::string::npos || !card.substr(0, line_end).ends_with(" frames a second.")) return std::nullopt;
-  const size_t end = line_end + 1 + (card.substr(line_end + 1).starts_with(kSummaryEnd) ? kSummaryEnd.size() : 0);
-  return std::pair(start, end - start);
-}
-
-/// The author's part of a card.
-Documents parse_card_text(std::string_view card, const DatasetInfo& info) {
-  Documents result;
-  std::string text = replaced(card, "\r\n", "\n");
-  const size_t first_end = text.find('\n');
-  const size_t header_end = text.find("\n---", first_end);
-  if (trimmed(std::string_view(text).substr(0, first_end)) == "---" && header_end != std::string::npos) {
-    for (const std::string& entry : header_entries(std::string_view(text).substr(first_end, header_end - first_end))) {
-      const bool is_ours =
-          std::ranges::count(kLayoutKeys, key_of(entry)) > 0 || std::ranges::count(kStockEntries, entry) > 0;
-      if (!is_ours) result.card_header += entry;
-    }
-    text.erase(0, text.find('\n', header_end + 1));
-  }
-  text = with_summary(text, "");
-  for (const std::string& section : plain_sections(info)) {
-    if (const size_t start = text.find(section); start != std::string::npos) text.erase(start, section.size());
-  }
-  if (trimmed(text).empty() || trimmed(text) == trimmed(info.description)) return result;
-  text.erase(text.find_last_not_of('\n') + 1);
-  result.card_text = text.substr(text.find_first_not_of('\n')) + "\n";
-  return result;
 }
 
 void add_card(const Documents& card, Documents& documents) {
@@ -191,30 +124,11 @@ Documents documents_to_add(const Path& folder, const DatasetInfo& there, const D
   return {.files = {all.files.begin() + earlier, all.files.end()}};
 }
 
-std::string card_summary(std::string_view format_title, int64_t episodes, int64_t steps, std::optional<double> fps) {
-  if (!fps) return "";
-  return fmt::format("{}{} format: {} and {} at {} frames a second.\n", kSummaryStart, format_title,
-                     counted(episodes, "episode"), counted(steps, "step"), *fps);
-}
-
-std::string with_summary(const std::string& card, std::string_view summary) {
-  const auto found = find_summary(card);
-  return found ? std::string(card).replace(found->first, found->second, summary) : card;
-}
-
 void write_card(const DatasetInfo& info, const Documents& documents, const LocalPath& folder,
                 const GeneratedCard& generated) {
   for (const auto& [name, content] : documents.files) write_file((Path::parse(folder.string()) / name).key(), content);
-  std::string header = documents.card_header;
-  for (const std::string& entry : header_entries(generated.header)) {
-    if (!has_key(documents.card_header, key_of(entry))) header += entry;
-  }
-  if (header.empty() && documents.card_text.empty()) return;
-  std::string card = header.empty() ? "" : fmt::format("---\n{}---\n\n", header);
-  if (!documents.card_text.empty()) card += documents.card_text + "\n";
-  card += generated.summary;
-  for (const std::string& section : plain_sections(info)) card += section;
-  write_file(folder / kCardName, card);
+  if (documents.card_header.empty() && generated.header.empty() && documents.card_text.empty()) return;
+  write_file(folder / kCardName, compose_card(info, documents, generated));
 }
 
 // In Base64, since a licence need not be UTF-8 and JSON must.

@@ -11,6 +11,9 @@ namespace robospool {
 inline constexpr std::string_view kMovesFile = "moves.json";
 inline constexpr std::string_view kDoneFile = "done.json";
 
+/// At the top of a repository of the Hub, between the first and the last commit of a push.
+inline constexpr std::string_view kUnfinishedPushName = ".robospool-push.json";
+
 /// Whether the folder may hold some of a dataset's files and not others, as one split of several.
 inline bool is_half_published(const Path& folder) {
   const Path work = folder / kWorkFolderName;

@@ -7,6 +7,7 @@
 #include "jobs/diff.h"
 #include "jobs/inspect.h"
 #include "jobs/listing.h"
+#include "jobs/publish/hub.h"
 #include "jobs/record/recording_folder.h"
 #include "jobs/repair.h"
 #include "jobs/stats_split.h"
@@ -128,6 +129,20 @@ nb::object repair_path(const nb::bytes& path, const nb::bytes& destination, cons
   return run_job([&] { return to_json(repair(source, given.repair, given.reading, given.writing)); });
 }
 
+nb::object local_half_of_push(const nb::bytes& path, const std::string& url) {
+  const Path source = Path::parse(view_of_bytes(path));
+  const ReadOptions reading{.findings = warned_findings()};
+  return run_job([&] { return describe_hub_push(source, url, reading); });
+}
+
+nb::object remote_half_of_push(const nb::bytes& path, const std::string& url, const std::string& format_card) {
+  const Path source = Path::parse(view_of_bytes(path));
+  const Json words = parse_json(format_card);
+  const FormatCard card{text_member(words, "title"), text_member(words, "header"), text_member(words, "loading")};
+  const std::shared_ptr<Findings> findings = warned_findings();
+  return run_job([&] { return compare_with_hub(source, url, card, *findings); });
+}
+
 }  // namespace
 
 void add_jobs(nb::module_& module) {
@@ -143,6 +158,8 @@ void add_jobs(nb::module_& module) {
   module.def("check_dataset", &check_opened);
   module.def("listed_columns", &listed_columns);
   module.def("repair", &repair_path);
+  module.def("describe_hub_push", &local_half_of_push);
+  module.def("compare_with_hub", &remote_half_of_push);
 }
 
 }  // namespace robospool::python

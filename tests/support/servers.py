@@ -81,6 +81,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def begin(self, status, size, headers):
         """Returns how much of the body to send."""
+        if self.fault == "lost":
+            raise ConnectionAbortedError
         self.send_response(status)
         for name, value in {"Content-Length": size, **headers}.items():
             self.send_header(name, value)
@@ -110,7 +112,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
-    """`fault(number, request)` may return a status, "drop" (no answer) or "cut" (half of one)."""
+    """`fault(number, request)` may return a status, "drop", "lost" (served, but no answer) or "cut" (half of one)."""
 
     request_queue_size = 128
 

@@ -30,15 +30,6 @@ std::string digest_of_entries(const Path& root, const std::vector<Entry>& entrie
 
 bool overlap(const LocalPath& left, const LocalPath& right) { return is_within(left, right) || is_within(right, left); }
 
-/// A versioned dataset lies in NAME/1.0.0/, and the card of its repository beside the versions.
-std::vector<Path> folders_with_documents(const Path& root) {
-  const std::string name = root.name();
-  const bool is_version =
-      std::ranges::count(name, '.') == 2 && name.find_first_not_of("0123456789.") == std::string::npos;
-  if (is_version && root.parent().is_folder()) return {root, root.parent()};
-  return {root};
-}
-
 /// Those that its format says it is read from. Empty if the format does not tell, or the metadata is damaged.
 std::set<LocalPath> files_read(const Path& root) try {
   std::set<LocalPath> files;
@@ -50,6 +41,14 @@ std::set<LocalPath> files_read(const Path& root) try {
 }
 
 }  // namespace
+
+std::vector<Path> folders_with_documents(const Path& root) {
+  const std::string name = root.name();
+  const bool is_version =
+      std::ranges::count(name, '.') == 2 && name.find_first_not_of("0123456789.") == std::string::npos;
+  if (is_version && root.parent().is_folder()) return {root, root.parent()};
+  return {root};
+}
 
 std::string fingerprint(const Path& source) {
   Hasher hasher;

@@ -9,6 +9,9 @@
 
 namespace robospool {
 
+/// A versioned dataset lies in NAME/1.0.0/, and the card of its repository beside the versions.
+std::vector<Path> folders_with_documents(const Path& root);
+
 /// Changes when any file below `source` is added, removed, resized or touched.
 std::string fingerprint(const Path& source);
 
