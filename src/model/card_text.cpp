@@ -27,7 +27,8 @@ std::pair<std::string, std::string> split_card(std::string_view card) {
   std::string text = replaced(card, "\r\n", "\n");
   const size_t first_end = text.find('\n');
   const size_t header_end = text.find("\n---", first_end);
-  if (trimmed(std::string_view(text).substr(0, first_end)) != "---" || header_end == std::string::npos) return {"", text};
+  if (trimmed(std::string_view(text).substr(0, first_end)) != "---" || header_end == std::string::npos)
+    return {"", text};
   std::string header = text.substr(first_end, header_end - first_end);
   return {std::move(header), text.erase(0, text.find('\n', header_end + 1))};
 }

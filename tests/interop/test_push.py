@@ -94,7 +94,9 @@ def test_a_dropped_take_stays_in_the_history_until_that_is_squashed(hub, push, t
     assert last not in repository.files("v2.1") and any(last in tree for tree in repository.history())
 
     repository.tags["paper"] = repository.parents[pushed["commit"]]
-    assert "still lead to earlier commits, until you delete them on the Hub: paper" in push(fewer, squash=True)["warnings"]
+    assert (
+        "still lead to earlier commits, until you delete them on the Hub: paper" in push(fewer, squash=True)["warnings"]
+    )
     del repository.tags["paper"]
     assert [data_of(tree) for tree in repository.history()] == [contents(fewer)] and "v2.1" in repository.tags
 

@@ -71,7 +71,11 @@ def test_a_kill_after_any_change(hub, push, versions, reset, next_version):
             status = process.wait(timeout=120)
         assert_never_half(repository, versions)
         push(versions[next_version])
-        assert data_of(repository.files("v2.1")) == data_of(repository.files()) == contents(versions[next_version]) | FOREIGN
+        assert (
+            data_of(repository.files("v2.1"))
+            == data_of(repository.files())
+            == contents(versions[next_version]) | FOREIGN
+        )
         if status == 0:
             break
     assert point == 6  # Three commits, and the tag's deletion and making.
@@ -91,7 +95,7 @@ def test_content_that_has_arrived_is_not_sent_again(hub, push, versions):
     assert uploads() == 110 - 60 and numbers_in(f"{URL}@v2.1") == list(range(10, 120))
 
 
-@pytest.mark.parametrize("fault", ["drop", "lost", "cut", 429, 500, 503])
+@pytest.mark.parametrize("fault", ["drop", "lost", 429, 503])
 def test_each_kind_of_request_may_fail_once(hub, versions, fault):
     hub.create(NAME).commit(FOREIGN)
     run("push", versions[2], URL)

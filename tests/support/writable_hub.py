@@ -138,7 +138,12 @@ class WritableHub(Server):
         def listed(refs):
             return [{"name": name, "ref": name, "targetCommit": commit} for name, commit in refs.items()]
 
-        return {"branches": listed(repository.branches), "tags": listed(repository.tags), "converts": [], "pullRequests": []}
+        return {
+            "branches": listed(repository.branches),
+            "tags": listed(repository.tags),
+            "converts": [],
+            "pullRequests": [],
+        }
 
     def get_tree(self, repository, revision, key, handler, **_):
         is_recursive = parse_qs(urlsplit(handler.path).query).get("recursive", [""])[0].lower() == "true"

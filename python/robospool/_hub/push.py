@@ -57,8 +57,8 @@ def _require_room(root: str, names: Iterable[str]) -> None:
     [(folder, count)] = Counter(map(posixpath.dirname, names)).most_common(1)
     if count > _ENTRIES_IN_A_FOLDER:
         raise UnsupportedError(
-            f"{os.path.join(root, folder)}: it has {count:,} files, and the Hub takes {_ENTRIES_IN_A_FOLDER:,} in a folder"
-            "\n  Convert the dataset with a larger --file-size, and push that."
+            f"{os.path.join(root, folder)}: it has {count:,} files, and the Hub takes {_ENTRIES_IN_A_FOLDER:,}\n"
+            "  Convert the dataset with a larger --file-size, and push that."
         )
 
 
@@ -70,7 +70,9 @@ def _recorded(text: str, url: str) -> list[str]:
             return [name for name in record["files"] if isinstance(name, str)]
     except (ValueError, LookupError, TypeError):
         pass
-    raise UnsupportedError(f"{url}: it is damaged, or a later robospool wrote it\n  Complete the push with that version.")
+    raise UnsupportedError(
+        f"{url}: it is damaged, or a later robospool wrote it\n  Complete the push with that version."
+    )
 
 
 class _Plan:

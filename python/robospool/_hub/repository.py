@@ -202,7 +202,9 @@ class Repository:
             # The Hub may have made the commit, and only its answer was lost.
             if tried and (head := self._info("main").sha) != parent:
                 files = self._files(head)
-                if all(one.is_at(files.get(one.name)) if isinstance(one, Upload) else one not in files for one in changes):
+                if all(
+                    one.is_at(files.get(one.name)) if isinstance(one, Upload) else one not in files for one in changes
+                ):
                     return str(head)
             tried = True
             return str(self._ask(self._api.create_commit, operations, commit_message=title, parent_commit=parent)().oid)

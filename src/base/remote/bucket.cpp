@@ -177,8 +177,7 @@ class Bucket final : public Store {
     if (is_there(asked.GetFileInfo(path))) return;
     const auto found = client(/*signs=*/true).GetFileInfo(path);
     if (is_there(found)) throw Refusal(arrow::Status::IOError(kForbidden[0]));
-    if (found.ok() || is_permanent(found.status()) || mentions(found.status(), kNoGoogleCredentials))
-      return;
+    if (found.ok() || is_permanent(found.status()) || mentions(found.status(), kNoGoogleCredentials)) return;
     throw Refusal(found.status());
   }
 

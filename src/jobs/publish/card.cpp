@@ -52,7 +52,8 @@ std::string overview(const Dataset& dataset, const std::string& title) {
   const DatasetInfo& info = dataset.info();
   const std::optional<int64_t> steps = info.steps();
   std::string text = steps ? card_summary(title, dataset.size(), *steps, info.fps) : "";
-  if (text.empty()) text = fmt::format("{} of robot data in the {} format.\n", counted(dataset.size(), "episode"), title);
+  if (text.empty())
+    text = fmt::format("{} of robot data in the {} format.\n", counted(dataset.size(), "episode"), title);
 
   std::string cameras;
   for (const Feature& feature : info.schema.features) {
@@ -112,10 +113,11 @@ std::string card_to_publish(const Dataset& dataset, const FormatCard& format, st
   ours.card_header = with_missing_entries(ours.card_header, licence_entry(info.credits));
   const Documents words = authors_words(ours, parse_card_text(published, info), published, findings);
 
-  const std::string summary =
-      fmt::format("{}{}{} -->\n\n{}\n## Loading\n\n```python\n{}```\n", kPushedStart, mark_of("header", ours.card_header),
-                  mark_of("text", ours.card_text), overview(dataset, format.title), format.loading);
-  const GeneratedCard generated{.header = with_missing_entries(layout_header(local), format.header), .summary = summary};
+  const std::string summary = fmt::format("{}{}{} -->\n\n{}\n## Loading\n\n```python\n{}```\n", kPushedStart,
+                                          mark_of("header", ours.card_header), mark_of("text", ours.card_text),
+                                          overview(dataset, format.title), format.loading);
+  const GeneratedCard generated{.header = with_missing_entries(layout_header(local), format.header),
+                                .summary = summary};
   return fmt::format("{}{}\n", compose_card(info, words, generated), kPushedEnd);
 }
 

@@ -68,9 +68,14 @@ Json describe_hub_push(const Path& source, const std::string& url, const ReadOpt
   for (const auto& [name, file] : pushed.files) files.push_back(Json::array({name, file.str()}));
   Json splits = Json::array();
   for (const Split& split : info.splits) splits.push_back(split.name);
-  return {{"repository", repository}, {"root", info.root.str()},     {"format", info.format},
-          {"version", info.version},  {"splits", splits},            {"files", files},
-          {"unlisted", pushed.unlisted}, {"record", kUnfinishedPushName}};
+  return {{"repository", repository},
+          {"root", info.root.str()},
+          {"format", info.format},
+          {"version", info.version},
+          {"splits", splits},
+          {"files", files},
+          {"unlisted", pushed.unlisted},
+          {"record", kUnfinishedPushName}};
 }
 
 Json compare_with_hub(const Path& source, const std::string& url, const FormatCard& format, Findings& findings) {

@@ -9,8 +9,8 @@
 /// What the Python package, which pushes to the Hub through huggingface_hub, needs to know of datasets.
 namespace robospool {
 
-/// Makes no request. It gives the "repository" that `url` names, the dataset's "root", "format", "version" and "splits",
-/// its "files" and "unlisted" as in FilesToPush, and the name of the "record" of an unfinished push.
+/// Makes no request. It gives the "repository" that `url` names, the dataset's "root", "format", "version" and
+/// "splits", its "files" and "unlisted" as in FilesToPush, and the name of the "record" of an unfinished push.
 Json describe_hub_push(const Path& source, const std::string& url, const ReadOptions& reading);
 
 /// `url` names a commit, or is empty for a repository that is yet to be made. It gives the "card" to publish, the

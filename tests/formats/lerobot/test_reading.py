@@ -106,7 +106,9 @@ def test_check_reports_lone_shard(tmp_path):
 
 @pytest.mark.parametrize("declared", [{"storage_format": "lance"}, {}])
 def test_a_dataset_in_lance_is_not_told_to_download_itself(tmp_path, declared):
-    root = sample(tmp_path / "lance", "ur5e", "--episodes", 1, "--steps", 4, "--picture-size", "32x48", "--to", "lerobot")
+    root = sample(
+        tmp_path / "lance", "ur5e", "--episodes", 1, "--steps", 4, "--picture-size", "32x48", "--to", "lerobot"
+    )
     for folder, table in [("data", "frames.lance"), ("videos", "videos.lance")]:
         shutil.rmtree(root / folder)
         (root / table / "_versions").mkdir(parents=True)
