@@ -29,7 +29,9 @@ def writes(hub):
 
 def test_the_command_publishes_privately_and_lerobot_loads_each_version(hub, judges, tmp_path):
     source = make(tmp_path / "cups", [0, 1, 2], camera=True)
-    said = run("push", source, URL).stdout
+    done = run("push", source, URL)
+    said = done.stdout
+    assert done.stderr == ""
     repository = hub.repositories[NAME]
     assert repository.private and "is private" in said and "--squash" not in said
     assert data_of(repository.files("v3.0")) == contents(source)
@@ -130,12 +132,12 @@ def test_only_the_dataset_is_uploaded(hub, push, tmp_path):
     make_and_die(source, [1], append=True)
     (tmp_path / "private.txt").write_text("private")
     (source / "NOTICE").symlink_to(tmp_path / "private.txt")
-    for name in (".env", ".robospool/plan.json", "wandb/run.log", "meta/.notes.swp", "data/spare.parquet"):
+    for name in (".env", ".robospool/plan.json", "wandb/run.log", "meta/.notes.swp", "videos/teaser.mp4"):
         (source / name).parent.mkdir(exist_ok=True)
         (source / name).write_text("private")
     said = push(source)["warnings"]
     assert data_of(hub.repositories[NAME].files()) == expected
-    assert all(words in said for words in ("data/spare.parquet, wandb/run.log", "has not been closed", "NOTICE"))
+    assert all(words in said for words in ("videos/teaser.mp4, wandb/run.log", "has not been closed", "NOTICE"))
 
 
 @pytest.mark.parametrize("harm", ["absent", "pointer", "link"])
@@ -148,6 +150,16 @@ def test_a_dataset_that_is_not_all_here_is_refused(hub, push, tmp_path, harm):
     if harm == "link":
         file.symlink_to(tmp_path / "elsewhere")
     with pytest.raises(Refused, match=file.name):
+        push(source)
+    assert hub.requests == []
+
+
+@pytest.mark.parametrize("pattern", ["data/*/*.parquet", "videos/*/*/*.mp4"])
+def test_data_that_the_metadata_does_not_list_is_neither_dropped_nor_published(hub, push, tmp_path, pattern):
+    source = make(tmp_path / "cups", [0], camera=True)
+    [file] = source.glob(pattern)
+    shutil.copy(file, file.with_stem("file-001"))
+    with pytest.raises(Refused, match="does not list them: .*file-001"):
         push(source)
     assert hub.requests == []
 

@@ -1,6 +1,7 @@
 """What `robospool push` becomes for the Hub."""
 
 import json
+import os
 import sys
 import warnings
 from typing import Any
@@ -41,6 +42,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 def _main(job: dict[str, Any]) -> int:
     warnings.showwarning = _show_warning
+    if not sys.stderr.isatty():
+        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         pushed = push(job["source"], job["url"], **job["keywords"])
     except (Error, ImportError) as failure:

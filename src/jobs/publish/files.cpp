@@ -61,11 +61,28 @@ bool describes_dataset(const std::string& name, const std::map<std::string, Path
   return fits(name) || (is_split && fits(name.substr(split.size())));
 }
 
+/// A reader may find these by searching, or by paths in the rows. They may as well be left from a dropped episode.
+void refuse_unlisted_data(const DatasetInfo& info, std::vector<std::string> left_out) {
+  std::erase_if(left_out, [&](const std::string& name) {
+    const auto is_its_camera = [&](const Feature& feature) {
+      return feature.camera && name.find(feature.stored_name) != std::string::npos;
+    };
+    const bool is_table = name.ends_with(".parquet") && ("/" + name).find("/data/") != std::string::npos;
+    return !is_table && !(name.ends_with(".mp4") && std::ranges::any_of(info.schema.features, is_its_camera));
+  });
+  if (left_out.empty()) return;
+  throw Error(ErrorKind::Unsupported, "these files look like its data, but its metadata does not list them: {}",
+              first_few(left_out))
+      .at({.file = info.root.str()})
+      .advise("Move them away if they are left over. Otherwise robospool convert writes a copy that can be pushed.");
+}
+
 }  // namespace
 
 FilesToPush files_to_push(const DatasetInfo& info, Findings& findings) {
   const Path& root = info.root;
   require_pushable(root);
+  if (info.episodes() == 0) throw Error(ErrorKind::Usage, "there is no episode to push").at({.file = root.str()});
   FilesToPush pushed;
   add_listed_files(root, pushed);
   const auto add = [&](const std::string& name, const Path& file, const Path& folder) {
@@ -88,6 +105,7 @@ FilesToPush files_to_push(const DatasetInfo& info, Findings& findings) {
       if (entry.type == Entry::Type::File && is_document(name)) add(name, entry.path, folder);
     }
   }
+  refuse_unlisted_data(info, left_out);
   if (!left_out.empty()) {
     findings.warn("files-not-pushed", {.file = root.str()},
                   "these files are no part of the dataset, and are not uploaded: {}", first_few(left_out));

@@ -18,7 +18,7 @@ struct FilesToPush {
 };
 
 /// Warns of what else lies in the folder, but for hidden files. Throws if a file of data is absent, was never
-/// downloaded, or is a link that leads out of the folder.
+/// downloaded, is a link that leads out of the folder, or is not listed by the metadata.
 FilesToPush files_to_push(const DatasetInfo& info, Findings& findings);
 
 }  // namespace robospool
