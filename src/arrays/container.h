@@ -27,7 +27,7 @@ struct FileMetadata {
 struct Convention {
   std::string name;
   ArrayLayout layout;
-  FileMetadata (*read_metadata)(const Tree& tree, const std::vector<std::string>& groups) = nullptr;
+  FileMetadata (*read_metadata)(const Tree& tree, const Path& file, const std::vector<std::string>& groups) = nullptr;
   /// Globs for arrays whose one row is the episode's, even where it has only one step.
   std::vector<std::string> initial;
 };

@@ -109,7 +109,8 @@ class IndexBuilder {
       }
     }
     if (convention_.read_metadata != nullptr && !groups.empty()) {
-      add_metadata(convention_.read_metadata(*tree_, groups), std::span(index_.episodes).subspan(first));
+      add_metadata(convention_.read_metadata(*tree_, files_.paths()[file_], groups),
+                   std::span(index_.episodes).subspan(first));
     }
   }
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "base/limits.h"
+#include "base/text.h"
 
 namespace robospool::hdf5 {
 namespace {
@@ -52,7 +53,21 @@ Json rate_of(const Json& environment, const Json& robosuite) {
   return std::round(1e6 / (seconds.get<double>() * decimation.get<double>())) / 1e6;
 }
 
-arrays::FileMetadata read_robomimic_metadata(const Tree& tree, const std::vector<std::string>& groups) {
+/// The files that OpenVLA regenerates from LIBERO's have no attributes. LIBERO's evaluation makes its instructions of
+/// the same names, as "open the drawer" of KITCHEN_SCENE1_open_the_drawer_demo.hdf5. Null for any other file.
+Json libero_task_in_name(const Tree& tree, const Path& file, const std::string& group) {
+  constexpr std::string_view kEnding = "_demo.hdf5";
+  std::string name = file.name();
+  const std::string observations = group + "/obs";
+  if (!name.ends_with(kEnding) || !has(tree, observations, "ee_states") || !has(tree, observations, "agentview_rgb")) {
+    return {};
+  }
+  if (const size_t scene = name.find("SCENE"); scene != name.npos) name.erase(0, name.find('_', scene) + 1);
+  return name.size() > kEnding.size() ? Json(replaced(name.substr(0, name.size() - kEnding.size()), "_", " ")) : Json();
+}
+
+arrays::FileMetadata read_robomimic_metadata(const Tree& tree, const Path& file,
+                                             const std::vector<std::string>& groups) {
   arrays::FileMetadata metadata;
   const Json environment = json_attribute(tree, "data", "env_args");
   const Json rate = rate_of(environment, json_attribute(tree, "data", "env_info"));
@@ -61,9 +76,11 @@ arrays::FileMetadata read_robomimic_metadata(const Tree& tree, const std::vector
   // LIBERO has one instruction for a file, and RoboCasa one for each episode.
   const Json problem = json_attribute(tree, "data", "problem_info");
   metadata.action_roles = action_roles_of(environment, /*is_libero=*/!problem.is_null());
+  Json task_of_file = member(problem, "language_instruction");
+  if (!task_of_file.is_string()) task_of_file = libero_task_in_name(tree, file, groups.front());
   for (const std::string& group : groups) {
     Json task = member(json_attribute(tree, group, "ep_meta"), "lang");
-    if (!task.is_string()) task = member(problem, "language_instruction");
+    if (!task.is_string()) task = task_of_file;
     if (task.is_string()) metadata.tasks[group] = task.get<std::string>();
   }
 
@@ -76,12 +93,14 @@ arrays::FileMetadata read_robomimic_metadata(const Tree& tree, const std::vector
 }
 
 /// Mobile ALOHA's recorder, which alone writes compress_len, gives RGB arrays to OpenCV's encoder.
-arrays::FileMetadata read_aloha_metadata(const Tree& tree, const std::vector<std::string>& /*groups*/) {
+arrays::FileMetadata read_aloha_metadata(const Tree& tree, const Path& /*file*/,
+                                         const std::vector<std::string>& /*groups*/) {
   return {.has_bgr_stills = has(tree, "", "compress_len")};
 }
 
 /// So does RoboTwin's, unless a comment at the start of its JPEG files says otherwise.
-arrays::FileMetadata read_robotwin_metadata(const Tree& tree, const std::vector<std::string>& /*groups*/) {
+arrays::FileMetadata read_robotwin_metadata(const Tree& tree, const Path& /*file*/,
+                                            const std::vector<std::string>& /*groups*/) {
   constexpr std::string_view kTrueColours(
       "\xFF\xFE\x00\x0A"
       "XPL-RGB1",
