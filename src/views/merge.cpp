@@ -137,9 +137,10 @@ std::string telling_name(const Path& root, const Infos& sources) {
 DatasetPtr with_source_field(DatasetPtr source, const Infos& sources) {
   const Path& root = source->info().root;
   const bool is_alone = std::ranges::all_of(sources, [&](const DatasetInfo* other) { return other->root == root; });
-  if (is_alone || !source->schema().find("source_episode", Scope::Episode) || source->schema().find("source_dataset")) {
-    return source;
-  }
+  const Schema& schema = source->schema();
+  const bool names_files =
+      schema.find("source_episode", Scope::Episode) || schema.find("recording_name", Scope::Episode);
+  if (is_alone || !names_files || schema.find("source_dataset")) return source;
   const std::string name = telling_name(root, sources);
   return derive_feature(std::move(source), {.name = "source_dataset", .scope = Scope::Episode, .dtype = DType::String},
                         {}, [name](const Episode&) { return text_column(std::vector<std::string_view>{name}); });

@@ -43,6 +43,16 @@ std::string container_of(const Path& file) {
                                                   : "ros1";
 }
 
+/// One bad take among many is more often moved away than mended.
+Error with_offer_to_leave_out(const Error& fault) {
+  Error error(fault.kind(), "{}", fault.cause());
+  return error.at(fault.place())
+      .classify(fault.code())
+      .advise(fmt::format(
+          "{}{}To do without this recording, move it out of the folder. `robospool check` lists all such recordings.",
+          fault.advice(), fault.advice().empty() ? "" : "\n"));
+}
+
 class LogDataset : public Dataset {
  public:
   /// It has no features or episodes until lay_out().
@@ -66,7 +76,8 @@ class LogDataset : public Dataset {
           return std::make_shared<const Numbers>(std::move(scan.numbers));
         });
       } catch (const Error& error) {
-        if (!passes_over_damage || !is_damage(error) || found.size() == 1) throw;
+        if (!is_damage(error) || found.size() == 1) throw;
+        if (!passes_over_damage) throw with_offer_to_leave_out(error);
         faults[i] = error;
       }
     });
@@ -97,11 +108,12 @@ class LogDataset : public Dataset {
         add_episodes(recordings_[i], i, markers_of(recordings_[i]), choice_, settings_, fps, episodes_, *findings_);
       } catch (Error& error) {
         error.at({.file = recordings_[i].recording.path.str()});
-        if (!passes_over_damage_ || !is_about_the_data(error)) throw;
+        if (!is_about_the_data(error)) throw;
         faults.push_back(error);
       }
     }
     if (episodes_.empty()) throw Error(faults.front());
+    if (!faults.empty() && !passes_over_damage_) throw with_offer_to_leave_out(faults.front());
     for (const Error& fault : faults) report_loss(fault);
     add_features();
     steps_.resize(recordings_.size());

@@ -118,15 +118,14 @@ void report_lost_packets(const RecordingIndex& recording, const Choice& choice, 
   }
 }
 
-/// A rate that was chosen for all the recordings may be too high for this one's cameras.
+/// The rate of the other recordings, or of a recipe that was drafted from others, may be too high for these cameras.
 void report_slow_cameras(std::span<const streams::Stream> timelines, double fps, Place place, Findings& findings) {
   constexpr double kLeastShare = 0.8;
   for (const streams::Stream& one : timelines) {
     const auto rate = one.kind == streams::Kind::Camera ? streams::rate_of(one.times) : std::nullopt;
     if (!rate || std::max(std::round(*rate), 1.0) >= kLeastShare * fps) continue;
     place.feature = one.name;
-    findings.warn("camera-slow", place,
-                  "it runs at {:.3g} Hz here, and the other recordings set the rate to {:g}, so its pictures repeat",
+    findings.warn("camera-slow", place, "it runs at {:.3g} Hz here, and the steps at {:g}, so its pictures repeat",
                   *rate, fps);
   }
 }
@@ -190,7 +189,7 @@ void add_episodes(const RecordingIndex& recording, size_t place, const std::vect
     }
     const Place own{.file = file, .episode = std::ssize(episodes)};
     report_lost_packets(recording, choice, within, grid, own, findings);
-    if (!settings.fps) report_slow_cameras(all, fps, own, findings);
+    report_slow_cameras(all, fps, own, findings);
     streams::report_alignment(all, grid, within, own, findings);
     episodes.push_back({place, grid});
   }

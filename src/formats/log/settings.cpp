@@ -1,5 +1,7 @@
 #include "formats/log/settings.h"
 
+#include <algorithm>
+
 #include "base/file.h"
 #include "base/limits.h"
 #include "base/text.h"
@@ -93,6 +95,10 @@ Settings read_settings(const ReadOptions& options) {
   const std::string globs = options.format.text(kSkipTopics);
   for (const std::string_view glob : split(globs, ',')) {
     if (!trimmed(glob).empty()) settings.skipped.emplace_back(trimmed(glob));
+  }
+  // A glob may be meant for the topics around these two, so only their own names count.
+  for (std::string* topic : {&settings.task_topic, &settings.marker_topic}) {
+    if (std::ranges::count(settings.skipped, *topic, absolute_topic) > 0) topic->clear();
   }
   const auto is_skipped = [&](const StreamRequest& stream) { return settings.skips(stream.topic); };
   if (std::erase_if(settings.streams, is_skipped) > 0 && settings.streams.empty()) {

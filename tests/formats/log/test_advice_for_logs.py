@@ -93,3 +93,47 @@ def test_public_logs_convert_or_say_why_not(corpus, tmp_path):
         if done.returncode != 0:
             run(*command, *shlex.split(re.search("--skip-topics .*", done.stderr)[0]))
         assert min(robospool.open(tmp_path / "out").lengths) > 0
+
+
+def film(path, rate=30, task=None):
+    log = with_clock(1)
+    if rate:
+        log.camera("/top", ticks(rate, 1))
+    if task:
+        log.add("/task", 0, log.make("std_msgs/String", task))
+    return log.write(path)
+
+
+@pytest.fixture
+def drafted(tmp_path):
+    """The options of a conversion whose recipe was drafted from another day's bag."""
+    draft = run("inspect", film(tmp_path / "monday", task="look"), "--draft-recipe").stdout
+    (tmp_path / "robot.toml").write_text(draft)
+    return ["-o", tmp_path / "out", "--to", "lerobot", "--recipe", tmp_path / "robot.toml"]
+
+
+def test_a_camera_that_is_too_slow_for_the_recipes_rate_is_named(tmp_path, drafted):
+    assert (
+        "runs at 10 Hz here, and the steps at 30" in run("convert", film(tmp_path / "slow", 10, "a"), *drafted).stderr
+    )
+
+
+def test_a_recipes_task_topic_can_be_skipped_as_advised(tmp_path, drafted):
+    source = film(tmp_path / "silent")
+    advice = shlex.split(run("convert", source, *drafted, status=3).stderr.splitlines()[-1].split(": ")[-1])
+    run("convert", source, *drafted, *advice, "--task", "wave")
+    assert robospool.open(tmp_path / "out")[0].task == "wave"
+
+
+@pytest.mark.parametrize("is_empty", [False, True])
+def test_one_bad_bag_among_others_can_be_moved_away(tmp_path, drafted, is_empty):
+    for name in "ac":
+        film(tmp_path / "day" / name, task=name)
+    bad = film(tmp_path / "day/b", rate=None, task="b")
+    if is_empty:
+        next(bad.glob("*.mcap")).write_bytes(b"")
+    said = run("convert", tmp_path / "day", *drafted, status=3).stderr
+    assert str(bad) in said and "move it out of the folder" in said
+    bad.rename(tmp_path / "away")
+    run("convert", tmp_path / "day", *drafted)
+    assert [episode.task for episode in robospool.open(tmp_path / "out")] == ["a", "c"]
