@@ -11,6 +11,7 @@
 #include "formats/rlds/feature_tree.h"
 #include "formats/rlds/metadata.h"
 #include "formats/rlds/tree_forms.h"
+#include "model/customary_names.h"
 
 namespace robospool::rlds {
 namespace {
@@ -214,13 +215,17 @@ void require_known_classes(const Leaf& leaf, const Feature& feature, const Datas
       .advise("Merge the datasets into a new one, which gets the classes of both.");
 }
 
-/// Prunes the tree to the features that it declares, and gives those their keys.
+/// Prunes the tree to the features that it declares, and gives those their keys. A dictionary of actions gives way to
+/// a feature named `action`, which trainers seek under that key.
 void keep_declared(Layout& layout, const LeavesByKey& declared, const DatasetInfo& info) {
+  const auto action = info.schema.find(kMainAction, Scope::Step);
+  const Declaration* of_action = action ? info.schema.features[*action].declaration(kFormatName) : nullptr;
+  const bool has_new_action = action && (of_action == nullptr || !declared.contains(of_action->name));
   std::map<std::string, const Placement*> kept;
   for (Placement& placement : layout.placements) {
     const Declaration* declaration = placement.feature.declaration(kFormatName);
     const auto leaf = declaration ? declared.find(declaration->name) : declared.end();
-    if (leaf == declared.end()) continue;
+    if (leaf == declared.end() || (has_new_action && leaf->first.starts_with("steps/action/"))) continue;
     if (!fits(placement.feature, leaf->second) && !can_replace(placement.feature, leaf->second)) continue;
     if (kept.emplace(leaf->first, &placement).second) placement.stored_name = leaf->first;
   }

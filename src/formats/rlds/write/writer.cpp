@@ -28,6 +28,12 @@ void tell_of_other_instruction(const Layout& layout, Findings& findings) {
                 "it is the task, but trainers read the feature language_instruction; --rename or --drop that one");
 }
 
+void tell_of_no_instruction(const Layout& layout, Findings& findings) {
+  if (!layout.schema.task.empty()) return;
+  findings.warn("no-task", {},
+                "the source has no instruction, and OpenVLA passes over episodes without one; give one with --task");
+}
+
 std::string dataset_name(const WriteSpec& spec) {
   if (std::string given = spec.format.text(kNameFlag); !given.empty()) return given;
   std::string name = word_of(text_member(member(declaration_of(spec.info), "info"), "name"));
@@ -56,6 +62,7 @@ class RldsWriter : public Writer {
   explicit RldsWriter(const WriteSpec& spec)
       : spec_(spec), layout_(lay_out(spec.info)), name_(dataset_name(spec)), splits_(split_names(spec)) {
     tell_of_other_instruction(layout_, *spec.findings);
+    if (is_named()) tell_of_no_instruction(layout_, *spec.findings);
   }
 
   std::unique_ptr<PartWriter> begin_part(const Part& /*part*/, const LocalPath& folder) const override {
