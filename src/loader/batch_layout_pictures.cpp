@@ -7,6 +7,7 @@
 #include "loader/sample_draws.h"
 #include "media/pixels.h"
 #include "media/video.h"
+#include "model/customary_names.h"
 
 namespace robospool {
 namespace {
@@ -81,6 +82,8 @@ void BatchLayout::shape_picture(Field& field, Access access) {
       if (!origin.feature) continue;
       auto [shape, key_spacing] = first_picture(*sources_[source].dataset, *origin.feature, access);
       key_spacing_ = std::max(key_spacing_, key_spacing);
+      const bool is_resized =
+          treatment.resize && (treatment.resize->height != shape.height || treatment.resize->width != shape.width);
       if (treatment.resize) shape = {treatment.resize->height, treatment.resize->width, shape.channels, shape.dtype};
       if (common && *common != shape) {
         Error error = mismatch(field, describe(*common), describe(shape));
@@ -100,6 +103,12 @@ void BatchLayout::shape_picture(Field& field, Access access) {
             feature.name, sources_[source].dataset->info().root.str(),
             has_colour_samples(shape) ? "it holds labels or is declared as a tensor; the role 'picture' says otherwise"
                                       : "it is " + describe(shape)));
+      }
+      if (is_resized && is_exact && feature.is_colour_camera() && !is_named_as_label_picture(feature.name)) {
+        warnings_.push_back(fmt::format(
+            "resize takes the nearest pixel of '{0}' in {1}, since it counts as labels or a tensor. If it is a camera, "
+            "open the dataset with role={{'{0}': 'picture'}}",
+            feature.name, sources_[source].dataset->info().root.str()));
       }
     }
   }

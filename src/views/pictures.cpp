@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "model/channel_order.h"
+#include "model/customary_names.h"
 #include "views/features.h"
 #include "views/turned.h"
 #include "views/view.h"
@@ -138,6 +139,16 @@ void question_size(const Feature& camera, const PictureEdit& edit, Findings& fin
       width > height ? "portrait" : "landscape");
 }
 
+/// Raw frames are often a camera's, and a policy that is trained on the nearest pixels meets blended ones on the robot.
+void tell_of_nearest_pixels(const Feature& camera, const PictureEdit& edit, Findings& findings) {
+  if (!edit.size || !camera.is_colour_camera() || !camera.camera->is_exact || is_named_as_label_picture(camera.name))
+    return;
+  findings.warn(
+      "resize-takes-nearest", {.feature = camera.name},
+      "it counts as labels or a tensor, so --resize takes the nearest pixel. If it is a camera, give --role {}",
+      shell_quoted(camera.name + "=picture"));
+}
+
 }  // namespace
 
 PictureSize parse_picture_size(std::string_view text) {
@@ -212,6 +223,7 @@ DatasetPtr apply_picture_rules(DatasetPtr source, const PictureRules& rules, Fin
   }
   for (const auto& [position, edit] : edits) {
     if (rules.resize_mode.empty()) question_size(schema.features[position], edit, findings);
+    tell_of_nearest_pixels(schema.features[position], edit, findings);
   }
   return edits.empty() ? source : edit_cameras(std::move(source), edits);
 }

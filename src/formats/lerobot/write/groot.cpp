@@ -141,6 +141,21 @@ void add_states(Schema& schema) {
   for (Feature* feature : features_for(schema, kMainState, is_state_part)) add_groups(*feature, list);
 }
 
+/// Colour frames that were declared as a tensor stay exact, and so do not become video unless the user says so.
+void require_video(const Schema& schema) {
+  const Feature* frames = nullptr;
+  for (const Feature& feature : schema.features) {
+    if (!feature.is_colour_camera() || is_named_as_next(feature.name)) continue;
+    if (is_video(feature.camera->coding.value())) return;
+    if (!is_named_as_label_picture(feature.name)) frames = &feature;
+  }
+  if (frames == nullptr) return;
+  throw Error(ErrorKind::Usage, "GR00T reads only video, and these pictures are kept exact, so it would have no camera")
+      .at({.feature = frames->name})
+      .advise(fmt::format("If they are a camera's, say so with --role {}. If not, --drop them.",
+                          shell_quoted(frames->name + "=picture")));
+}
+
 void add_videos(Schema& schema, Findings& findings) {
   ModalityList list("video");
   const bool is_listed = has_entries(schema, list);
@@ -183,6 +198,7 @@ WriteSpec with_modality(WriteSpec spec) {
   add_actions(spec.info.schema);
   add_states(spec.info.schema);
   add_videos(spec.info.schema, *spec.findings);
+  require_video(spec.info.schema);
   add_lists(spec.info);
   return spec;
 }
