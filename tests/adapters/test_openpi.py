@@ -60,6 +60,15 @@ def test_a_repo_id_is_found_in_lerobots_folder_or_replaced_by_a_view(tmp_path, m
         create_torch_dataset(config_of("me/other"), 4, None)
 
 
+def test_items_keep_their_pictures_in_the_cache_that_is_named(tmp_path):
+    [episode] = made_up(tmp_path / "data", [3], {"actions": 3}, ["image"])
+    options = {"cache": tmp_path / "cache", "cache_limit": "100MB"}
+    dataset = create_torch_dataset(config_of(str(tmp_path / "data")), 2, None, **options)
+    for _ in range(2):
+        np.testing.assert_array_equal(dataset[1]["image"], episode["image"][1].transpose(2, 0, 1))
+    assert list(tmp_path.glob("cache/robospool-cache-*"))
+
+
 def test_held_out_splits_are_not_trained_on(tmp_path):
     made_up(tmp_path / "data", [3] * 4, {"actions": 3})
     view = robospool.open(tmp_path / "data", make_split={"train": 0.75, "val": 0.25})

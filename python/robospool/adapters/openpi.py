@@ -9,6 +9,7 @@ import numpy as np
 
 import robospool
 from robospool._errors import MissingError, UsageError
+from robospool._options import PathLike
 from robospool.adapters._samples import NumberedSamples, as_bytes, endless
 from robospool.adapters._sources import feature_named, training_episodes
 from robospool.dataset import Dataset, Source
@@ -49,10 +50,12 @@ def _folder_of(repo_id: str) -> str:
 class TorchDataset:
     """An item for each step, as lerobot's but in NumPy. Pictures are uint8, channels first."""
 
-    def __init__(self, dataset: Dataset, chunked: Sequence[str], action_horizon: int, has_prompt: bool) -> None:
+    def __init__(
+        self, dataset: Dataset, chunked: Sequence[str], action_horizon: int, has_prompt: bool, **options: Any
+    ) -> None:
         advice = "Set action_sequence_keys, or open the dataset with rename=."
         windows = {feature_named(dataset, key, advice=advice): range(action_horizon) for key in chunked}
-        self._samples = NumberedSamples(dataset, dataset.lengths, {"windows": windows, "layout": "CHW"})
+        self._samples = NumberedSamples(dataset, dataset.lengths, {"windows": windows, "layout": "CHW", **options})
         self._has_prompt = has_prompt
 
     def __len__(self) -> int:
@@ -64,17 +67,26 @@ class TorchDataset:
 
 
 def create_torch_dataset(
-    data_config: Any, action_horizon: int, model_config: Any = None, *, source: Source | None = None
+    data_config: Any,
+    action_horizon: int,
+    model_config: Any = None,
+    *,
+    source: Source | None = None,
+    cache: PathLike | int | bool | None = None,
+    cache_limit: str | int | None = None,
 ) -> TorchDataset:
     """A map-style dataset, in which each of `action_sequence_keys` is a chunk that repeats the last action.
 
     Args:
         source: A path or `Dataset` of any format. By default `repo_id` is the path, or a dataset in lerobot's folder.
+        cache: Where decoded pictures are kept, as for the `Loader`.
+        cache_limit: The most that a cache's folder holds.
     """
     if source is None and not data_config.repo_id:
         raise UsageError("the config has no repo_id: set it, or give the dataset as source=")
     dataset = training_episodes(_folder_of(data_config.repo_id) if source is None else source)
-    return TorchDataset(dataset, data_config.action_sequence_keys, action_horizon, data_config.prompt_from_task)
+    chunked, has_prompt = data_config.action_sequence_keys, data_config.prompt_from_task
+    return TorchDataset(dataset, chunked, action_horizon, has_prompt, cache=cache, cache_limit=cache_limit)
 
 
 class DroidBatches:
