@@ -33,7 +33,8 @@ def train(*arguments, folder="."):
     )
 
     def watch_batch(batch, *rest):
-        seen["at"].append(batch["at"].tolist())
+        if "at" in batch:
+            seen["at"].append(batch["at"].tolist())
         return prepare(batch, *rest)
 
     def watch_loss(*arguments, **options):
