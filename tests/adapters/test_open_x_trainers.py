@@ -107,6 +107,16 @@ def test_oft_samples_are_whole_chunks_normalised_by_their_own_dataset(own, oft, 
     assert set(seen["b"]) == {(0, t) for t in range(5)} | {(1, t) for t in range(3)}
 
 
+def test_a_camera_that_was_not_renamed_is_not_black_in_silence(own, oft):
+    mine = {"mine": robospool.open(own["a"][0], rename={PRIMARY: "observation.images.top"})}
+    told = f"mine has no {PRIMARY}.*does not see observation.images.top"
+    with pytest.warns(robospool.DataWarning, match=told):
+        oft(None, mine, 0)
+    with pytest.warns(robospool.DataWarning, match=told):
+        frames = {"resize_size": {"primary": SIZE, "wrist": SIZE}}
+        Batches(None, mine, 2, train=True, traj_transform_kwargs={}, frame_transform_kwargs=frames)
+
+
 def test_oft_finds_libero_by_name_and_takes_its_statistics_back(oxe, oft, tmp_path):
     dataset, samples = oft(oxe.root, "libero_goal_no_noops", 30, size=(8, 12))
     for sample in samples:

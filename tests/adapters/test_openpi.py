@@ -10,6 +10,7 @@ import pytest
 
 import robospool
 from robospool.adapters.openpi import create_rlds_dataset, create_torch_dataset
+from support.hf_tables import save_to_disk
 from support.made_up import made_up, step_with, window
 
 EXTERIORS = [f"observation.images.exterior_image_{number}_left" for number in (1, 2)]
@@ -67,6 +68,15 @@ def test_items_keep_their_pictures_in_the_cache_that_is_named(tmp_path):
     for _ in range(2):
         np.testing.assert_array_equal(dataset[1]["image"], episode["image"][1].transpose(2, 0, 1))
     assert list(tmp_path.glob("cache/robospool-cache-*"))
+
+
+def test_empty_prompts_get_a_warning(tmp_path, recwarn):
+    source = save_to_disk(tmp_path / "data")
+    config = config_of(None, action_sequence_keys=["action"])
+    assert create_torch_dataset(config, 2, source=robospool.open(source, task="wave"))[0]["prompt"] == "wave"
+    assert not [one for one in recwarn if "prompt" in str(one.message)]
+    with pytest.warns(robospool.DataWarning, match="every prompt is empty"):
+        create_torch_dataset(config, 2, source=source)
 
 
 def test_held_out_splits_are_not_trained_on(tmp_path):

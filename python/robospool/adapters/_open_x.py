@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 import robospool
-from robospool._errors import UsageError
+from robospool._errors import UsageError, warn
 from robospool._loading.held_out import dataset_to_measure
 from robospool._mixture_weights import FOLDERS, MIXTURES
 from robospool._options import PathLike
@@ -38,6 +38,19 @@ class Member(NamedTuple):
 
 def camera(view: str) -> str:
     return f"observation.images.{view}"
+
+
+def warn_of_black_views(members: Sequence[Member], views: Collection[str]) -> None:
+    """A view without a camera is black. That is likely a slip where the user's own dataset has a camera to spare."""
+    wanted = list(map(camera, views))
+    for member in members:
+        absent = [name for name in wanted if name not in member.dataset.cameras]
+        spare = [name for name in member.dataset.cameras if name not in wanted]
+        if member.whole is None and absent and spare:
+            warn(
+                f"{member.name} has no {' or '.join(absent)}, so the trainer gets black pictures in its place, and "
+                f"does not see {', '.join(spare)}. Open the dataset with rename=, or with drop= if that is meant"
+            )
 
 
 def _own_member(name: str, given: Dataset | tuple[Dataset, float], split_among: SplitRule, train: bool) -> Member:

@@ -132,6 +132,7 @@ class Batches:
         if self._sizes and not views:
             wanted = " or ".join(map(_open_x.camera, self._sizes))
             raise UsageError(f"no camera is named {wanted}: open the dataset with rename=")
+        _open_x.warn_of_black_views(members, self._sizes)
         observed = [*views.values(), *[STATE] * load_proprio]
         augment = frames.get("image_augment_kwargs", {}) if train else {}
         augment = dict.fromkeys(views, augment) if "augment_order" in augment else augment

@@ -8,7 +8,7 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 
 import robospool
-from robospool._errors import MissingError, UsageError
+from robospool._errors import MissingError, UsageError, warn
 from robospool._options import PathLike
 from robospool.adapters._samples import NumberedSamples, as_bytes, endless
 from robospool.adapters._sources import feature_named, training_episodes
@@ -86,6 +86,8 @@ def create_torch_dataset(
         raise UsageError("the config has no repo_id: set it, or give the dataset as source=")
     dataset = training_episodes(_folder_of(data_config.repo_id) if source is None else source)
     chunked, has_prompt = data_config.action_sequence_keys, data_config.prompt_from_task
+    if has_prompt and not robospool.inspect(dataset)["task_feature"]:
+        warn("the dataset has no instruction, so every prompt is empty. Open it with task=, and give it as source=")
     return TorchDataset(dataset, chunked, action_horizon, has_prompt, cache=cache, cache_limit=cache_limit)
 
 

@@ -83,6 +83,7 @@ class RLDSDataset(StandIn):
         present = [camera for camera in map(_open_x.camera, self._views) if camera in cameras]
         if not present:
             raise UsageError(f"no camera is named {_open_x.camera('primary')}: open the dataset with rename=")
+        _open_x.warn_of_black_views(members, self._views)
         self.loader = _open_x.loader_of(
             [_open_x.labelled(member) for member in members],
             _BATCH_SIZE,
