@@ -3,10 +3,10 @@
 # ruff: noqa: F811
 import numpy as np
 import pytest
-from support.pushing import NAME, contents, data_of, hub, judges, server  # noqa: F401
 
 from support.libero import write_suite
 from support.plain_readers import lerobot_episodes
+from support.pushing import NAME, contents, data_of, hub, judges, server  # noqa: F401
 from support.tutorial import Tutorial, value_of
 from support.week_of_bags import reviewed
 
