@@ -202,10 +202,11 @@ class Dataset(Sequence[Episode]):
 
         The columns are "episode" (its `source_index`), "split" if one was chosen or there are several, "start" and
         "end" if an edit list has cut any, "length", "task" (the first), the `episode_features`, "findings" (their
-        codes, parted by spaces) and the scores. The index is the position in this dataset, as `select` takes it.
+        codes, parted by spaces), the scores and "episode_digest", by which `edits` refuses a row that was made for
+        another episode. The index is the position in this dataset, as `select` takes it.
 
         Args:
-            quick: Leaves out the findings and the scores, which read every state and action.
+            quick: Leaves out the findings and the scores.
             deep: Decodes every picture for the findings. Without it, none is.
         """
         listed = _core.listed_columns(self._core, quick, deep, json.dumps(self._reading))
@@ -218,12 +219,13 @@ class Dataset(Sequence[Episode]):
         fields = {name: one._position for name, one in self.episode_features.items() if name not in columns}
         values = self._core.episode_fields(list(fields.values()), self._threads) if fields else []
         columns |= dict(zip(fields, values, strict=True))
+        digests = listed.pop("episode_digest")
         if not quick:
             judged: dict[str, Any] = {"findings": [" ".join(codes) for codes in listed.pop("findings")]}
             judged |= {name: np.array(cells, np.float64) for name, cells in listed.items()}
             judged["score.nearest_episode"] = _frames.integers(listed["score.nearest_episode"])
             columns |= {name: cells for name, cells in judged.items() if name not in columns}
-        return _frames.from_columns(columns)
+        return _frames.from_columns(columns | {"episode_digest": digests})
 
     def _conditions(self) -> dict[str, Any]:
         """What a job that resumes must have again, and the engine cannot see: the functions, as they are now."""

@@ -8,7 +8,6 @@
 #include "cli/text_table.h"
 #include "jobs/listing.h"
 #include "views/dataset_view.h"
-#include "views/episode_digest.h"
 
 namespace robospool::cli {
 namespace {
@@ -67,13 +66,10 @@ void print_listing(Listing listing) {
 Status run_list(const ListArguments& arguments) {
   if (arguments.as_csv && arguments.as_json) throw Error(ErrorKind::Usage, "give --csv or --json, not both");
   const ReadOptions reading = arguments.read.options();
-  const Path path = Path::parse(arguments.path);
-  const DatasetView view = make_view({path}, arguments.view, reading);
+  const DatasetView view = make_view({Path::parse(arguments.path)}, arguments.view, reading);
   Listing listing = list_episodes(view, arguments.options, reading.resources);
-  if (arguments.as_csv && !arguments.options.quick) {
-    add_digests(listing, *stored_episodes(path, arguments.view, view, reading), reading.resources);
-  }
   if (arguments.as_csv || arguments.as_json) {
+    listing.push_back(list_digests(view, reading.resources));
     fmt::print("{}", arguments.as_csv ? to_csv(listing) : dump_json(to_json(listing), 2));
   } else {
     print_listing(std::move(listing));

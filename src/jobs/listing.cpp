@@ -88,7 +88,7 @@ std::vector<std::vector<std::string>> codes_by_episode(const Dataset& dataset, b
 }  // namespace
 
 OptionTable options_of(ListOptions& list) {
-  return {{"--quick", "", &list.quick, "Leave out the findings and the scores, which read every state and action"},
+  return {{"--quick", "", &list.quick, "Leave out the findings and the scores"},
           {"--deep", "", &list.deep, "Decode every picture for the findings, as check --deep does"}};
 }
 
@@ -140,6 +140,13 @@ Listing list_episodes(const DatasetView& view, const ListOptions& options, const
   std::ranges::move(list_contents(*view.dataset, !options.quick, resources), std::back_inserter(listing));
   std::ranges::move(judgements, std::back_inserter(listing));
   return listing;
+}
+
+ListedColumn list_digests(const DatasetView& view, const Resources& resources) {
+  std::vector<Json> digests(view.dataset->size());
+  sweep(*view.dataset, std::ssize(digests), resources.threads,
+        [&](int64_t row) { digests[row] = digest_of_stored_episode(view, row); });
+  return {std::string(kDigestColumn), std::move(digests)};
 }
 
 void add_digests(Listing& listing, const Dataset& stored, const Resources& resources) {

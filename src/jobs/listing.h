@@ -40,8 +40,9 @@ Listing list_judgements(const DatasetView& view, const ListOptions& options, con
 /// quick.
 Listing list_episodes(const DatasetView& view, const ListOptions& options, const Resources& resources);
 
-/// Adds the column that ties each row to its episode, so that it cannot be applied to another. `stored` has the
-/// episodes as the listing numbers them.
+/// The column that ties each row to its stored episode, so that it cannot be applied to another.
+ListedColumn list_digests(const DatasetView& view, const Resources& resources);
+/// Adds that column to a listing of any episodes of `stored`.
 void add_digests(Listing& listing, const Dataset& stored, const Resources& resources);
 
 /// A list of rows.

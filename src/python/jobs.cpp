@@ -114,8 +114,8 @@ nb::object listed_columns(const OpenDataset& opened, bool is_quick, bool is_deep
   const Resources resources = resources_of(parse_json(options));
   return run_job([&] {
     Json columns = Json::object();
-    for (const Listing& part :
-         {list_places(opened.view), list_judgements(opened.view, {is_quick, is_deep}, resources)}) {
+    for (const Listing& part : {list_places(opened.view), list_judgements(opened.view, {is_quick, is_deep}, resources),
+                                Listing{list_digests(opened.view, resources)}}) {
       for (const ListedColumn& column : part) columns[column.name] = column.cells;
     }
     return columns;

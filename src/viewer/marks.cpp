@@ -115,10 +115,10 @@ Marks::Marks(Source source, DatasetView view, const std::string& file)
     : source_(std::move(source)),
       view_(std::move(view)),
       stored_(stored_episodes(source_.path, source_.view, view_, source_.reading)),
-      numbers_(stored_->size()),
+      numbers_(stored_.dataset->size()),
       file_(normal_path(file.empty() ? default_marks_file(source_, view_) : fs::weakly_canonical(file))),
-      success_column_(label_column("success", DType::Bool, stored_->schema(), view_.dataset->schema())),
-      note_column_(label_column("note", DType::String, stored_->schema(), view_.dataset->schema())) {
+      success_column_(label_column("success", DType::Bool, stored_.dataset->schema(), view_.dataset->schema())),
+      note_column_(label_column("note", DType::String, stored_.dataset->schema(), view_.dataset->schema())) {
   std::iota(numbers_.begin(), numbers_.end(), 0);
   find_refusals();
   if (file.empty()) {
@@ -182,7 +182,7 @@ void Marks::set_aside_other_episodes() {
 }
 
 void Marks::require_applicable(const Sheet& list) const {
-  apply_edit_list(list, {stored_}, numbers_, view_.numbered_split, source_.reading.resources);
+  apply_edit_list(list, {stored_.dataset}, numbers_, view_.numbered_split, source_.reading.resources);
 }
 
 std::string Marks::greeting() const {
@@ -246,7 +246,7 @@ Json Marks::report() const {
     episodes.push_back({number, rows});
   }
   return {{"file", file_.string()},
-          {"command", apply_command(source_, view_, stored_->size(), file_.string(), columns)},
+          {"command", apply_command(source_, view_, stored_.dataset->size(), file_.string(), columns)},
           {"columns", {{"success", success_column_}, {"note", note_column_}}},
           {"refusals", refusals_},
           {"notice", notice_},
@@ -271,11 +271,12 @@ Json Marks::change(const Json& changes) {
   bool is_current = true;
   for (const Json& change : as_array(changes, "the changes")) {
     const int64_t number = as_integer(member(change, "episode"), "episode");
-    if (number < 0 || number >= stored_->size()) throw Error(ErrorKind::Usage, "there is no episode {}", number);
+    if (number < 0 || number >= stored_.dataset->size())
+      throw Error(ErrorKind::Usage, "there is no episode {}", number);
     std::vector<Row>& own = rows[number];
     is_current &= as_the_page_sees(own) == rows_in(change, "before");
     own = as_the_page_sees(rows_in(change, "after"));
-    const std::string digest = own.empty() ? "" : digest_of_episode(*stored_, number);
+    const std::string digest = own.empty() ? "" : digest_of_episode(*stored_.dataset, number);
     for (Row& row : own) {
       row["episode"] = std::to_string(number);
       changed.push_back(row);

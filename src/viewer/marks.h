@@ -49,7 +49,7 @@ class Marks {
   const Source source_;
   const DatasetView view_;
   /// The episodes as they are stored, each at its number.
-  const DatasetPtr stored_;
+  const DatasetView stored_;
   /// 0, 1, 2 and so on for each of them.
   std::vector<int64_t> numbers_;
   const LocalPath file_;

@@ -48,7 +48,7 @@ DatasetView select_view(const DatasetView& view, const std::vector<int64_t>& epi
   const std::vector<EpisodeGroup> groups = in_their_splits(*view.dataset, episodes);
   DatasetView result{.dataset = select_episodes(view.dataset, groups),
                      .numbered_split = view.numbered_split,
-                     .stored_size = view.stored_size,
+                     .stored = view.stored,
                      .paths = view.paths,
                      .last_operation = view.last_operation};
   Hasher hasher;

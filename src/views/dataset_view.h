@@ -53,9 +53,9 @@ struct DatasetView {
   std::vector<int64_t> stored_numbers;
   /// For each episode that an edit list cut out of a longer one, its steps there.
   std::vector<std::optional<StepRange>> cuts;
-  /// How many episodes the stored datasets have.
-  int64_t stored_size = 0;
-  /// The stored datasets beneath it, as they were named.
+  /// The stored datasets beneath it.
+  std::vector<DatasetPtr> stored;
+  /// The same, as they were named.
   std::vector<Path> paths;
   /// What the operations were given, with a digest of each file that they read. A job that resumes must have the same.
   Json conditions = Json::object();

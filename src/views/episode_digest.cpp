@@ -41,6 +41,23 @@ void add_other_content(Hasher& hasher, const Dataset& dataset, int64_t episode) 
   }
 }
 
+std::pair<const Dataset*, int64_t> stored_episode(const DatasetView& view, int64_t episode) {
+  int64_t number = view.stored_numbers[episode];
+  auto dataset = view.stored.begin();
+  for (; number >= (*dataset)->size(); ++dataset) number -= (*dataset)->size();
+  return {dataset->get(), number};
+}
+
+/// A row that was made for a stored episode also fits what a view made of it, unless it names steps that the view has
+/// numbered anew.
+bool is_made_for(const Json& digest, bool names_steps, const DatasetView& view, int64_t episode) {
+  const auto [stored, number] = stored_episode(view, episode);
+  if (digest == digest_of_episode(*stored, number)) {
+    return !names_steps || view.dataset.get() == stored || view.dataset->length(episode) == stored->length(number);
+  }
+  return digest == digest_of_episode(*view.dataset, episode);
+}
+
 }  // namespace
 
 std::string digest_of_episode(const Dataset& dataset, int64_t episode) {
@@ -65,19 +82,27 @@ std::string digest_of_episode(const Dataset& dataset, int64_t episode) {
   return "a" + hasher.digest().hex().substr(0, 12);
 }
 
-DatasetPtr stored_episodes(const Path& path, const ViewOptions& options, const DatasetView& view, ReadOptions reading) {
-  if (to_json(options).empty()) return view.dataset;
-  reading = with_layout_of(options.recipe, reading);
-  reading.findings = std::make_shared<Findings>();
-  return open_view({path}, {.fps = options.fps, .split = view.numbered_split}, reading);
+std::string digest_of_stored_episode(const DatasetView& view, int64_t episode) {
+  const auto [dataset, number] = stored_episode(view, episode);
+  return digest_of_episode(*dataset, number);
 }
 
-std::vector<const Sheet::Row*> rows_for_other_episodes(const Sheet& list, const std::vector<DatasetPtr>& sources,
+DatasetView stored_episodes(const Path& path, const ViewOptions& options, const DatasetView& view,
+                            ReadOptions reading) {
+  if (to_json(options).empty()) return view;
+  reading = with_layout_of(options.recipe, reading);
+  reading.findings = std::make_shared<Findings>();
+  return make_view({path}, {.fps = options.fps, .split = view.numbered_split}, reading);
+}
+
+std::vector<const Sheet::Row*> rows_for_other_episodes(const Sheet& list, const std::vector<DatasetView>& sources,
                                                        const std::vector<int64_t>& episodes,
                                                        const Resources& resources) {
   const std::optional<size_t> digests = list.find(kDigestColumn);
   if (!digests) return {};
   const size_t numbers = list.find("episode").value();
+  const std::optional<size_t> starts = list.find("start");
+  const std::optional<size_t> ends = list.find("end");
   std::vector<const Sheet::Row*> others(list.rows.size());
   parallel_for(std::ssize(list.rows), resources.threads, [&](int64_t i) {
     const Sheet::Row& row = list.rows[i];
@@ -88,14 +113,15 @@ std::vector<const Sheet::Row*> rows_for_other_episodes(const Sheet& list, const 
     if (!(position >= 0 && position < static_cast<double>(episodes.size()))) return;
     int64_t episode = episodes[static_cast<size_t>(position)];
     auto source = sources.begin();
-    for (; episode >= (*source)->size(); ++source) episode -= (*source)->size();
-    if (row.cells[*digests] == digest_of_episode(**source, episode)) others[i] = nullptr;
+    for (; episode >= source->dataset->size(); ++source) episode -= source->dataset->size();
+    const auto is_given = [&](std::optional<size_t> column) { return column && !row.cells[*column].is_null(); };
+    if (is_made_for(row.cells[*digests], is_given(starts) || is_given(ends), *source, episode)) others[i] = nullptr;
   });
   std::erase(others, nullptr);
   return others;
 }
 
-void require_same_episodes(const Sheet& list, const std::vector<DatasetPtr>& sources,
+void require_same_episodes(const Sheet& list, const std::vector<DatasetView>& sources,
                            const std::vector<int64_t>& episodes, const Resources& resources) {
   const std::vector<const Sheet::Row*> others = rows_for_other_episodes(list, sources, episodes, resources);
   if (others.empty()) return;

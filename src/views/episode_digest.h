@@ -19,17 +19,20 @@ inline constexpr std::string_view kDigestColumn = "episode_digest";
 /// work it out needs another letter.
 std::string digest_of_episode(const Dataset& dataset, int64_t episode);
 
+/// Of the stored episode that this episode of `view` was made from.
+std::string digest_of_stored_episode(const DatasetView& view, int64_t episode);
+
 /// The episodes that an edit list meets, by the numbers of `view`, which was made of `path` with `options`.
-DatasetPtr stored_episodes(const Path& path, const ViewOptions& options, const DatasetView& view, ReadOptions reading);
+DatasetView stored_episodes(const Path& path, const ViewOptions& options, const DatasetView& view, ReadOptions reading);
 
 /// The rows with a digest that is not that of the episode which they name, or which name none. `episodes` has the
 /// episode of the sources that each number stands for.
-std::vector<const Sheet::Row*> rows_for_other_episodes(const Sheet& list, const std::vector<DatasetPtr>& sources,
+std::vector<const Sheet::Row*> rows_for_other_episodes(const Sheet& list, const std::vector<DatasetView>& sources,
                                                        const std::vector<int64_t>& episodes,
                                                        const Resources& resources);
 
 /// Throws Usage if there is such a row.
-void require_same_episodes(const Sheet& list, const std::vector<DatasetPtr>& sources,
+void require_same_episodes(const Sheet& list, const std::vector<DatasetView>& sources,
                            const std::vector<int64_t>& episodes, const Resources& resources);
 
 }  // namespace robospool

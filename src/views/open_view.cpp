@@ -40,7 +40,7 @@ DatasetView stored_view(const Path& path, const ReadOptions& reading) {
           .numbers = numbers,
           .stored_numbers = numbers,
           .cuts = std::vector<std::optional<StepRange>>(numbers.size()),
-          .stored_size = dataset->size(),
+          .stored = {dataset},
           .paths = {path}};
 }
 
@@ -75,7 +75,7 @@ class OptionsOperation {
     if (!chooses_last && view_.split != "all") numbered_split_ = replaced(view_.split, " ", "");
     splits_ = united_splits(datasets, chooses_last ? "" : view_.split);
     numbering_.episodes = episodes_in(splits_);
-    require_same_episodes(edit_list_, datasets, numbering_.episodes, reading.resources);
+    require_same_episodes(edit_list_, sources_, numbering_.episodes, reading.resources);
     pieces_ = cut_into_pieces(datasets, reading);
     numbering_.origins = pieces_.origins;
     unfiltered_ = splits_;
@@ -111,7 +111,7 @@ class OptionsOperation {
     }
     for (size_t i = 0; i < sources_.size(); ++i) {
       const DatasetView& source = sources_[i];
-      result.stored_size += source.stored_size;
+      std::ranges::copy(source.stored, std::back_inserter(result.stored));
       std::ranges::copy(source.paths, std::back_inserter(result.paths));
       result.last_operation.names_recipe |= source.last_operation.names_recipe;
       if (!is_stored(source)) result.conditions[fmt::format("the view that is source {}", i + 1)] = source.conditions;
@@ -180,7 +180,7 @@ class OptionsOperation {
       std::ranges::copy(source.numbers, std::back_inserter(numbers));
       for (const int64_t number : source.stored_numbers) stored_numbers.push_back(first + number);
       is_numbered_here.resize(numbers.size(), is_stored(source));
-      first += source.stored_size;
+      for (const DatasetPtr& stored : source.stored) first += stored->size();
     }
     // Backwards, so that an episode which --split names twice keeps its first number.
     for (int64_t number = std::ssize(numbering_.episodes); number-- > 0;) {

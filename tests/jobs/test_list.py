@@ -180,13 +180,26 @@ def test_numbers_stay_those_of_the_source(source, tmp_path):
     assert "--split val" in run("list", parted, "--edits", edits, status=2).stderr
 
 
-@pytest.mark.parametrize("options", [(), ("--trim", "5:", "--episodes", "4,1")])
-def test_a_csv_does_not_apply_to_renumbered_episodes(source, tmp_path, options):
-    edits = tmp_path / "edits.csv"
-    edits.write_text(run("list", source, "--csv", *options).stdout)
+@pytest.mark.parametrize("form", ["csv", "json"])
+@pytest.mark.parametrize("options", [(), ("--quick",), ("--trim", "5:", "--episodes", "4,1")])
+def test_a_listing_does_not_apply_to_renumbered_episodes(source, tmp_path, form, options):
+    edits = tmp_path / f"edits.{form}"
+    edits.write_text(run("list", source, f"--{form}", *options).stdout)
     assert len(listed(source, "--quick", "--edits", edits)) == 12
     fewer = convert(source, tmp_path / "fewer", "--drop-episodes", "0")
     assert "is not the one that this row was made for" in run("list", fewer, "--edits", edits, status=2).stderr
+
+
+def test_a_frame_applies_only_to_its_own_episodes(source, tmp_path):
+    pytest.importorskip("pandas")
+    view = robospool.open(source, trim="5:", rename={"action": "command"})
+    frame = view.to_pandas(quick=True).assign(grade=range(12))
+    for same in (source, view):
+        assert [episode.metadata["grade"] for episode in robospool.open(same, edits=frame)] == list(range(12))
+    fewer = convert(source, tmp_path / "fewer", "--drop-episodes", "0")
+    for other, edits in ((fewer, frame[:3]), (view.select([1, 2, 0]), frame[:3]), (view, frame.assign(start=10))):
+        with pytest.raises(robospool.UsageError, match="is not the one that this row was made for"):
+            robospool.open(other, edits=edits)
 
 
 def test_a_cut_in_a_listing_leaves_changing_tasks_alone(tmp_path):
@@ -214,7 +227,7 @@ def test_pieces_are_listed_with_their_steps(source, tmp_path):
 def test_the_table_and_quick(source):
     lines = run("list", source).stdout.splitlines()
     assert len(lines) == 14 and lines[5].split()[:2] == ["3", "200"] and "episode-idle" in lines[5]
-    assert list(listed(source, "--quick")[0]) == ["episode", "length", "task"]
+    assert list(listed(source, "--quick")[0]) == ["episode", "length", "task", "episode_digest"]
 
 
 def test_to_pandas_has_the_same_columns(source):
@@ -222,4 +235,4 @@ def test_to_pandas_has_the_same_columns(source):
     rows = listed(source, "--where", "length < 200")
     frame = robospool.open(source, where="length < 200").to_pandas()
     assert frame.to_dict("records") == [row | {"findings": " ".join(row["findings"])} for row in rows]
-    assert list(robospool.open(source).to_pandas(quick=True)) == ["episode", "length", "task"]
+    assert list(robospool.open(source).to_pandas(quick=True)) == ["episode", "length", "task", "episode_digest"]
