@@ -263,6 +263,7 @@ def test_a_relative_folder_means_the_same_from_another(ur5e, tmp_path, monkeypat
         ({"cache": "20GBB"}, "is not a size"),
         ({"cache": ""}, "Give False"),
         ({"cache": -1}, "Give False"),
+        ({"cache": "False"}, "names a folder"),
         ({"cache": "s3://bucket/cache"}, "a local folder"),
         ({"cache_limit": "1GB"}, "only for a cache in a folder"),
     ],

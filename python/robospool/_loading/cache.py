@@ -6,9 +6,11 @@ from multiprocessing import context, reduction
 from typing import Any, NamedTuple
 
 from robospool import _core
+from robospool._errors import UsageError
 from robospool._loading import processes
 
 OPTIONS = ("cache", "cache_limit")
+SWITCHES = {"true", "false", "none", "null", "on", "off", "yes", "no"}
 
 
 class CacheInfo(NamedTuple):
@@ -43,6 +45,11 @@ def absolute(cache: Any) -> Any:
     text = os.fspath(cache) if isinstance(cache, os.PathLike) else cache
     if not isinstance(text, str) or not text or "://" in text:
         return cache
+    if isinstance(cache, str) and text.lower() in SWITCHES:
+        raise UsageError(
+            f"cache={text!r} is text, which names a folder\n"
+            f"  Give True or False, or on a command line true or false. For a folder, write ./{text}."
+        )
     is_size = isinstance(cache, str) and text[0].isdigit() and "/" not in text
     return cache if is_size else os.path.abspath(os.path.expanduser(text))
 
