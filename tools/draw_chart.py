@@ -21,7 +21,7 @@ def shares() -> Iterator[tuple[str, float, float]]:
     for row in rows_with_a_floor():
         name, first = list(row.values())[:2]
         rates = (first, row.get("robospool", first), row["Floor"])
-        theirs, ours, floor = (float(rate.replace(",", "")) for rate in rates)
+        theirs, ours, floor = (float(rate.split()[0].replace(",", "")) for rate in rates)
         if "Workload" in row:
             yield "Load: " + name.replace("`", ""), theirs / floor, ours / floor
         elif name.startswith("robospool"):
