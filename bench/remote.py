@@ -1,6 +1,7 @@
-"""Reading from a server that takes 30 ms to answer each request, against reading the same files from the disk.
+"""Reading from and writing to a server that takes 30 ms to answer each request, against the same job on the disk.
 
-The server is the tests' mock Hub, which costs the client's cores least. All kinds of URL share the reading ahead.
+Reading is from the tests' mock Hub, which costs the client's cores least. All kinds of URL share the reading ahead.
+Writing is to MinIO behind a relay, both of which take their share of the same cores.
 """
 
 import sys
@@ -10,8 +11,12 @@ from harness import BUILD, COMMAND, CORES, PEERS, ROOT, Bench, bytes_below, meas
 
 sys.path.append(str(ROOT / "tests"))
 from support.servers import LOOPBACK_ONLY, Hub  # noqa: E402
+from support.stores import KEY, SECRET, TOOLS, put_to_minio, running_minio  # noqa: E402
+from support.writable_buckets import UploadRelay, peak_bytes_below  # noqa: E402
 
 DELAY = 0.03
+PART_SIZE = "128MB"
+"""The datasets are small, and a job of one or two parts would have nothing to overlap."""
 
 
 def compare(bench: Bench, hub: Hub, name: str, dataset: Path, target: str) -> list[tuple[object, ...]]:
@@ -38,6 +43,33 @@ def compare(bench: Bench, hub: Hub, name: str, dataset: Path, target: str) -> li
     return rows
 
 
+def compare_writing(bench: Bench, jobs: list[tuple[str, Path, str]]) -> None:
+    home = bench.scratch("minio")
+    home.mkdir()
+    rows: list[tuple[str, float, float, float, int, float, float]] = []
+    with running_minio(home) as port, UploadRelay(port) as relay:
+        put_to_minio(port, "bench")
+        relay.delay = DELAY
+        scratch = bench.scratch("on-the-way")
+        own = {"AWS_ENDPOINT_URL": relay.url, "AWS_ACCESS_KEY_ID": KEY, "AWS_SECRET_ACCESS_KEY": SECRET}
+        settings = LOOPBACK_ONLY | own | {"ROBOSPOOL_SCRATCH": str(scratch)}
+        for name, dataset, target in jobs:
+            command = (COMMAND, "convert", dataset, "--to", target, "--part-size", PART_SIZE, "-o")
+            out = bench.scratch("out")
+            local = measure(*command, out, env=settings | {"ROBOSPOOL_CACHE": str(bench.scratch("indexes"))}).wall
+            relay.requests = []
+            with peak_bytes_below(scratch, every=0.1) as peak:
+                fresh = settings | {"ROBOSPOOL_CACHE": str(bench.scratch("indexes"))}
+                remote = measure(*command, f"s3://bench/{target}/out", env=fresh).wall
+            sizes = (bytes_below(out) / 1e6, peak[0] / 1e6)
+            rows.append((f"{name}, convert --to {target}", local, remote, local / remote, len(relay.requests), *sizes))
+    bench.scratch("minio")
+    header = ["Job", "Local, s", "Bucket, s", "Share of local speed", "Requests", "Written, MB", "Peak local disk, MB"]
+    print_table(f"Writing to a bucket in parts of {PART_SIZE}, with {1000 * DELAY:.0f} ms a request", header, rows)
+    for job, _, _, share, *_ in rows:
+        print_target(f"Share of local speed, {job} in a bucket", share, at_least=0.8)
+
+
 def run(bench: Bench) -> None:
     steps, episodes = (10, 4) if bench.quick else (300, 32 * CORES)
     droid = bench.repeated(bench.sample("droid", "--episodes", 4, "--steps", steps), episodes)
@@ -49,3 +81,5 @@ def run(bench: Bench) -> None:
     print_table(f"With {1000 * DELAY:.0f} ms added to each request", header, rows)
     for job, _, _, share, *_ in rows:
         print_target(f"Share of local speed, {job}", share, at_least=0.8)
+    if (TOOLS / "minio").exists():
+        compare_writing(bench, [("RLDS", droid, "lerobot"), ("LeRobot", ur5e, "rlds")])

@@ -88,7 +88,8 @@ def convert(source: Source, destination: PathLike, **options: Unpack[ConvertOpti
 
     Args:
         source: A path, a `Dataset`, or a list of them to merge.
-        destination: A new or empty folder, or with `overwrite` or `append` a dataset.
+        destination: A new or empty folder, or with `overwrite` or `append` a dataset. It may be an s3:// or gs://
+            URL, but not with `append`.
     """
     return Conversion(source, destination, options).run()
 

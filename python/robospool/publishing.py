@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass
 
+from robospool import _core
 from robospool._errors import UsageError
 from robospool._options import PathLike
 
@@ -37,15 +38,19 @@ def push(source: PathLike, url: str, *, public: bool = False, squash: bool = Fal
 
     Args:
         source: The dataset's folder.
-        url: "hf://datasets/OWNER/NAME".
+        url: "hf://datasets/OWNER/NAME", "s3://BUCKET/PATH" or "gs://BUCKET/PATH".
         public: Makes a new repository public. That of an existing one never changes.
         squash: Erases the repository's history for good, and with it what was removed or replaced.
         dry_run: Changes nothing, and tells what would be done.
     """
     if not isinstance(source, str | os.PathLike):
         raise UsageError("push takes a dataset's folder: robospool.convert writes one")
+    if str(url).startswith(("s3://", "gs://")):
+        if public or squash:
+            raise UsageError("public and squash are for the Hub, not for a bucket")
+        return Pushed(**_core.push_to_bucket(os.fsencode(source), url, bool(dry_run)))
     if not str(url).startswith("hf://"):
-        raise UsageError("the URL must be hf://datasets/OWNER/NAME")
+        raise UsageError("the URL must be hf://datasets/OWNER/NAME, s3://BUCKET/PATH or gs://BUCKET/PATH")
     from robospool._hub.push import push_to_hub
 
     return push_to_hub(source, url, public=public, squash=squash, dry_run=dry_run)

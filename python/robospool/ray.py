@@ -47,25 +47,29 @@ def convert(
 ) -> Written:
     """As `robospool.convert`, with the parts written by tasks of a Ray cluster. The files are the same.
 
-    Every node needs robospool, and must see `source` and `destination` under the same paths. `threads` (default: 1) and
-    `memory` are those of each task.
+    Every node needs robospool, and must see `source` and `destination` under the same paths, unless they are URLs.
+    `threads` (default: 1) and `memory` are those of each task.
 
     Args:
         address: As for `ray.init`, unless this process is connected already.
     """
     if options.get("shard") is not None:
         raise UsageError("Ray shares the work out itself, so it takes no shard")
-    job = Conversion(source, os.path.abspath(destination), options)
+    job = Conversion(source, destination if _is_url(destination) else os.path.abspath(destination), options)
     plan = job.run(only_plans=True)
     _write_parts(address, job, plan._parts_to_share, plan.episodes - plan.resumed_episodes)
     return dataclasses.replace(jobs.finish(job.destination), resumed_episodes=plan.resumed_episodes)
 
 
+def _is_url(destination: PathLike) -> bool:
+    return "://" in os.fspath(destination)
+
+
 def _write_share(job: Conversion, shard: tuple[int, int], threads: int, folder: str) -> Written:
     """One task. Relative paths among the options start from `folder`, as they did for the plan."""
-    if not os.path.isdir(job.destination):
+    if not _is_url(job.destination) and not os.path.isdir(job.destination):
         raise UsageError(
-            f"a node of the cluster does not see {job.destination}\n  Write to a file system that all share."
+            f"a node of the cluster does not see {job.destination}\n  Write to a bucket, or to a shared folder."
         )
     # The source's warnings were given when the plan was made.
     with contextlib.ExitStack() as stack, warnings.catch_warnings():

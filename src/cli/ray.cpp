@@ -51,7 +51,7 @@ WriteSummary convert_on_ray(const std::string& address, const std::vector<Path>&
   for (const Path& source : sources) paths.push_back(source.str());
   run_tasks({{"address", address},
              {"sources", paths},
-             {"destination", fs::absolute(writing.destination).string()},
+             {"destination", Path::parse(writing.destination.string()).str()},
              {"keywords", keywords},
              {"parts", plan.parts_to_share},
              {"episodes", plan.episodes - plan.resumed_episodes}});

@@ -38,7 +38,7 @@ void add_view_options(Command& command, ViewOptions& view) {
 
 void WriteArguments::add_to(Command& command, const OptionTable& more) {
   command.section("Writing");
-  command.required_option("-o,--output", "DST", destination, "The folder to write");
+  command.required_option("-o,--output", "DST", destination, "The folder to write, or an s3:// or gs:// URL");
   command.options(output_options(values) + more);
   command.section("Pictures");
   command.options(options_of(values.coding));

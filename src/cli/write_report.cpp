@@ -41,7 +41,8 @@ Status report_writing(const std::string& destination, const std::function<WriteS
                                ? fmt::format("{} written earlier", counted(summary.resumed_episodes, "episode"))
                                : fmt::format("{} steps/s", format_count(std::llround(summary.steps / seconds)));
   const std::string what =
-      summary.is_whole ? summary.target + ", " + format_bytes(bytes_below(destination)) : "one shard";
+      summary.is_whole ? summary.target + ", " + format_bytes(summary.bytes ? *summary.bytes : bytes_below(destination))
+                       : "one shard";
   if (summary.is_whole && summary.earlier_episodes > 0) {
     fmt::print("Added {} to {} (now {}, {}) in {} ({}).\n", amount, printable(destination),
                counted(summary.earlier_episodes + summary.episodes, "episode"), what, format_duration(seconds), pace);

@@ -209,8 +209,9 @@ DatasetPtr examine_dataset(const Path& path, const Examination& examination) {
 Path root_of_dataset(const Path& path) { return locate(path).root; }
 
 bool is_dataset(const Path& folder) {
+  if (!folder.is_folder()) return false;
   const auto location = recognise(folder);
-  return location && location->root == folder && folder.is_folder();
+  return location && location->root == folder;
 }
 
 const Format& format_at(const Path& folder) { return *recognise(folder).value().format; }

@@ -17,7 +17,7 @@ inline constexpr std::string_view kUnfinishedPushName = ".robospool-push.json";
 /// Whether the folder may hold some of a dataset's files and not others, as one split of several.
 inline bool is_half_published(const Path& folder) {
   const Path work = folder / kWorkFolderName;
-  return folder.is_local() && work.is_folder() && (work / kMovesFile).is_file() && !(work / kDoneFile).is_file();
+  return work.is_folder() && (work / kMovesFile).is_file() && !(work / kDoneFile).is_file();
 }
 
 }  // namespace robospool

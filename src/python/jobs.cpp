@@ -7,6 +7,7 @@
 #include "jobs/diff.h"
 #include "jobs/inspect.h"
 #include "jobs/listing.h"
+#include "jobs/publish/bucket.h"
 #include "jobs/publish/hub.h"
 #include "jobs/record/recording_folder.h"
 #include "jobs/repair.h"
@@ -129,6 +130,12 @@ nb::object repair_path(const nb::bytes& path, const nb::bytes& destination, cons
   return run_job([&] { return to_json(repair(source, given.repair, given.reading, given.writing)); });
 }
 
+nb::object bucket_push(const nb::bytes& path, const std::string& url, bool is_dry_run) {
+  const Path source = Path::parse(view_of_bytes(path));
+  const ReadOptions reading{.findings = warned_findings()};
+  return run_job([&] { return to_json(push_to_bucket(source, url, is_dry_run, reading)); });
+}
+
 nb::object local_half_of_push(const nb::bytes& path, const std::string& url) {
   const Path source = Path::parse(view_of_bytes(path));
   const ReadOptions reading{.findings = warned_findings()};
@@ -158,6 +165,7 @@ void add_jobs(nb::module_& module) {
   module.def("check_dataset", &check_opened);
   module.def("listed_columns", &listed_columns);
   module.def("repair", &repair_path);
+  module.def("push_to_bucket", &bucket_push);
   module.def("describe_hub_push", &local_half_of_push);
   module.def("compare_with_hub", &remote_half_of_push);
 }

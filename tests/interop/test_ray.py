@@ -16,6 +16,7 @@ from support.command import BUILD, ROOT, convert, run
 from support.files import digests
 from support.judge import JUDGES, Judge
 from support.remote import datasets, hub, loopback_only  # noqa: F401
+from support.writable_buckets import bucket, s3_server  # noqa: F401
 
 
 @pytest.fixture
@@ -40,7 +41,8 @@ def cluster(hub, monkeypatch):
             yield judge
 
 
-def test_a_cluster_that_loses_a_node_writes_the_same_files(cluster, hub, datasets, tmp_path):
+@pytest.mark.parametrize("bucket", ["s3"], indirect=True)
+def test_a_cluster_that_loses_a_node_writes_the_same_files(bucket, cluster, hub, datasets, tmp_path):
     address = cluster.call("ray_cluster.start")
     source, out = datasets / "rlds", tmp_path / "ray/out"
     options = ("--to", "lerobot", "--part-episodes", 1, "--crf", 25, "--drop", "*wrist*")
@@ -62,6 +64,10 @@ def test_a_cluster_that_loses_a_node_writes_the_same_files(cluster, hub, dataset
     assert cluster.call("ray_cluster.convert", source, tmp_path / "ray/hf", to="hf", part_episodes=3) == 6
     plain = convert(source, tmp_path / "plain/hf", "--to", "hf", "--part-episodes", 3)
     assert digests(tmp_path / "ray/hf") == digests(plain)
+    assert cluster.call("ray_cluster.convert", source, bucket.url, to="hf", part_episodes=3) == 6
+    assert bucket.digests() == digests(plain)
+    run("convert", source, "-o", bucket.url, *options, "--overwrite", "--ray", address)
+    assert bucket.digests() == digests(out)
 
     assert cluster.call("ray_cluster.convert_mapped", source, tmp_path / "ray/mapped", 3) == 3
     scaled = robospool.open(tmp_path / "ray/mapped")[0]["scaled"]

@@ -23,7 +23,7 @@ from support.remote import (  # noqa: F401
     loopback_only,
 )
 from support.servers import Server, misbehave
-from support.stores import KEY, SECRET, emulator, fetch, files_in, minio, put_to_minio, relay_to  # noqa: F401
+from support.stores import KEY, SECRET, TokenSource, emulator, fetch, files_in, minio, put_to_minio, relay_to  # noqa: F401
 from support.videos import CAMERA, filmed, videos_of
 
 
@@ -89,14 +89,6 @@ def test_a_private_s3_bucket(request, datasets, tmp_path, monkeypatch):
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET)
         run("diff", "s3://private", datasets / "rlds", "--exact")
         assert "no such file or folder" in run("inspect", "s3://absent/rlds", status=3).stderr
-
-
-class TokenSource(Server):
-    """What a machine of Google Cloud asks for its credentials."""
-
-    def serve(self, handler):
-        token = {"access_token": SECRET, "expires_in": 3600, "token_type": "Bearer"}
-        handler.answer_json(token if handler.path.endswith("/token") else {"email": "default", "scopes": []})
 
 
 def test_a_private_gcs_bucket(request, datasets, monkeypatch):

@@ -66,6 +66,8 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         self.record = Request(self.command, self.path, {name.lower(): value for name, value in self.headers.items()})
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.headers["Transfer-Encoding"] == "chunked":
+            self.body = b"".join(iter(self.read_chunk, b""))
         with server.lock:
             server.requests.append(self.record)
             self.fault = server.fault(len(server.requests) - 1, self.record)
@@ -78,6 +80,9 @@ class Handler(BaseHTTPRequestHandler):
             server.serve(self)
 
     do_HEAD = do_POST = do_PUT = do_DELETE = do_CONNECT = do_GET
+
+    def read_chunk(self):
+        return self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]
 
     def begin(self, status, size, headers):
         """Returns how much of the body to send."""

@@ -10,7 +10,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 import pytest
 
 from support.judge import JUDGES
-from support.servers import Relay, free_port, wait_until
+from support.servers import Relay, Server, free_port, wait_until
 
 TOOLS = JUDGES / "stores/bin"
 KEY, SECRET = "made-up-key", "made-up-secret"
@@ -50,18 +50,39 @@ def put_to_minio(port, path, *content):
     subprocess.run(["curl", "-sSf", "-X", "PUT", *signed, *unhashed, *content, url], check=True)
 
 
+@contextmanager
+def running_minio(folder):
+    """Its port. It has no bucket yet."""
+    port = free_port()
+    command = [TOOLS / "minio", "server", "--quiet", "--address", f"127.0.0.1:{port}", "data"]
+    settings = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off", "MINIO_CI_CD": "1"}
+    probe = f"http://127.0.0.1:{port}/minio/health/cluster"
+    with started(command, probe, folder, MINIO_ROOT_USER=KEY, MINIO_ROOT_PASSWORD=SECRET, **settings):
+        yield port
+
+
+@contextmanager
+def running_emulator(folder, bucket):
+    """Its port."""
+    port = free_port()
+    command = [TOOLS / "gcp-storage-emulator", "start", "-H", "127.0.0.1", "--port", port, "-M"]
+    with started([*command, f"--default-bucket={bucket}"], f"http://127.0.0.1:{port}", folder):
+        yield port
+
+
+class TokenSource(Server):
+    """What a machine of Google Cloud asks for its credentials."""
+
+    def serve(self, handler):
+        token = {"access_token": SECRET, "expires_in": 3600, "token_type": "Bearer"}
+        handler.answer_json(token if handler.path.endswith("/token") else {"email": "default", "scopes": []})
+
+
 @pytest.fixture(scope="module")
 def minio(datasets, tmp_path_factory):
     """Its port. The bucket "public" has every dataset, and "private" the RLDS one."""
-    folder, port = tmp_path_factory.mktemp("minio"), free_port()
-    url = f"http://127.0.0.1:{port}"
-
-    put = partial(put_to_minio, port)
-    command = [TOOLS / "minio", "server", "--quiet", "--address", f"127.0.0.1:{port}", "data"]
-    settings = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off", "MINIO_CI_CD": "1"}
-    with started(
-        command, f"{url}/minio/health/cluster", folder, MINIO_ROOT_USER=KEY, MINIO_ROOT_PASSWORD=SECRET, **settings
-    ):
+    with running_minio(tmp_path_factory.mktemp("minio")) as port:
+        put = partial(put_to_minio, port)
         for bucket, content in [("public", datasets), ("private", datasets / "rlds")]:
             put(bucket)
             for name, file in files_in(content):
@@ -73,19 +94,8 @@ def minio(datasets, tmp_path_factory):
 @pytest.fixture(scope="module")
 def emulator(datasets, tmp_path_factory):
     """Its port. The bucket "public" has every dataset."""
-    port = free_port()
-    url = f"http://127.0.0.1:{port}"
-    command = [
-        TOOLS / "gcp-storage-emulator",
-        "start",
-        "-H",
-        "127.0.0.1",
-        "--port",
-        port,
-        "-M",
-        "--default-bucket=public",
-    ]
-    with started(command, url, tmp_path_factory.mktemp("gcs")):
+    with running_emulator(tmp_path_factory.mktemp("gcs"), "public") as port:
+        url = f"http://127.0.0.1:{port}"
         for name, file in files_in(datasets):
             upload = f"{url}/upload/storage/v1/b/public/o?uploadType=media&name={quote(name, safe='')}"
             fetch(Request(upload, file.read_bytes(), {"Content-Type": "application/octet-stream"}))

@@ -10,11 +10,13 @@
 
 #include <arrow/filesystem/filesystem.h>
 #include <arrow/filesystem/s3fs.h>
+#include <arrow/io/interfaces.h>
 #include <arrow/util/uri.h>
 
 #include "base/error.h"
 #include "base/lru_cache.h"
 #include "base/path.h"
+#include "base/remote/bucket_client.h"
 #include "base/remote/http.h"
 #include "base/remote/per_process.h"
 #include "base/remote/requests.h"
@@ -36,6 +38,7 @@ constexpr std::array kNoBucket = {"NO_SUCH_BUCKET", "' not found"};
 constexpr std::array kBusy = {"HTTP status 408", "HTTP status 429"};
 constexpr std::array kMistaken = {"HTTP status 3", "HTTP status 4", "INVALID_",      "SIGNATURE",
                                   "NOT_FOUND",     "NO_SUCH_",      "does not exist"};
+constexpr int kUploadThreads = 64;
 constexpr int64_t kSecondNs = 1'000'000'000;
 constexpr std::array kNoGoogleCredentials = {"OAuth2 access token"};
 
@@ -52,29 +55,28 @@ bool is_permanent(const arrow::Status& status) {
          mentions(status, kMistaken);
 }
 
-/// with_retries() does it for all stores alike.
-struct NoRetries final : arrow::fs::S3RetryStrategy {
-  bool ShouldRetry(const AWSErrorDetail& /*error*/, int64_t /*retries*/) override { return false; }
-  int64_t CalculateDelayBeforeNextRetry(const AWSErrorDetail& /*error*/, int64_t /*retries*/) override { return 0; }
+enum class BucketUse { Reading, Writing, PatientWriting };
+
+/// with_retries() does it for all stores alike, but cannot repeat one piece of an upload.
+struct OwnRetries final : arrow::fs::S3RetryStrategy {
+  explicit OwnRetries(BucketUse use) : most(use == BucketUse::PatientWriting ? 4 : 0) {}
+
+  bool ShouldRetry(const AWSErrorDetail& error, int64_t retries) override {
+    return error.should_retry && retries < most;
+  }
+  int64_t CalculateDelayBeforeNextRetry(const AWSErrorDetail& /*error*/, int64_t retries) override {
+    constexpr int64_t kFirstPauseMs = 100;
+    return kFirstPauseMs << std::min(retries, most);
+  }
+
+  const int64_t most;
 };
 
-/// By Arrow's URI and whether they sign. An open file of GCS has cost two requests, and holds a socket.
+/// By Arrow's URI, whether they sign, and their use. An open file of GCS has cost two requests, and holds a socket.
 struct Connections {
-  LruCache<std::pair<std::string, bool>, Client> clients{INT64_MAX};
+  LruCache<std::tuple<std::string, bool, BucketUse>, Client> clients{INT64_MAX};
   LruCache<std::tuple<const FileSystem*, std::string, int64_t, int64_t>, Handle> handles{128};
 };
-
-/// A Status on its way out of a cache.
-struct Refusal : std::exception {
-  explicit Refusal(arrow::Status status) : status(std::move(status)) {}
-  arrow::Status status;
-};
-
-template <typename T>
-T granted(arrow::Result<T> result) {
-  if (!result.ok()) throw Refusal(result.status());
-  return std::move(result).ValueUnsafe();
-}
 
 /// The clients are large libraries of their own, which only a URL is worth loading. Returns the library's name.
 std::string load_client_library(bool is_s3) {
@@ -118,15 +120,27 @@ std::string s3_query() {
 }
 
 /// Google's client would go on retrying by itself for a quarter of an hour.
-std::string gcs_query() {
+std::string gcs_query(BucketUse use) {
   const std::string endpoint = setting({"STORAGE_EMULATOR_HOST"});
-  return "?retry_limit_seconds=0.5" + (endpoint.empty() ? "" : "&" + endpoint_query(endpoint, "http"));
+  const std::string limit = use == BucketUse::PatientWriting ? "10" : "0.5";
+  return "?retry_limit_seconds=" + limit + (endpoint.empty() ? "" : "&" + endpoint_query(endpoint, "http"));
 }
 
-class Bucket final : public Store {
+void set_up_for_writing(arrow::fs::S3Options& options, BucketUse use) {
+  // Without it, Arrow spends three requests on the smallest object.
+  options.allow_delayed_open = true;
+  // A server may be silent while it copies an object, and AWS's client hangs up after 3 s.
+  options.request_timeout = use == BucketUse::PatientWriting ? 120 : 20;
+}
+
+class Bucket final : public Store, public BucketClient {
  public:
-  explicit Bucket(const Url& url)
-      : is_s3_(url.scheme == "s3"), name_(url.container), address_(name_ + (is_s3_ ? s3_query() : gcs_query())) {}
+  Bucket(const Url& url, BucketUse use)
+      : is_s3_(url.scheme == "s3"),
+        use_(use),
+        name_(url.container),
+        address_(name_ + (is_s3_ ? s3_query() : gcs_query(use))),
+        starts_signed_(use != BucketUse::Reading && (is_s3_ || setting({"STORAGE_EMULATOR_HOST"}).empty())) {}
 
   std::vector<Object> list(const std::string& folder) override {
     arrow::fs::FileSelector selector;
@@ -165,6 +179,15 @@ class Bucket final : public Store {
       const auto count = read_range(client, info, file.stamp, offset, length, out);
       if (!is_current.get()) throw source_changed(Path());
       if (granted(count) != length) throw TransientFailure("the answer was cut short");
+    });
+  }
+
+  void read_unchecked(const Object& file, int64_t offset, int64_t length, uint8_t* out) override {
+    FileInfo info(join_keys(name_, file.key), arrow::fs::FileType::File);
+    info.set_size(file.size);
+    request([&](FileSystem& client) {
+      const int64_t count = granted(read_range(client, info, file.stamp, offset, length, out));
+      if (count != length) throw TransientFailure("the answer was cut short");
     });
   }
 
@@ -223,10 +246,13 @@ class Bucket final : public Store {
   }
 
   FileSystem& client(bool signs) const {
-    return **per_process<Connections>().clients.get({address_, signs}, [&] {
+    return **per_process<Connections>().clients.get({address_, signs, use_}, [&] {
       const std::string library = load_client_library(is_s3_);
+      // Every upload to S3 is a task of Arrow's pool, where a small one must not wait behind large ones.
+      if (use_ != BucketUse::Reading) std::ignore = arrow::io::SetIOThreadPoolCapacity(kUploadThreads);
       arrow::fs::FileSystemFactoryOptions options;
-      if (is_s3_) options.emplace_back("retry_strategy", std::shared_ptr<arrow::fs::S3RetryStrategy>(new NoRetries));
+      if (is_s3_)
+        options.emplace_back("retry_strategy", std::shared_ptr<arrow::fs::S3RetryStrategy>(new OwnRetries(use_)));
       if (is_s3_ && !signs)
         options.insert(options.end(), {{"access_key", std::string()}, {"secret_key", std::string()}});
       const std::string start = is_s3_ ? "s3://" : signs ? "gs://" : "gs://anonymous@";
@@ -235,15 +261,19 @@ class Bucket final : public Store {
       auto made = arrow::fs::FileSystemFromUriAndOptions(start + address_ + query, options);
       if (is_s3_) shut_down_s3_at_exit();
       end_requests_at_exit();
-      const Client direct = granted(std::move(made));
+      Client direct = granted(std::move(made));
+      if (is_s3_ && use_ != BucketUse::Reading) {
+        direct = with_s3_options(*direct, library, [&](arrow::fs::S3Options& own) { set_up_for_writing(own, use_); });
+      }
       return std::make_shared<const Client>(is_s3_ ? with_proxy(direct, name_, library) : direct);
     });
   }
 
   /// Anonymous until the bucket refuses that, so that a public one never waits for a search for credentials.
-  void request(const std::function<void(FileSystem&)>& work) {
+  /// Nothing is written anonymously, but to an emulator.
+  void request(const std::function<void(FileSystem&)>& work) override {
     with_retries([&] {
-      for (bool signs = signs_;; signs = true) {
+      for (bool signs = signs_ || starts_signed_;; signs = true) {
         try {
           work(client(signs));
           if (signs) signs_ = true;
@@ -262,17 +292,23 @@ class Bucket final : public Store {
     if (mentions(status, kNoBucket)) return {ErrorKind::Missing, "there is no bucket '{}'", name_};
     const std::string cause =
         lacks_credentials ? "the bucket is not public, and no credentials work" : shortened(status.message(), 400);
-    return Error(ErrorKind::Io, "{}", cause)
-        .advise(
-            is_s3_
-                ? "A private bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
-                : "A private bucket needs GOOGLE_APPLICATION_CREDENTIALS, or gcloud auth application-default login.");
+    Error error(ErrorKind::Io, "{}", cause);
+    if (use_ != BucketUse::Reading) {
+      error.advise(fmt::format("Writing needs credentials that may list, read, write and delete there, from {}.",
+                               is_s3_ ? "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
+                                      : "GOOGLE_APPLICATION_CREDENTIALS, or gcloud auth application-default login"));
+    }
+    return error.advise(
+        is_s3_ ? "A private bucket needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE."
+               : "A private bucket needs GOOGLE_APPLICATION_CREDENTIALS, or gcloud auth application-default login.");
   }
 
   const bool is_s3_;
+  const BucketUse use_;
   const std::string name_;
   /// Arrow's URI, from the bucket's name on.
   const std::string address_;
+  const bool starts_signed_;
   const int64_t opened_ns_ = now_ns();
   std::atomic<bool> signs_ = false;
   /// Set once a listing has shown anything.
@@ -283,6 +319,10 @@ class Bucket final : public Store {
 
 }  // namespace
 
-std::shared_ptr<Store> open_bucket(const Url& url) { return std::make_shared<Bucket>(url); }
+std::shared_ptr<Store> open_bucket(const Url& url) { return std::make_shared<Bucket>(url, BucketUse::Reading); }
+
+std::shared_ptr<BucketClient> connect_for_writing(const Url& url, bool is_patient) {
+  return std::make_shared<Bucket>(url, is_patient ? BucketUse::PatientWriting : BucketUse::Writing);
+}
 
 }  // namespace robospool::remote

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cctype>
+#include <map>
+#include <mutex>
 
 #include <arrow/filesystem/filesystem.h>
 
 #include "base/arrow_status.h"
 #include "base/bytes.h"
 #include "base/remote/catalogue.h"
+#include "base/remote/per_process.h"
 #include "base/remote/piece_cache.h"
 
 namespace robospool::remote {
@@ -20,6 +23,7 @@ using arrow::fs::FileType;
 
 /// How many of a numbered series of files are fetched ahead of a reader that goes through them in order.
 constexpr int kFilesAhead = 4;
+constexpr int kFoldersAhead = 8;
 
 class RemoteHandle final : public arrow::io::RandomAccessFile {
  public:
@@ -71,9 +75,10 @@ bool differ_only_in_numbers(std::string left, std::string right) {
 
 class RemoteFileSystem final : public arrow::fs::FileSystem {
  public:
-  explicit RemoteFileSystem(const Url& url)
+  RemoteFileSystem(const Url& url, std::shared_ptr<Store> store, bool is_mounted)
       : top_(url.with_key("")),
-        store_(url.scheme == "hf" ? open_hub_repository(url) : open_bucket(url)),
+        store_(std::move(store)),
+        is_mounted_(is_mounted),
         root_(url.key),
         catalogue_(store_, root_) {}
 
@@ -102,7 +107,11 @@ class RemoteFileSystem final : public arrow::fs::FileSystem {
     return as_result([&]() -> std::shared_ptr<arrow::io::RandomAccessFile> {
       const auto object = find(url);
       if (!object) throw Error(ErrorKind::Missing, "the file is missing");
-      if (is_below(object->key, root_)) anticipate_series(*object);
+      if (is_mounted_) {
+        anticipate_namesakes(*object);
+      } else if (is_below(object->key, root_)) {
+        anticipate_series(*object);
+      }
       return std::make_shared<RemoteHandle>(file_of(*object));
     });
   }
@@ -156,18 +165,56 @@ class RemoteFileSystem final : public arrow::fs::FileSystem {
     }
   }
 
+  /// Whoever opens 7/a will want 8/a.
+  void anticipate_namesakes(const Object& opened) {
+    const std::string folder = parent_key(opened.key);
+    const auto folders = catalogue_.list(parent_key(folder));
+    const auto at = std::ranges::lower_bound(*folders, folder, {}, &Object::key);
+    for (auto next = at; next != folders->end() && next - at <= kFoldersAhead; ++next) {
+      if (const auto file = catalogue_.find(next->key + opened.key.substr(folder.size()))) anticipate(file_of(*file));
+    }
+  }
+
   /// The URL of the bucket or repository.
   const std::string top_;
   const std::shared_ptr<Store> store_;
+  const bool is_mounted_;
   const std::string root_;
   Catalogue catalogue_;
 };
+
+struct Mounts {
+  std::mutex mutex;
+  /// By URL.
+  std::map<std::string, std::weak_ptr<RemoteFileSystem>> file_systems;
+};
+
+std::shared_ptr<RemoteFileSystem> mounted_above(const std::string& url) {
+  auto& mounts = per_process<Mounts>();
+  const std::lock_guard lock(mounts.mutex);
+  std::erase_if(mounts.file_systems, [](const auto& entry) { return entry.second.expired(); });
+  for (const auto& [top, file_system] : mounts.file_systems) {
+    if (is_below(url, top)) return file_system.lock();
+  }
+  return nullptr;
+}
 
 }  // namespace
 
 Path path_of(std::string_view url) {
   const Url parsed = Url::parse(url);
-  return {std::make_shared<RemoteFileSystem>(parsed), parsed.with_key(parsed.key)};
+  std::string plain = parsed.with_key(parsed.key);
+  if (auto mounted = mounted_above(plain)) return {std::move(mounted), std::move(plain)};
+  auto store = parsed.scheme == "hf" ? open_hub_repository(parsed) : open_bucket(parsed);
+  return {std::make_shared<RemoteFileSystem>(parsed, std::move(store), /*is_mounted=*/false), std::move(plain)};
+}
+
+std::shared_ptr<const void> mount(const Url& url, std::shared_ptr<Store> store) {
+  const auto file_system = std::make_shared<RemoteFileSystem>(url, std::move(store), /*is_mounted=*/true);
+  auto& mounts = per_process<Mounts>();
+  const std::lock_guard lock(mounts.mutex);
+  mounts.file_systems[url.with_key(url.key)] = file_system;
+  return file_system;
 }
 
 }  // namespace robospool::remote

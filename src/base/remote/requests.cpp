@@ -116,6 +116,8 @@ void with_retries(const std::function<void()>& attempt) {
   }
 }
 
+void pause_about(double seconds) { pause_for(jittered(seconds)); }
+
 void guard_requests_against_fork() { gate(); }
 
 void end_requests_at_exit() {

@@ -23,6 +23,9 @@ struct TransientFailure : std::exception {
 /// of a network library and no such library is taken down while in use.
 void with_retries(const std::function<void()>& attempt);
 
+/// Sleeps for between half of `seconds` and all, unless it is interrupted.
+void pause_about(double seconds);
+
 /// For a lock whose holder may wait for a request: call it before registering that lock's own handlers for fork().
 void guard_requests_against_fork();
 

@@ -69,8 +69,14 @@ template <typename Function>
 Function* function_of(const std::string& library, const char* symbol) {
   void* const handle = dlopen(library.c_str(), RTLD_NOW | RTLD_NOLOAD);
   void* const found = handle == nullptr ? nullptr : dlsym(handle, symbol);
-  if (found == nullptr) throw Error(ErrorKind::Unsupported, "this build of {} cannot be given a proxy", library);
+  if (found == nullptr)
+    throw Error(ErrorKind::Unsupported, "this build of {} cannot be given a proxy, or write", library);
   return reinterpret_cast<Function*>(found);
+}
+
+arrow::fs::S3Options s3_options_of(const arrow::fs::FileSystem& client, const std::string& library) {
+  using GetOptions = arrow::fs::S3Options(const arrow::fs::FileSystem*);
+  return function_of<GetOptions>(library, "_ZNK5arrow2fs12S3FileSystem7optionsEv")(&client);
 }
 
 }  // namespace
@@ -86,21 +92,24 @@ std::string s3_region_by_proxy(const std::string& bucket) {
 
 std::shared_ptr<arrow::fs::FileSystem> with_proxy(std::shared_ptr<arrow::fs::FileSystem> direct,
                                                   const std::string& bucket, const std::string& library) {
-  using arrow::fs::S3FileSystem;
-  using arrow::fs::S3Options;
-  using GetOptions = S3Options(const arrow::fs::FileSystem*);
-  using Make = arrow::Result<std::shared_ptr<S3FileSystem>>(const S3Options&, const arrow::io::IOContext&);
-
   if (proxy_setting("http").empty() && proxy_setting("https").empty()) return direct;
-  S3Options options = function_of<GetOptions>(library, "_ZNK5arrow2fs12S3FileSystem7optionsEv")(direct.get());
+  const arrow::fs::S3Options options = s3_options_of(*direct, library);
   const std::string proxy = proxy_setting(options.scheme);
   const std::string host = options.endpoint_override.empty()
                                ? fmt::format("{}.s3.{}.amazonaws.com", bucket, options.region)
                                : ok(arrow::util::Uri::FromString("http://" + options.endpoint_override)).host();
   if (proxy.empty() || is_exempt_from_proxy(host)) return direct;
-  options.proxy_options = parse_proxy(proxy);
+  return with_s3_options(*direct, library, [&](arrow::fs::S3Options& own) { own.proxy_options = parse_proxy(proxy); });
+}
+
+std::shared_ptr<arrow::fs::FileSystem> with_s3_options(const arrow::fs::FileSystem& client, const std::string& library,
+                                                       const std::function<void(arrow::fs::S3Options&)>& change) {
+  using Make =
+      arrow::Result<std::shared_ptr<arrow::fs::S3FileSystem>>(const arrow::fs::S3Options&, const arrow::io::IOContext&);
+  arrow::fs::S3Options options = s3_options_of(client, library);
+  change(options);
   Make* const make = function_of<Make>(library, "_ZN5arrow2fs12S3FileSystem4MakeERKNS0_9S3OptionsERKNS_2io9IOContextE");
-  return ok(make(options, direct->io_context()));
+  return ok(make(options, client.io_context()));
 }
 
 }  // namespace robospool::remote

@@ -20,6 +20,7 @@ struct Url {
 
   /// The URL of `other_key` in the same container, in the one spelling that it has.
   std::string with_key(std::string_view other_key) const;
+  std::string str() const { return with_key(key); }
 };
 
 /// "a/b" from "a" and "b", either of which may be empty.

@@ -30,8 +30,12 @@ LocalPath prepare_destination(const RecordOptions& options) {
   options.resources.validate();
   const WriteOptions writing = {
       .destination = options.destination, .overwrite = options.overwrite, .append = options.append};
-  LocalPath folder = find_destination(writing);
-  const Path path = Path::parse(folder.string());
+  if (const Path given = Path::parse(options.destination.string()); !given.is_local()) {
+    throw Error(ErrorKind::Usage, "a Writer records to a local or mounted folder, not a URL")
+        .advise("Once it is closed: robospool push DIR " + shell_quoted(given.str()));
+  }
+  const Path path = find_destination(writing);
+  LocalPath folder = path.key();
   const Place place = {.file = path.str()};
   if (WorkFolder::is_publishing_in(folder)) finish_job(folder, options.resources, options.findings);
   if (!options.overwrite && WorkFolder::exists_in(folder) && !holds_recording(path)) {
@@ -44,7 +48,7 @@ LocalPath prepare_destination(const RecordOptions& options) {
         .at(place)
         .advise("Choose another folder, or append to it, or overwrite it.");
   }
-  approve_destination(folder, writing, {});
+  approve_destination(path, writing, {});
   return folder;
 }
 

@@ -139,7 +139,7 @@ void RecordingFolder::save(const DatasetInfo& info, const Episode& episode, cons
 /// An episode's folder to which somebody has added a file stays, under a name that is no longer an episode's.
 void RecordingFolder::remove_in(Journal& journal, const Documents& kept) const {
   for (const auto& [number, episode] : saved_episodes(as_path(destination_))) {
-    const FolderContent content = sort_out(episode.key(), kept);
+    const FolderContent content = sort_out(episode, kept);
     if (content.foreign.empty() && !content.has_hidden) {
       journal.remove(episode.key());
       continue;

@@ -1,5 +1,6 @@
 #include "jobs/write/append.h"
 
+#include "base/text.h"
 #include "formats/registry.h"
 #include "jobs/write/destination.h"
 #include "jobs/write/work_folder.h"
@@ -9,14 +10,19 @@
 
 namespace robospool {
 
-LocalPath find_destination(const WriteOptions& options) {
+Path find_destination(const WriteOptions& options) {
   if (options.append && options.overwrite) throw Error(ErrorKind::Usage, "choose append or overwrite, not both");
-  LocalPath folder = local_folder(options.destination);
-  const Path path = Path::parse(folder.string());
+  Path folder = folder_or_bucket(options.destination);
+  if (options.append && !folder.is_local()) {
+    throw Error(ErrorKind::Usage, "episodes cannot be appended in a bucket")
+        .at({.file = folder.str()})
+        .advise("Append to a local copy, and then upload what has changed: robospool push DIR " +
+                shell_quoted(folder.str()));
+  }
   if (!options.append || WorkFolder::exists_in(folder)) return folder;
   try {
-    const Path root = root_of_dataset(path);
-    return root.is_folder() ? LocalPath(root.key()) : folder;
+    const Path root = root_of_dataset(folder);
+    return root.is_folder() ? root : folder;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::Missing) throw;
     return folder;

@@ -7,7 +7,7 @@ namespace robospool {
 
 /// The absolute folder that a job writes to. To append, as to read, it is enough to name one that plainly leads to the
 /// dataset.
-LocalPath find_destination(const WriteOptions& options);
+Path find_destination(const WriteOptions& options);
 
 /// The dataset in a destination, without a warning of the recording that may be waiting there. Throws unless episodes
 /// can be added to it in `target`, which may be empty.

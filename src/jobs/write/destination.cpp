@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "base/path.h"
+#include "base/remote/bucket_folder.h"
 #include "base/text.h"
 #include "formats/registry.h"
 #include "jobs/write/file_lock.h"
@@ -42,6 +43,30 @@ DatasetInfo description_in(const Path& folder) try {
   return {};
 }
 
+/// With links of any kind, but without a recording.
+std::vector<LocalPath> files_on_disk(const LocalPath& folder, bool& has_hidden) {
+  std::vector<LocalPath> files;
+  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
+    const bool is_hidden = entry->path().filename().string().starts_with('.');
+    if (is_hidden || entry->path() == folder / kRecordingFolderName) {
+      has_hidden |= is_hidden;
+      entry.disable_recursion_pending();
+    } else if (entry->is_symlink() || !entry->is_directory()) {
+      files.push_back(entry->path());
+    }
+  }
+  return files;
+}
+
+std::vector<LocalPath> files_in_bucket(const Path& folder) {
+  constexpr int kAnyDepth = 512;  // A key has at most 1,024 bytes.
+  std::vector<LocalPath> files;
+  for (const Entry& entry : folder.list(kAnyDepth)) {
+    if (entry.type == Entry::Type::File) files.emplace_back(entry.path.key());
+  }
+  return files;
+}
+
 Error foreign_files(const LocalPath& folder, const std::vector<LocalPath>& files) {
   std::vector<std::string> names;
   names.reserve(files.size());
@@ -59,21 +84,24 @@ std::string first_few(const std::vector<std::string>& names) {
   return names.size() <= kNamed ? list : fmt::format("{} and {} more", list, format_count(std::ssize(names) - kNamed));
 }
 
-LocalPath local_folder(const LocalPath& destination) {
-  const Path path = path_of(destination);
-  if (!path.is_local()) throw Error(ErrorKind::Usage, "the destination must be a local or mounted folder, not a URL");
+Path folder_or_bucket(const LocalPath& destination) {
+  Path path = path_of(destination);
+  if (!path.is_local() && !remote::is_bucket_url(path.str())) {
+    throw Error(ErrorKind::Usage, "the destination must be a folder or a bucket, not a URL of the Hub")
+        .advise("Write to a folder, and then: robospool push DIR " + shell_quoted(path.str()));
+  }
   if (path.is_file()) {
     throw Error(ErrorKind::Io, "the destination exists, and is a file")
         .at({.file = path.str()})
         .advise("Choose another.");
   }
-  return path.key();
+  return path;
 }
 
-FolderContent sort_out(const LocalPath& folder, const Documents& kept) {
+FolderContent sort_out(const Path& root, const Documents& kept) {
   FolderContent content;
-  if (!fs::is_directory(folder)) return content;
-  const Path root = path_of(folder);
+  if (!root.is_folder()) return content;
+  const LocalPath folder = root.key();
   const DatasetInfo info = description_in(root);
   const std::set<LocalPath> listed = replaceable_files(root);
   // A card or a licence lies at the top, or in the folder of a split that is a dataset by itself.
@@ -82,37 +110,32 @@ FolderContent sort_out(const LocalPath& folder, const Documents& kept) {
     const auto below = listed.upper_bound(home);
     const bool is_placed =
         home == folder || (home.parent_path() == folder && below != listed.end() && is_within(*below, home));
-    return is_placed && fs::is_regular_file(file) && is_redundant_document(path_of(file), info, kept);
+    const Path path = root / file.lexically_relative(folder).string();
+    return is_placed && path.is_file() && is_redundant_document(path, info, kept);
   };
-  for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
-    const LocalPath& path = entry->path();
-    const bool is_hidden = path.filename().string().starts_with('.');
-    if (is_hidden || path == folder / kRecordingFolderName) {
-      content.has_hidden |= is_hidden;
-      entry.disable_recursion_pending();
-    } else if (entry->is_symlink() || !entry->is_directory()) {
-      const bool is_ours = listed.contains(path) || is_spare_document(path);
-      (is_ours ? content.own : content.foreign).push_back(path);
-    }
+  for (const LocalPath& path : root.is_local() ? files_on_disk(folder, content.has_hidden) : files_in_bucket(root)) {
+    const bool is_ours = listed.contains(path) || is_spare_document(path);
+    (is_ours ? content.own : content.foreign).push_back(path);
   }
   std::ranges::sort(content.own);
   std::ranges::sort(content.foreign);
   return content;
 }
 
-void approve_destination(const LocalPath& folder, const WriteOptions& options, const Documents& kept) {
-  const bool has_dataset = is_dataset(path_of(folder));
+void approve_destination(const Path& folder, const WriteOptions& options, const Documents& kept) {
+  const bool has_dataset = is_dataset(folder);
   if ((has_dataset && options.append) || WorkFolder::is_publishing_in(folder)) return;
   const bool is_resumed = WorkFolder::exists_in(folder);
-  if (!has_dataset && (is_resumed || holds_recording(path_of(folder)))) return;
+  if (!has_dataset && (is_resumed || holds_recording(folder))) return;
   if (has_dataset && !options.overwrite && !is_resumed) {
     throw Error(ErrorKind::Io, "the destination exists, and holds a dataset")
-        .at({.file = folder})
-        .advise("Choose another folder, or add to it with --append, or replace it with --overwrite.");
+        .at({.file = folder.str()})
+        .advise(folder.is_local() ? "Choose another folder, or add to it with --append, or replace it with --overwrite."
+                                  : "Choose another folder, or replace it with --overwrite.");
   }
   const FolderContent content = sort_out(folder, kept);
   if (content.foreign.empty()) return;
-  throw foreign_files(folder, content.foreign)
+  throw foreign_files(folder.key(), content.foreign)
       .advise(has_dataset ? "Move them away, or choose another folder: only a dataset's own files are ever replaced."
                           : "Choose a new or empty folder: only a dataset is ever replaced.");
 }
@@ -125,12 +148,14 @@ Error unfinished_recording(const LocalPath& folder, int64_t episodes) {
                           shell_quoted(folder.string()), shell_quoted((folder / kRecordingFolderName).string())));
 }
 
-void refuse_recording(const LocalPath& folder) {
+void refuse_recording(const Path& path) {
+  if (!path.is_local()) return;
+  const LocalPath folder = path.key();
   const LocalPath recording = folder / kRecordingFolderName;
   if (FileLock::is_held(recording / kRecordingLockName)) {
     throw Error(ErrorKind::Io, "a Writer is recording here").at({.file = folder}).advise("Wait until it is closed.");
   }
-  const auto saved = saved_episodes(path_of(folder));
+  const auto saved = saved_episodes(path);
   if (saved.empty() || WorkFolder::is_publishing_in(folder)) return;
   throw unfinished_recording(folder, std::ssize(saved));
 }

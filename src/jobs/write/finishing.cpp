@@ -1,8 +1,6 @@
 #include "jobs/write/finishing.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
 #include <fmt/ranges.h>
 
@@ -12,6 +10,7 @@
 #include "formats/registry.h"
 #include "jobs/write/append.h"
 #include "jobs/write/destination.h"
+#include "model/rewriting_writer.h"
 
 namespace robospool {
 namespace fs = std::filesystem;
@@ -31,14 +30,15 @@ Error missing_parts(const Plan& plan, const std::vector<int64_t>& missing, int64
   return error.advise(fmt::format("Run the convert command again with --shard {}.", fmt::join(shards, ", ")));
 }
 
-std::vector<PartRecord> records_of(const Plan& plan, const std::vector<Part>& parts, const WorkFolder& folder) {
+std::vector<PartRecord> records_of(const Plan& plan, const std::vector<Part>& parts, WorkFolder& folder) {
   std::vector<PartRecord> records;
   std::vector<int64_t> missing;
-  for (const Part& part : parts) {
-    if (auto record = folder.find(part)) {
+  std::vector<std::optional<PartRecord>> found = folder.find(parts);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (std::optional<PartRecord>& record = found[i]) {
       records.push_back(std::move(*record));
     } else {
-      missing.push_back(part.number);
+      missing.push_back(parts[i].number);
     }
   }
   if (!missing.empty()) throw missing_parts(plan, missing, folder.shard_count());
@@ -70,83 +70,15 @@ WriteSummary summarise(const Plan& plan, const std::vector<PartRecord>& records)
 }
 
 /// Somebody may have written to the destination since the plan was made.
-void require_destination_as_planned(const Plan& plan, const LocalPath& destination) {
+void require_destination_as_planned(const Plan& plan, const Path& destination) {
   const std::string planned = text_member(plan.conditions, kExistingFiles);
-  const bool is_as_planned = planned.empty() ? plan.may_replace || !is_dataset(Path::parse(destination.string()))
-                                             : planned == fingerprint_of_destination(destination);
+  const bool is_as_planned = planned.empty() ? plan.may_replace || !is_dataset(destination)
+                                             : planned == fingerprint_of_destination(destination.key());
   if (is_as_planned) return;
   throw Error(ErrorKind::Io, "the dataset here is not as it was when this job began")
-      .at({.file = destination})
+      .at({.file = destination.str()})
       .advise(planned.empty() ? "Move it away, or run the convert command with --overwrite."
                               : "Run the convert command again.");
-}
-
-/// Two datasets may share a folder by a link. Libraries find video by its name, but tables by a pattern, so a new table
-/// in that folder would become part of both.
-void refuse_shared_folders(const LocalPath& staging, const StagedDataset& staged, const LocalPath& destination) {
-  std::vector<LocalPath> files(fs::recursive_directory_iterator(staging), {});
-  for (const StagedDataset::Move& move : staged.moves) files.push_back(move.to);
-  for (const LocalPath& file : files) {
-    const LocalPath link = destination / *file.lexically_relative(staging).begin();
-    if (fs::is_directory(file) || file.extension() == ".mp4" || !fs::is_symlink(link) || !fs::is_directory(link))
-      continue;
-    const LocalPath other = fs::canonical(link).parent_path() / staged.last_entry;
-    if (!fs::exists(other) || fs::equivalent(other, destination / staged.last_entry)) continue;
-    throw Error(ErrorKind::Io, "this link leads into the dataset in {}, which new files would damage",
-                fs::canonical(link).parent_path().string())
-        .at({.file = link})
-        .advise("Append to that dataset, or replace the link with a copy of its folder.");
-  }
-}
-
-/// A file that is replaced keeps its mode, and a new one is no more open than the most private of those.
-void keep_permissions(const LocalPath& staging, const StagedDataset& staged, const LocalPath& destination) {
-  fs::perms withheld = fs::perms::none;
-  std::map<LocalPath, fs::perms> kept;
-  for (const std::string& name : staged.replaced) {
-    const fs::file_status old = fs::status(destination / name);
-    if (!fs::is_regular_file(old)) continue;
-    kept[staging / name] = old.permissions();
-    withheld |= ~old.permissions() & (fs::perms::group_all | fs::perms::others_all);
-  }
-  const auto set_mode = [&](const LocalPath& file, const LocalPath& staged_as) {
-    // Some file systems have no modes.
-    std::error_code ignored;
-    const auto own = kept.find(staged_as);
-    fs::permissions(file, own != kept.end() ? own->second : fs::status(file).permissions() & ~withheld, ignored);
-  };
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(staging)) {
-    if (entry.is_regular_file()) set_mode(entry, entry);
-  }
-  for (const StagedDataset::Move& move : staged.moves) set_mode(move.from, move.to);
-}
-
-/// An old dataset stops being one with the first move, and the new one starts with the last.
-Journal list_moves(const Plan& plan, const StagedDataset& staged, const LocalPath& staging, const WorkFolder& folder) {
-  const LocalPath& destination = folder.destination();
-  const LocalPath last_entry = destination / staged.last_entry;
-  Journal journal = folder.begin_journal();
-  std::set<LocalPath> entries;
-  for (const StagedDataset::Move& move : staged.moves) {
-    fs::create_directories(move.to.parent_path());
-    journal.move(move.from, move.to);
-    if (move.to.parent_path() == staging) entries.insert(move.to);
-  }
-  entries.insert(fs::directory_iterator(staging), {});
-
-  std::set<LocalPath> replaceable;
-  if (plan.spec.existing) {
-    refuse_shared_folders(staging, staged, destination);
-    keep_permissions(staging, staged, destination);
-    for (const std::string& name : staged.replaced) replaceable.insert(destination / name);
-  } else {
-    std::vector<LocalPath> old_files = sort_out(destination, plan.spec.documents).own;
-    std::ranges::stable_partition(old_files, [&](const LocalPath& file) { return is_within(file, last_entry); });
-    for (const LocalPath& file : old_files) journal.remove(file);
-  }
-  for (const LocalPath& entry : entries) journal.add(entry, destination / entry.filename(), replaceable);
-  if (!staged.last_entry.empty()) journal.end_with(last_entry);
-  return journal;
 }
 
 }  // namespace
@@ -160,7 +92,7 @@ std::vector<Part> share_of(const std::vector<Part>& parts, const Shard& shard) {
   return {start(shard.index), start(shard.index + 1)};
 }
 
-WriteSummary summarise_parts(const Plan& plan, const std::vector<Part>& parts, const WorkFolder& folder) {
+WriteSummary summarise_parts(const Plan& plan, const std::vector<Part>& parts, WorkFolder& folder) {
   return summarise(plan, records_of(plan, parts, folder));
 }
 
@@ -173,12 +105,18 @@ WriteSummary finish_parts(const Plan& plan, const Writer& writer, WorkFolder& fo
   for (PartRecord& record : records) receipts.push_back(std::move(record.receipt));
 
   const LocalPath staging = folder.begin_staging();
-  const StagedDataset staged = writer.finish(receipts, staging, resources);
+  const auto* rewriter = dynamic_cast<const RewritingWriter*>(&writer);
+  const HandOver hand_over = [&](const LocalPath& file) { folder.hand_over(file); };
+  Publication publication{.staged = rewriter != nullptr
+                                        ? rewriter->finish_handing_over(receipts, staging, resources, hand_over)
+                                        : writer.finish(receipts, staging, resources),
+                          .appends = plan.spec.existing != nullptr,
+                          .consume = provenance.consume};
   if (plan.spec.existing || !fs::exists(staging / kCardName)) write_card(plan.spec.info, plan.spec.documents, staging);
-  Journal journal = list_moves(plan, staged, staging, folder);
-  if (provenance.consume) provenance.consume(journal);
-  require_destination_as_planned(plan, folder.destination());
-  folder.publish(journal);
+  const Path destination = Path::parse(folder.destination().string());
+  if (!publication.appends) publication.old_files = sort_out(destination, plan.spec.documents).own;
+  require_destination_as_planned(plan, destination);
+  summary.bytes = folder.publish(publication);
   summary.is_whole = true;
   return summary;
 } catch (const Error& error) {
@@ -189,9 +127,12 @@ WriteSummary finish_parts(const Plan& plan, const Writer& writer, WorkFolder& fo
 
 WriteSummary resume_publishing(WorkFolder& folder) {
   folder.lock_all();
-  const Plan plan = plan_from_json(folder.plan());
+  const Json stored = folder.plan();
+  // A push has no plan.
+  Plan plan = stored.empty() ? Plan() : plan_from_json(stored);
   folder.resume_publishing();
   const DatasetInfo info = describe_dataset(Path::parse(folder.destination().string()), ReadOptions());
+  if (stored.empty()) plan.spec.info = info;
   const int64_t episodes = plan.spec.info.episodes().value_or(0);
   const bool appended = plan.conditions.contains(kExistingFiles);
   WriteSummary summary{.target = info.target,
@@ -208,18 +149,19 @@ WriteSummary resume_publishing(WorkFolder& folder) {
 
 WriteSummary finish_job(const LocalPath& destination, const Resources& resources, std::shared_ptr<Findings> findings) {
   return on_disk([&] {
-    const Path path = Path::parse(destination.string());
+    const Path path = folder_or_bucket(destination);
     return within({.file = path.str()}, [&] {
-      if (!WorkFolder::exists_in(path.key())) {
+      if (!WorkFolder::exists_in(path)) {
         throw Error(ErrorKind::Missing, "{}",
                     is_dataset(path) ? "this dataset is already finished" : "there is no conversion to finish here");
       }
-      WorkFolder folder(path.key());
+      const auto opened = WorkFolder::open(path.key(), resources.threads);
+      WorkFolder& folder = *opened;
       folder.lock_all();
       if (folder.is_publishing()) return resume_publishing(folder);
-      refuse_recording(path.key());
+      refuse_recording(path);
       Plan plan = plan_from_json(folder.plan());
-      require_destination_as_planned(plan, path.key());
+      require_destination_as_planned(plan, path);
       if (plan.conditions.contains(kExistingFiles)) {
         plan.spec.existing = open_for_append(path.key(), plan.target, resources, findings);
       }

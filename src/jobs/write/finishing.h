@@ -6,7 +6,7 @@
 #include "jobs/write/work_folder.h"
 #include "jobs/write/write_job.h"
 
-/// The end of a job: the receipts are gathered, the writer stages what is global, and one journal of renames makes that
+/// The end of a job: the receipts are gathered, the writer stages what is global, and one journal makes that
 /// the destination's dataset.
 namespace robospool {
 
@@ -14,7 +14,7 @@ namespace robospool {
 std::vector<Part> share_of(const std::vector<Part>& parts, const Shard& shard);
 
 /// What these parts hold. Throws, naming the shards to run again, unless all are written.
-WriteSummary summarise_parts(const Plan& plan, const std::vector<Part>& parts, const WorkFolder& folder);
+WriteSummary summarise_parts(const Plan& plan, const std::vector<Part>& parts, WorkFolder& folder);
 
 /// Publishes the dataset. Needs WorkFolder::lock_all().
 WriteSummary finish_parts(const Plan& plan, const Writer& writer, WorkFolder& folder, const Resources& resources,

@@ -17,12 +17,6 @@ constexpr std::string_view kReplaces = "replaces";
 /// A link to nothing is there too.
 bool is_there(const LocalPath& path) { return fs::exists(fs::symlink_status(path)); }
 
-Error name_taken(const LocalPath& path) {
-  return Error(ErrorKind::Io, "this is no part of the dataset, and one of its files needs the name")
-      .at({.file = path})
-      .advise("Move it away, and run this again.");
-}
-
 /// A rename that is sure to fail must fail before the first is made.
 void require_changeable(const LocalPath& path) {
   if (access(path.parent_path().c_str(), W_OK) == 0 || errno == ENOENT) return;
@@ -51,6 +45,12 @@ void rename_or_copy(const LocalPath& from, const LocalPath& to) {
 }
 
 }  // namespace
+
+Error name_taken(const LocalPath& path) {
+  return Error(ErrorKind::Io, "this is no part of the dataset, and one of its files needs the name")
+      .at({.file = path})
+      .advise("Move it away, and run this again.");
+}
 
 Journal::Journal(LocalPath destination, LocalPath trash)
     : destination_(std::move(destination)), trash_(std::move(trash)) {}

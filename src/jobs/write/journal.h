@@ -9,6 +9,9 @@
 
 namespace robospool {
 
+/// The Error for a foreign file at a name that the dataset needs.
+Error name_taken(const LocalPath& path);
+
 /// The renames that publish a dataset. They are listed and stored before the first is made, and a rename that was made
 /// is passed over, so replaying the list after a kill completes it. Nothing is deleted here: what leaves the
 /// destination goes into the job's work folder.

@@ -192,6 +192,7 @@ class PartRunner {
 void run_parts(const std::vector<Part>& parts, const PartTools& tools, const Resources& resources, Progress& progress) {
   PartRunner runner(parts, tools, resources, progress);
   parallel_for(resources.threads, resources.threads, [&](int64_t) { runner.work(); });
+  tools.folder.flush();
 }
 
 }  // namespace robospool

@@ -15,7 +15,7 @@ struct PartTools {
   const EpisodeWeigher& weigher;
   const EpisodeCoder& coder;
   const Writer& writer;
-  const WorkFolder& folder;
+  WorkFolder& folder;
 };
 
 /// Reads, codes, writes and commits these parts, on `resources.threads` threads.

@@ -33,7 +33,7 @@ SharedVerdicts::~SharedVerdicts() {
 std::vector<bool> SharedVerdicts::get(std::string_view filter, const std::vector<int64_t>& episodes,
                                       const FilterRun& run) {
   return on_disk([&] {
-    const LocalPath destination = find_destination(options_);
+    const Path destination = find_destination(options_);
     const bool is_shared = options_.shard || options_.only_plans || WorkFolder::exists_in(destination);
     if (!is_shared || WorkFolder::is_publishing_in(destination)) return run();
     const Provenance provenance = provenance_();
@@ -41,7 +41,8 @@ std::vector<bool> SharedVerdicts::get(std::string_view filter, const std::vector
     sources.require_apart_from(destination, /*replaces=*/!options_.append);
     const std::string key = key_of_verdicts(provenance, sources, filter, episodes);
 
-    WorkFolder& folder = folder_ ? *folder_ : folder_.emplace(destination);
+    if (!folder_) folder_ = WorkFolder::open(destination.key(), 1);
+    WorkFolder& folder = *folder_;
     std::optional<std::vector<bool>> verdicts;
     // The wait may be long, and lock_plan() cannot be interrupted.
     while (!(verdicts = folder.verdicts(key)) && !folder.try_lock_plan()) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -27,7 +27,7 @@ class SharedVerdicts {
  private:
   const std::function<Provenance()> provenance_;
   const WriteOptions& options_;
-  std::optional<WorkFolder> folder_;
+  std::unique_ptr<WorkFolder> folder_;
 };
 
 }  // namespace robospool

@@ -84,16 +84,18 @@ std::string SourceFiles::identities() const {
   return hasher.digest().hex();
 }
 
-void SourceFiles::require_apart_from(const LocalPath& destination, bool replaces) const {
-  const LocalPath real = fs::weakly_canonical(destination);
+void SourceFiles::require_apart_from(const Path& destination, bool replaces) const {
+  const auto real_name = [](const Path& path) {
+    return path.is_local() ? fs::weakly_canonical(path.key()) : LocalPath(path.key());
+  };
+  const LocalPath real = real_name(destination);
   const auto refuse = [&](const Path& source, std::string_view how) {
     throw Error(ErrorKind::Usage, "the destination overlaps the source {}{}, which is never changed", source.str(), how)
-        .at({.file = destination})
+        .at({.file = destination.str()})
         .advise("Choose a destination outside it.");
   };
   for (const Source& source : sources_) {
-    if (!source.root.is_local()) continue;
-    if (overlap(real, fs::weakly_canonical(source.root.key()))) refuse(source.root, "");
+    if (overlap(real, real_name(source.root))) refuse(source.root, "");
     for (const Path& link : source.links) {
       const LocalPath target = fs::weakly_canonical(link.key());
       const bool is_harmed = is_within(target, real) && (replaces || link.is_folder());

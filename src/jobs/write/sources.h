@@ -27,7 +27,7 @@ class SourceFiles {
   std::string identities() const;
 
   /// Throws Usage if writing to `destination` could change a source, directly or through one of its links.
-  void require_apart_from(const LocalPath& destination, bool replaces) const;
+  void require_apart_from(const Path& destination, bool replaces) const;
   /// Names each link by which data from outside a source's folder is about to be read.
   void tell_of_links(Findings& findings) const;
   /// Names the files beside a source's own, such as a calibration, that no output gets.

@@ -25,6 +25,8 @@ namespace {
 struct Job {
   const Provenance& provenance;
   const WriteOptions& options;
+  /// A bucket is seen through it as it was when the job began.
+  Path place;
   LocalPath destination;
   SourceFiles sources;
   Documents documents;
@@ -40,19 +42,19 @@ struct PlannedJob {
 };
 
 Job approve(const DatasetInfo& info, const Provenance& provenance, const WriteOptions& options) {
-  Job job{provenance, options, find_destination(options), SourceFiles(provenance.sources)};
-  const Path destination = Path::parse(job.destination.string());
+  const Path destination = find_destination(options);
+  Job job{provenance, options, destination, destination.key(), SourceFiles(provenance.sources)};
   job.has_dataset = is_dataset(destination);
-  job.sources.require_apart_from(job.destination, /*replaces=*/!options.append);
+  job.sources.require_apart_from(destination, /*replaces=*/!options.append);
   job.documents = provenance.documents;
   job.sources.add_documents(info, job.documents, *options.findings);
   if (!provenance.consume) {
-    refuse_recording(job.destination);
+    refuse_recording(destination);
   } else if (!job.has_dataset) {
     // Whoever recorded may have put a card or a licence there meanwhile.
     collect_documents(destination, info, job.documents, *options.findings);
   }
-  approve_destination(job.destination, options, job.documents);
+  approve_destination(destination, options, job.documents);
   return job;
 }
 
@@ -201,19 +203,33 @@ void adopt_plan(WorkFolder& folder, const Plan& plan, const Job& job) {
   if (options.shard) folder.unlock_parts();
 }
 
-WriteSummary outlook_of(const Plan& plan, const WorkFolder& folder) {
-  WriteSummary summary{.target = plan.target};
-  for (const Part& part : plan.parts) {
-    summary.episodes += part.episode_count;
-    if (folder.find(part)) summary.resumed_episodes += part.episode_count;
+std::vector<Part> unwritten(const std::vector<Part>& parts, WorkFolder& folder) {
+  const std::vector<std::optional<PartRecord>> records = folder.find(parts);
+  std::vector<Part> missing;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (!records[i]) missing.push_back(parts[i]);
   }
+  return missing;
+}
+
+int64_t episodes_in(const std::vector<Part>& parts) {
+  int64_t episodes = 0;
+  for (const Part& part : parts) episodes += part.episode_count;
+  return episodes;
+}
+
+WriteSummary outlook_of(const Plan& plan, WorkFolder& folder) {
+  WriteSummary summary{.target = plan.target, .episodes = episodes_in(plan.parts)};
+  summary.resumed_episodes = summary.episodes - episodes_in(unwritten(plan.parts, folder));
   if (summary.resumed_episodes < summary.episodes) summary.parts_to_share = std::ssize(plan.parts);
   return summary;
 }
 
 /// The destination is half published, and can only be completed: by `finish`, or by the job that began it.
 WriteSummary complete_publishing(const Job& job, WorkFolder& folder) {
-  Plan plan = plan_from_json(folder.plan());
+  const Json stored = folder.plan();
+  // A push has no plan.
+  Plan plan = stored.empty() ? Plan{.conditions = Json::object()} : plan_from_json(stored);
   plan.conditions.erase(kExistingFiles);
   const Json conditions = conditions_of(job, job.options.target.empty() ? plan.target : job.options.target);
   if (!differences({{"conditions", plan.conditions}}, {{"conditions", conditions}}).empty()) {
@@ -226,16 +242,14 @@ WriteSummary complete_publishing(const Job& job, WorkFolder& folder) {
   return {.target = plan.target, .episodes = episodes, .resumed_episodes = episodes};
 }
 
-/// Writes those of `parts` that no earlier run has, and returns their episodes.
-int64_t write_missing_parts(const PlannedJob& planned, std::vector<Part> parts, const WorkFolder& folder,
+/// Writes those parts of `share` that no earlier run has, and returns their episodes.
+int64_t write_missing_parts(const PlannedJob& planned, const std::vector<Part>& share, WorkFolder& folder,
                             const Resources& resources) {
-  std::erase_if(parts, [&](const Part& part) { return folder.find(part).has_value(); });
-  int64_t episodes = 0;
-  for (const Part& part : parts) episodes += part.episode_count;
+  const std::vector<Part> parts = unwritten(share, folder);
+  const int64_t episodes = episodes_in(parts);
   const Dataset& dataset = *planned.dataset;
   const EpisodeWeigher weigher(dataset, planned.cameras);
-  const EpisodeCoder coder(dataset, planned.cameras, find_target(planned.plan.target),
-                           folder.destination() / kWorkFolderName);
+  const EpisodeCoder coder(dataset, planned.cameras, find_target(planned.plan.target), folder.scratch());
   Progress progress("Writing", episodes);
   run_parts(parts, {dataset, weigher, coder, *planned.writer, folder}, resources, progress);
   return episodes;
@@ -245,8 +259,9 @@ WriteSummary run(const Job& job, const PlannedJob& planned) {
   const WriteOptions& options = job.options;
   const Plan& plan = planned.plan;
   const std::vector<Part> share = share_of(plan.parts, options.shard.value_or(Shard()));
-  WorkFolder folder(job.destination);
-  folder.lock_plan();
+  const auto opened = WorkFolder::open(job.destination, options.resources.threads);
+  WorkFolder& folder = *opened;
+  folder.lock_plan(options.shard ? to_json(plan) : Json());
   if (!options.shard) folder.lock_all();
   if (folder.is_publishing()) return complete_publishing(job, folder);
   std::vector<Part> own_parts;
@@ -270,9 +285,7 @@ WriteSummary run(const Job& job, const PlannedJob& planned) {
       throw error.advise("Its files are half in place. To complete it: robospool finish " +
                          shell_quoted(job.destination.string()));
     }
-    if (error.code() == kSourceChanged || job.provenance.consume) {
-      for (const Part& part : own_parts) folder.discard_part(part);
-    }
+    if (error.code() == kSourceChanged || job.provenance.consume) folder.discard(own_parts);
     if (folder.tidy(own_parts)) error.advise("The finished parts are kept: the same command goes on from them.");
     throw error.advise(plan.spec.existing ? "The dataset is as it was." : "No dataset was written.");
   } catch (...) {
@@ -305,9 +318,8 @@ Plan plan_job(DatasetPtr dataset, const Provenance& provenance, const WriteOptio
 WriteSummary write_dataset(DatasetPtr dataset, const Provenance& provenance, const WriteOptions& options) {
   return on_disk([&] {
     const Job job = approve(dataset->info(), provenance, options);
-    if (WorkFolder::is_publishing_in(job.destination)) {
-      WorkFolder folder(job.destination);
-      return complete_publishing(job, folder);
+    if (WorkFolder::is_publishing_in(job.place)) {
+      return complete_publishing(job, *WorkFolder::open(job.destination, options.resources.threads));
     }
     job.sources.tell_of_links(*options.findings);
     job.sources.tell_of_other_files(*options.findings);

@@ -55,6 +55,8 @@ struct WriteSummary {
   /// What the dataset that was added to held before. Its metadata may not tell the steps.
   int64_t earlier_episodes = 0;
   std::optional<int64_t> earlier_steps = 0;
+  /// The size of the whole dataset, where that is dear to find out afterwards.
+  std::optional<int64_t> bytes;
 };
 
 /// Writes `dataset`, going on from where an earlier run of the same job stopped. Until it returns, the destination is

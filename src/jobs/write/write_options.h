@@ -20,6 +20,7 @@ struct Shard {
 
 /// A new option is a field here and a row in write_options.cpp.
 struct WriteOptions {
+  /// A folder, or an s3:// or gs:// URL.
   LocalPath destination;
   /// A Target's name. The default is the dataset's own format and version.
   std::string target;

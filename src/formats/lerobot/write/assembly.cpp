@@ -207,7 +207,14 @@ void PartReader::read_steps(const NumberedEpisode& episode, const Visit& visit) 
   const OutputLayout& layout = assembly_.layout;
   const NumberedPart& part = assembly_.parts[episode.part];
   move_to(episode.part);
-  if (!steps_file_) steps_file_.emplace(part.receipt->folder / kStepsFile, types_in_steps_file(layout));
+  if (!steps_file_) {
+    std::set<size_t> unwanted;
+    for (size_t i = 0; i < layout.steps.size() && !reads_pictures_; ++i) {
+      const Slot& slot = layout.steps[i];
+      if (slot.source && slot.feature().camera && !slot.is_video()) unwanted.insert(i);
+    }
+    steps_file_.emplace(part.receipt->folder / kStepsFile, types_in_steps_file(layout), std::move(unwanted));
+  }
   int64_t first = 0;
   for (const Batch& batch : assembly_.record_of(episode).steps) {
     std::vector<ArrayPtr> columns = steps_file_->read(batch);

@@ -76,7 +76,9 @@ class PartReader {
     std::vector<Statistics> statistics;
   };
 
-  explicit PartReader(const Assembly& assembly) : assembly_(assembly) {}
+  /// Unless it `reads_pictures`, each camera's column is one of nulls.
+  explicit PartReader(const Assembly& assembly, bool reads_pictures = false)
+      : assembly_(assembly), reads_pictures_(reads_pictures) {}
 
   /// Calls `visit` for each batch, with a column for each step slot: numbered, but not yet packed.
   void read_steps(const NumberedEpisode& episode, const Visit& visit);
@@ -86,6 +88,7 @@ class PartReader {
   void move_to(size_t part);
 
   const Assembly& assembly_;
+  const bool reads_pictures_;
   std::optional<size_t> part_;
   std::optional<BatchFileReader> steps_file_;
   std::optional<BatchFileReader> episodes_file_;

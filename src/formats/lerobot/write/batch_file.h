@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "base/file.h"
@@ -36,13 +37,18 @@ class BatchFileWriter {
 
 class BatchFileReader {
  public:
-  /// A null type stands for a null column.
-  BatchFileReader(const LocalPath& path, const std::vector<TypePtr>& types);
+  /// A null type stands for a null column. The columns at the positions `unwanted` are read as such, and their bytes
+  /// are not fetched from a bucket.
+  BatchFileReader(const LocalPath& path, const std::vector<TypePtr>& types, std::set<size_t> unwanted = {});
 
   std::vector<ArrayPtr> read(const Batch& batch) const;
 
  private:
+  std::vector<ArrayPtr> decode(const Bytes& bytes) const;
+  std::vector<ArrayPtr> fetch_wanted(const Batch& batch) const;
+
   File file_;
+  std::set<size_t> unwanted_;
   std::shared_ptr<arrow::Schema> schema_;
 };
 

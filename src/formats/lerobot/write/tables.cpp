@@ -56,7 +56,7 @@ void write_data_file(const SplitOutput& output, const DataFilePlan& file) {
   const std::vector<Slot>& slots = output.layout.steps;
   const SchemaPtr schema = data_schema(output);
   const auto writer = TableWriter::parquet(output.root / file.name.path, schema);
-  PartReader reader(output.assembly);
+  PartReader reader(output.assembly, /*reads_pictures=*/true);
   for (const NumberedEpisode& episode : file.episodes) {
     reader.read_steps(episode, [&](const std::vector<ArrayPtr>& columns) {
       NamedColumns stored;

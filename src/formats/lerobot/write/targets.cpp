@@ -16,6 +16,7 @@
 #include "formats/lerobot/write/groot.h"
 #include "formats/lerobot/write/part_writer.h"
 #include "formats/lerobot/write/split_files.h"
+#include "model/rewriting_writer.h"
 #include "model/trainer_names.h"
 
 namespace robospool::lerobot {
@@ -43,7 +44,7 @@ std::vector<std::vector<size_t>> group_number_slots(const OutputLayout& layout, 
 }
 
 /// Writes the data files and the episode table, and meanwhile measures the split.
-SlotStatistics write_tables(const SplitOutput& output, const Resources& resources) {
+SlotStatistics write_tables(const SplitOutput& output, const Resources& resources, const HandOver& hand_over) {
   const int64_t statistics_memory = std::min(resources.memory / 4, kStatisticsMemory);
   const int64_t affordable = (resources.memory - statistics_memory) / kThreadMemory;
   const int threads = static_cast<int>(std::clamp<int64_t>(affordable, 1, resources.threads));
@@ -63,7 +64,10 @@ SlotStatistics write_tables(const SplitOutput& output, const Resources& resource
   }
   // These are the short jobs, so they go last.
   for (const DataFilePlan& file : output.files.data_files) {
-    jobs.emplace_back([&output, &file] { write_data_file(output, file); });
+    jobs.emplace_back([&output, &file, &hand_over] {
+      write_data_file(output, file);
+      hand_over(output.root / file.name.path);
+    });
   }
   Progress progress("Writing tables", std::ssize(jobs), "table");
   parallel_for(std::ssize(jobs), threads - episode_helpers, [&](int64_t job) {
@@ -76,11 +80,12 @@ SlotStatistics write_tables(const SplitOutput& output, const Resources& resource
   return all;
 }
 
-void write_split(const SplitOutput& output, const Resources& resources, std::vector<StagedDataset::Move>& moves) {
+void write_split(const SplitOutput& output, const Resources& resources, const HandOver& hand_over,
+                 std::vector<StagedDataset::Move>& moves) {
   // Companions go first, so that none can replace a file of the dataset.
   const std::vector<Companion> companions = write_companion_files(output);
   write_dataset_card(output);
-  write_statistics(output, write_tables(output, resources));
+  write_statistics(output, write_tables(output, resources, hand_over));
   write_empty_episodes(output);
   write_tasks(output);
   write_side_file(output, companions);
@@ -128,7 +133,7 @@ void tell_of_next_pictures(const OutputLayout& layout) {
   }
 }
 
-class LeRobotWriter final : public Writer {
+class LeRobotWriter final : public RewritingWriter {
  public:
   explicit LeRobotWriter(OutputLayout layout) : layout_(std::move(layout)) {
     const std::vector<Split>& splits = layout_.spec.info.splits;
@@ -140,14 +145,15 @@ class LeRobotWriter final : public Writer {
     return make_part_writer(layout_, folder);
   }
 
-  StagedDataset finish(std::span<const Receipt> receipts, const LocalPath& staging,
-                       const Resources& resources) const override {
-    return layout_.existing ? stage_addition(receipts, staging, resources) : stage_whole(receipts, staging, resources);
+  StagedDataset finish_handing_over(std::span<const Receipt> receipts, const LocalPath& staging,
+                                    const Resources& resources, const HandOver& hand_over) const override {
+    return layout_.existing ? stage_addition(receipts, staging, resources)
+                            : stage_whole(receipts, staging, resources, hand_over);
   }
 
  private:
-  StagedDataset stage_whole(std::span<const Receipt> receipts, const LocalPath& staging,
-                            const Resources& resources) const {
+  StagedDataset stage_whole(std::span<const Receipt> receipts, const LocalPath& staging, const Resources& resources,
+                            const HandOver& hand_over) const {
     const Assembly assembly(layout_, receipts);
     // lerobot ignores the splits in info.json, and would train on them all.
     const bool has_folders = assembly.splits.size() > 1;
@@ -156,7 +162,7 @@ class LeRobotWriter final : public Writer {
     for (const NumberedSplit& split : assembly.splits) {
       write_split({assembly, assembly.layout, split, nullptr, FilePlan(assembly, split, nullptr),
                    has_folders ? staging / split.name : staging},
-                  resources, staged.moves);
+                  resources, hand_over, staged.moves);
       names.push_back(split.name);
     }
     if (has_folders) write_split_list(staging, names);
@@ -183,7 +189,7 @@ class LeRobotWriter final : public Writer {
                                folder,
                                FilePlan(assembly, split, folder),
                                existing.split_folders.empty() ? staging : staging / split.name};
-      write_split(output, resources, staged.moves);
+      write_split(output, resources, keep_in_place, staged.moves);
       if (folder != nullptr) {
         list_replaced_files(output, staging, staged.replaced);
       } else {
