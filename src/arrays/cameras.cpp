@@ -14,7 +14,6 @@
 #include "model/columns.h"
 #include "model/customary_names.h"
 #include "model/schema.h"
-#include "table/sheet.h"
 
 namespace robospool::arrays {
 namespace {

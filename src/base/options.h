@@ -86,14 +86,7 @@ Json changed_values(const OptionTable& table, const OptionTable& defaults);
 /// The rows that shape the result.
 OptionTable shaping(OptionTable table);
 
-/// By flag, the options that are set.
-template <typename Options>
-Json values_set(Options options) {
-  Options defaults{};
-  return changed_values(options_of(options), options_of(defaults));
-}
-
-/// Those of them that a job must have again in order to resume.
+/// By flag, the options that are set and that a job must have again in order to resume.
 template <typename Options>
 Json shaping_values(Options options) {
   Options defaults{};

@@ -10,4 +10,8 @@ namespace robospool {
 /// what the user sees does not depend on timing. No thread outlives the call, which keeps fork() safe.
 void parallel_for(int64_t count, int threads, const std::function<void(int64_t)>& work);
 
+/// As parallel_for, but a thread takes a run of neighbours at a time. Neighbouring episodes share files, and threads
+/// that took them in turn would all wait while one opens the next.
+void parallel_runs(int64_t count, int threads, const std::function<void(int64_t)>& work);
+
 }  // namespace robospool

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "base/error.h"
@@ -26,6 +27,11 @@ uint64_t take_varint(std::string_view& bytes) {
     }
   }
   throw kRefusal();
+}
+
+inline void append_varint(std::string& out, uint64_t value) {
+  for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
+  out.push_back(static_cast<char>(value));
 }
 
 /// A field, whose value takes `size` bytes from `offset`. The length of a delimited value is not among them.

@@ -21,8 +21,6 @@ std::optional<Number> parse_whole_text(std::string_view text) {
   return value;
 }
 
-bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
-
 }  // namespace
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -49,6 +47,12 @@ std::string replaced(std::string_view text, std::string_view from, std::string_v
   return result.append(text);
 }
 
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& letter : result) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  return result;
+}
+
 std::string shortened(std::string_view text, size_t length) {
   if (text.size() <= length) return std::string(text);
   while (length > 0 && continues_character(text[length])) --length;
@@ -61,8 +65,7 @@ std::optional<double> parse_number(std::string_view text) { return parse_whole_t
 
 int64_t parse_size(std::string_view text) {
   const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  std::string unit(trimmed(text.substr(digits)));
-  std::ranges::transform(unit, unit.begin(), [](unsigned char c) { return std::tolower(c); });
+  std::string unit = lower_case(trimmed(text.substr(digits)));
   if (unit.ends_with('b')) unit.pop_back();
   const bool is_binary = unit.size() == 2 && unit.ends_with('i');
   if (is_binary) unit.pop_back();

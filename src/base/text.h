@@ -12,6 +12,10 @@ namespace robospool {
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string_view trimmed(std::string_view text);
 std::string replaced(std::string_view text, std::string_view from, std::string_view to);
+/// Only the letters A to Z change, whatever the locale.
+std::string lower_case(std::string_view text);
+/// Whether it is a byte of UTF-8 other than a character's first.
+inline bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 /// Cut to about `length` bytes, ending in "..." if anything went.
 std::string shortened(std::string_view text, size_t length);
 

@@ -7,7 +7,6 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
-#include "table/sheet.h"
 
 namespace robospool::cli {
 namespace {

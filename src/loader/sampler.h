@@ -51,7 +51,7 @@ class Sampler {
 
  private:
   /// What one of the ranks that began the epoch draws from.
-  struct Lane {
+  struct RankCursor {
     int64_t rank;
     RankShare share;
     uint64_t key;
@@ -68,13 +68,13 @@ class Sampler {
     std::optional<StepOrder> order;
   };
   struct Piece {
-    Lane* lane;
+    RankCursor* cursor;
     RankShare::Range places;
   };
 
   std::vector<Piece> pieces_of_batch();
-  void open_streams(Lane& lane);
-  std::optional<Sample> sample_at(Lane& lane, int64_t place, std::vector<Error>& lost);
+  void open_streams(RankCursor& cursor);
+  std::optional<Sample> sample_at(RankCursor& cursor, int64_t place, std::vector<Error>& lost);
 
   const Schedule& schedule_;
   const Gatherer& gatherer_;
@@ -86,7 +86,7 @@ class Sampler {
   /// By source.
   std::vector<Draws> draws_;
   /// This rank's own, or else those of all the earlier ranks.
-  std::deque<Lane> lanes_;
+  std::deque<RankCursor> cursors_;
 };
 
 }  // namespace robospool

@@ -10,11 +10,6 @@
 namespace robospool {
 namespace {
 
-void append_varint(std::string& bytes, uint64_t value) {
-  for (; value >= 0x80; value >>= 7) bytes.push_back(static_cast<char>(value | 0x80));
-  bytes.push_back(static_cast<char>(value));
-}
-
 Error packed_table_cut_short() { return {ErrorKind::Corrupt, "a sample table in memory is cut short"}; }
 
 }  // namespace
@@ -35,9 +30,9 @@ PackedVideo::PackedVideo(const File& file, const Video& video)
                           offset != end};
     const auto [known, is_new] = positions.try_emplace(pattern, patterns_.size());
     if (is_new) patterns_.push_back(pattern);
-    append_varint(varints_, known->second);
-    append_varint(varints_, size);
-    if (pattern.has_gap) append_varint(varints_, offset - end);
+    protobuf::append_varint(varints_, known->second);
+    protobuf::append_varint(varints_, size);
+    if (pattern.has_gap) protobuf::append_varint(varints_, offset - end);
     end = offset + size;
     last_dts = dts;
   }

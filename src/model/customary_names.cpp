@@ -7,9 +7,7 @@
 
 #include <fmt/ranges.h>
 
-#include "model/camera_names.h"
 #include "model/feature_roles.h"
-#include "model/trainer_names.h"
 
 namespace robospool {
 namespace {

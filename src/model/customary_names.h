@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -34,5 +35,25 @@ bool is_named_as_observation(std::string_view name);
 bool is_named_as_gripper(std::string_view name);
 /// Whether pictures of this name hold labels, as a segmentation does. Readers set Camera::is_exact by it.
 bool is_named_as_label_picture(std::string_view name);
+
+enum class CameraMount { Unknown, Wrist, Head };
+
+CameraMount camera_mount_named(std::string_view name);
+
+/// Whether a feature of this name shows what follows the step's action, which a policy must never be given.
+bool is_named_as_next(std::string_view name);
+
+/// The part of the robot that an element of this name belongs to.
+struct RobotPart {
+  /// "left_", "right_" or empty.
+  std::string side;
+  /// "gripper", "hand", "head", "base", "eef_position" or "eef_rotation". Empty for a joint of an arm, or anything
+  /// else.
+  std::string name;
+};
+
+RobotPart robot_part_named(std::string_view element);
+/// Of a whole vector, in which "y" may be the yaw after "r" and "p".
+std::vector<RobotPart> robot_parts_named(const std::vector<std::string>& elements);
 
 }  // namespace robospool

@@ -26,8 +26,7 @@ bool is_card(const std::string& name) { return strcasecmp(name.c_str(), std::str
 
 /// LICENSE.apache, DATA_LICENSE and terms-of-use.md are. license_plate.png is not.
 bool is_legal_text(const std::string& name) {
-  std::string lower = name;
-  std::ranges::transform(name, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  std::string lower = lower_case(name);
   const bool is_text = std::ranges::count(kTextExtensions, LocalPath(lower).extension().string()) > 0;
   std::ranges::replace_if(lower, [](unsigned char c) { return std::isalpha(c) == 0; }, ' ');
   const auto words = split(lower, ' ');

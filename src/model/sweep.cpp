@@ -5,7 +5,6 @@
 
 #include "base/interrupt.h"
 #include "base/parallel.h"
-#include "base/parallel_runs.h"
 
 namespace robospool {
 namespace {

@@ -23,6 +23,10 @@ inline constexpr std::string_view kWorkFolderName = ".robospool";
 /// The code of the Error with which Writer::finish refuses a split that has no steps.
 inline constexpr const char* kEmptySplit = "empty-split";
 
+/// The code of the Error with which Target::make_writer refuses an action that is not known to be a target or a change.
+/// The job then finds the roles from the data, and asks once more.
+inline constexpr const char* kOpenAction = "open-action";
+
 /// A run of episodes within one split. Parts are numbered in the order of their episodes.
 struct Part {
   int64_t number = 0;
@@ -130,5 +134,9 @@ struct Target {
   /// Throws Unsupported, naming the feature, for what the format cannot hold in any way. Touches no file.
   std::unique_ptr<Writer> (*make_writer)(const WriteSpec& spec);
 };
+
+/// For appending to a dataset whose files name the first `known` of the feature's classes, and are not rewritten.
+/// Throws Unsupported if `info` has more.
+void require_known_classes(const Feature& feature, size_t known, const DatasetInfo& info);
 
 }  // namespace robospool

@@ -17,8 +17,8 @@
 #include "jobs/write/sources.h"
 #include "media/pixels.h"
 #include "model/columns.h"
+#include "model/customary_names.h"
 #include "model/sweep.h"
-#include "model/trainer_names.h"
 #include "python/values.h"
 
 namespace robospool::python {

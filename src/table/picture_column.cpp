@@ -69,4 +69,11 @@ ArrayPtr picture_column(const Clip& clip) {
   return ok(arrow::StructArray::Make({ok(bytes.Finish()), paths}, std::vector<std::string>{"bytes", "path"}));
 }
 
+ArrayPtr pixel_column(const Clip& clip, const Feature& feature) {
+  std::vector<ArrayPtr> frames;
+  frames.reserve(clip.size());
+  for (int64_t i = 0; i < clip.size(); ++i) frames.push_back(numbers_from_bytes(feature.dtype, clip.still(i)));
+  return shaped(concatenate(frames, column_type(feature.dtype)), feature.shape, clip.size());
+}
+
 }  // namespace robospool

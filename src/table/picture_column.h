@@ -6,7 +6,7 @@
 #include "base/bytes.h"
 #include "base/path.h"
 #include "media/clip.h"
-#include "model/column_type.h"
+#include "model/schema.h"
 
 namespace robospool {
 
@@ -16,5 +16,8 @@ std::vector<Bytes> picture_files(const ArrayPtr& column, const Path& root);
 
 /// A clip of stills as struct<bytes, path>, with null paths.
 ArrayPtr picture_column(const Clip& clip);
+
+/// A clip of bare pixels as numbers, in the feature's dtype and shape.
+ArrayPtr pixel_column(const Clip& clip, const Feature& feature);
 
 }  // namespace robospool

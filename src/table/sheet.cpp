@@ -174,12 +174,6 @@ void tidy(Sheet& sheet, std::string_view key) {
 
 }  // namespace
 
-std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& letter : result) letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
-  return result;
-}
-
 std::optional<size_t> Sheet::find(std::string_view column) const {
   const auto found = std::ranges::find(columns, column);
   return found == columns.end() ? std::nullopt : std::optional<size_t>(found - columns.begin());

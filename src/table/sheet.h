@@ -42,7 +42,6 @@ struct Sheet {
 std::optional<bool> boolean_in(const Json& cell);
 /// Whether the cell is empty, or is a word for that, such as NaN or #N/A.
 bool is_missing(const Json& cell);
-std::string lower_case(std::string_view text);
 
 /// Whether `source` is a JSON list of rows rather than the name of a file.
 bool is_inline_sheet(std::string_view source);

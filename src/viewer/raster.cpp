@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/text.h"
 #include "media/recode.h"
 
 namespace robospool::viewer {
@@ -52,8 +53,6 @@ int glyph_of(char letter) {
   if (letter == '\n') return glyph_of(' ');
   return (letter >= ' ' && letter <= '_' ? letter : '?') - ' ';
 }
-
-bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
 }  // namespace
 

@@ -69,10 +69,19 @@ Peers peers_of(const DatasetView& view);
 
 using ViewSource = std::variant<Path, DatasetView>;
 
+/// Runs a test that reads every episode, such as --where. It gives a flag for each: whether it is dropped.
+using FilterRun = std::function<std::vector<bool>()>;
+
+/// Gives what `run` would for these episodes, perhaps from an earlier run over the same sources with the same options.
+/// `filter` tells apart the tests of one view.
+using VerdictKeeper = std::function<std::vector<bool>(std::string_view filter, const std::vector<int64_t>& episodes,
+                                                      const FilterRun& run)>;
+
 /// The sources as one dataset, seen through `options`. Its feature names are unique. Episode numbers in `options` are
-/// positions in the sources as they are given. `consumer` is as for bind_view().
+/// positions in the sources as they are given. `consumer` is as for bind_view(). Each test that reads every episode
+/// goes through `keeper`, if there is one, which the view does not hold on to.
 DatasetView make_view(const std::vector<ViewSource>& sources, const ViewOptions& options, const ReadOptions& reading,
-                      std::string_view consumer = {});
+                      std::string_view consumer = {}, const VerdictKeeper& keeper = {});
 
 /// The dataset of make_view(), for stored sources.
 DatasetPtr open_view(const std::vector<Path>& sources, const ViewOptions& options, const ReadOptions& reading,

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "views/dataset_view.h"
 #include "views/episodes.h"
-#include "views/kept_verdicts.h"
 #include "views/view_options.h"
 
 /// The options that choose episodes. Episodes are counted through the sources, one source after another.

@@ -251,9 +251,9 @@ class OptionsOperation {
     Sources whole = bound_sources(binding);
     std::vector<recipe::Recipe> rests;
     for (DatasetPtr& source : whole) {
-      recipe::Begun begun = recipe::apply_before_cuts(source, named, setting);
-      source = std::move(begun.dataset);
-      rests.push_back(std::move(begun.rest));
+      recipe::PartlyApplied part = recipe::apply_before_cuts(source, named, setting);
+      source = std::move(part.dataset);
+      rests.push_back(std::move(part.rest));
     }
     Sources pieces = cut_into_pieces(std::move(whole), binding.reading).sources;
     for (size_t i = 0; i < pieces.size(); ++i) pieces[i] = recipe::apply(pieces[i], rests[i], setting);
@@ -285,11 +285,6 @@ ReadOptions with_layout_of(const std::string& recipe, ReadOptions options) {
   recipe::load(recipe);  // Throws if it is no recipe.
   options.recipe = recipe;
   return options;
-}
-
-DatasetView make_view(const std::vector<ViewSource>& sources, const ViewOptions& options, const ReadOptions& reading,
-                      std::string_view consumer) {
-  return make_view(sources, options, reading, consumer, {});
 }
 
 DatasetView make_view(const std::vector<ViewSource>& sources, const ViewOptions& options, const ReadOptions& reading,

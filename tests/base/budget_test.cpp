@@ -5,7 +5,6 @@
 #include "base/control_groups.h"
 #include "base/lru_cache.h"
 #include "base/parallel.h"
-#include "base/parallel_runs.h"
 #include "support/scratch.h"
 
 namespace robospool {

@@ -10,8 +10,8 @@
 #include <arrow/util/value_parsing.h>
 #include <fmt/ranges.h>
 
+#include "base/text.h"
 #include "model/columns.h"
-#include "table/sheet.h"
 
 namespace robospool::folders {
 namespace {

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "formats/folders/dataset.h"
 #include "formats/folders/numpy_tree.h"
-#include "table/sheet.h"
 
 namespace robospool::folders {
 namespace {

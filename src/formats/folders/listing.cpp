@@ -11,7 +11,6 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "formats/folders/clocks.h"
-#include "table/sheet.h"
 
 namespace robospool::folders {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "arrays/features.h"
 #include "base/text.h"
-#include "table/sheet.h"
 
 namespace robospool::folders {
 namespace {

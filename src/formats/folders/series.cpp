@@ -23,7 +23,6 @@
 #include "model/customary_names.h"
 #include "table/csv_text.h"
 #include "table/parquet_file.h"
-#include "table/sheet.h"
 
 namespace robospool::folders {
 namespace {

@@ -12,7 +12,6 @@
 #include "model/columns.h"
 #include "model/feature_roles.h"
 #include "streams/align.h"
-#include "table/sheet.h"
 
 namespace robospool::folders {
 namespace {

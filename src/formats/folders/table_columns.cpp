@@ -10,7 +10,6 @@
 #include "formats/folders/clocks.h"
 #include "model/columns.h"
 #include "model/customary_names.h"
-#include "table/sheet.h"
 
 namespace robospool::folders {
 

@@ -1,7 +1,6 @@
 #include "formats/hdf5/format.h"
 
 #include <algorithm>
-#include <cctype>
 #include <deque>
 #include <filesystem>
 #include <set>
@@ -12,6 +11,7 @@
 #include "base/interrupt.h"
 #include "base/limits.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "formats/hdf5/conventions.h"
 #include "formats/hdf5/library/tree.h"
 
@@ -19,8 +19,7 @@ namespace robospool::hdf5 {
 namespace {
 
 bool is_hdf5(const Entry& entry) {
-  std::string name = entry.path.name();
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<uint8_t>(letter)));
+  const std::string name = lower_case(entry.path.name());
   return (entry.type == Entry::Type::File || (entry.type == Entry::Type::Absent && entry.path.is_link())) &&
          (name.ends_with(".hdf5") || name.ends_with(".h5"));
 }

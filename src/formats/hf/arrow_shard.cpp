@@ -71,13 +71,13 @@ std::string find_batches(const File& file) {
 
 /// A file's share of kResidentBytes. Taking single frames from a mapping saves a copy, but every page touched counts as
 /// this process's memory from then on, so only the files that get a share are read that way.
-class Residence {
+class ResidentShare {
  public:
-  explicit Residence(int64_t bytes) : bytes_(bytes) {
+  explicit ResidentShare(int64_t bytes) : bytes_(bytes) {
     if (taken.fetch_add(bytes_) + bytes_ > kResidentBytes) taken -= std::exchange(bytes_, 0);
   }
-  Residence(const Residence&) = delete;
-  ~Residence() { taken -= bytes_; }
+  ResidentShare(const ResidentShare&) = delete;
+  ~ResidentShare() { taken -= bytes_; }
 
   bool is_granted() const { return bytes_ > 0; }
 
@@ -157,7 +157,7 @@ int64_t cost_of(const Columns& columns) {
 class ArrowShard final : public Shard {
  public:
   ArrowShard(const Entry& file, const IndexStore& index, SchemaPtr schema)
-      : Shard(file), numbers_(*schema), residence_(file.size) {
+      : Shard(file), numbers_(*schema), resident_share_(file.size) {
     schema_ = std::move(schema);
     const File stream(file.path);
     index_ = index.get(file, kIndexKind, [&] { return find_batches(stream); });
@@ -207,7 +207,7 @@ class ArrowShard final : public Shard {
         }
         const int64_t offset = *start + (row - batch->first_row) * row_bytes;
         // Of a run of steps only a few may be used, so it is mapped rather than read.
-        const bool may_map = file_.path.is_local() && (count > 1 || residence_.is_granted());
+        const bool may_map = file_.path.is_local() && (count > 1 || resident_share_.is_granted());
         if (may_map && rows == count && count * row_bytes > kSmallBodyBytes) {
           found[i] = arrow::SliceBuffer(mapped(), offset, count * row_bytes);
           if (is_one_frame) frame_starts_.note(columns[i], batch->offset, *start);
@@ -300,7 +300,7 @@ class ArrowShard final : public Shard {
   }
 
   const PlainNumbers numbers_;
-  const Residence residence_;
+  const ResidentShare resident_share_;
   mutable FrameStarts frame_starts_;
   Bytes index_;
   std::span<const BatchPlace> batches_;

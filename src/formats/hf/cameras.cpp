@@ -46,7 +46,7 @@ struct VideoFrames {
 
 VideoFrames find_video(const RowTable& table, const ColumnPath& path, RowRange rows, const Path& media_root) {
   const auto part = [&](const char* name, DType dtype) {
-    StoredColumn column{path, Holding::Values, false, {.name = name, .dtype = dtype}};
+    StoredColumn column{path, CellType::Values, false, {.name = name, .dtype = dtype}};
     column.path.emplace_back(name);
     return column;
   };
@@ -78,7 +78,7 @@ Clip video_clip(const VideoFrames& source) {
 }
 
 StillHeader header_at(const StoredColumn& column, const RowTable& table, int64_t row, const Path& media_root) {
-  if (column.holding != Holding::VideoFrames) {
+  if (column.cell_type != CellType::VideoFrames) {
     return read_still_header(view_of(picture_file(table, column.path, row, media_root)));
   }
   const auto video = find_video(table, column.path, {row, 1}, media_root).video;
@@ -108,8 +108,8 @@ bool is_undeclared_file(const Feature& feature) {
 
 void probe_pictures(StoredColumn& column, const RowTable& table, std::span<const int64_t> rows, const Path& media_root,
                     Findings& findings) {
-  const bool is_undeclared = column.holding == Holding::Values && is_undeclared_file(column.feature);
-  if (!is_undeclared && column.holding != Holding::Files && column.holding != Holding::VideoFrames) return;
+  const bool is_undeclared = column.cell_type == CellType::Values && is_undeclared_file(column.feature);
+  if (!is_undeclared && column.cell_type != CellType::Files && column.cell_type != CellType::VideoFrames) return;
   std::vector<StillHeader> headers;
   for (const int64_t row : rows) {
     try {
@@ -121,7 +121,7 @@ void probe_pictures(StoredColumn& column, const RowTable& table, std::span<const
   }
   if (headers.empty()) return;
   if (is_undeclared) {
-    make_camera(column, Holding::Files);
+    make_camera(column, CellType::Files);
     findings.warn("hf-image-type-lost", {.feature = column.feature.name},
                   "it holds pictures but is not declared an Image; it is read as a camera");
   }
@@ -133,9 +133,9 @@ Clip read_clip(const StoredColumn& column, const std::shared_ptr<const RowTable>
   const Feature& feature = column.feature;
   if (rows.count == 0)
     return Clip::of_stills(feature.camera->coding.value_or(Coding::Png), feature.picture_shape(), {});
-  if (column.holding == Holding::VideoFrames) return video_clip(find_video(*table, column.path, rows, media_root));
+  if (column.cell_type == CellType::VideoFrames) return video_clip(find_video(*table, column.path, rows, media_root));
 
-  const bool is_bare = column.holding == Holding::Pixels;
+  const bool is_bare = column.cell_type == CellType::Pixels;
   const Coding coding =
       feature.camera->coding ? *feature.camera->coding : header_at(column, *table, rows.first, media_root).coding;
   const auto bytes = [=, path = column.path, name = feature.name, shape = feature.shape](int64_t frame) {

@@ -227,7 +227,8 @@ std::vector<ShardScan> scan_all(const RowTable& table, const ScanPlan& plan, con
 /// If the first row is not of the declared shape, marks the column so that the scan measures every row.
 void verify_declared_shape(StoredColumn& column, const RowTable& table) try {
   const Feature& feature = column.feature;
-  const bool is_array = column.holding == Holding::Pixels || (feature.is_dense_numbers() && feature.shape.size() > 1);
+  const bool is_array =
+      column.cell_type == CellType::Pixels || (feature.is_dense_numbers() && feature.shape.size() > 1);
   if (!is_array || table.first_row_of(table.shard_count()) == 0) return;
   const auto first = dense_rows(table.cell(column.path, 0, Checks::Sizes));
   column.has_open_shape = first && first->shape != feature.shape;

@@ -51,7 +51,7 @@ StoredColumn leaf_column(const arrow::Field& field, ColumnPath path, Json node) 
   const TypePtr& type = field.type();
   const std::string kind = hf_kind(node);
   const std::string stored_name = fmt::format("{}", fmt::join(path, "."));
-  StoredColumn column{std::move(path), Holding::Values, false, feature_of_type(dotted_name(stored_name), type),
+  StoredColumn column{std::move(path), CellType::Values, false, feature_of_type(dotted_name(stored_name), type),
                       field.Copy()};
   Feature& feature = column.feature;
   feature.stored_name = stored_name;
@@ -62,9 +62,9 @@ StoredColumn leaf_column(const arrow::Field& field, ColumnPath path, Json node) 
       stored_name, {}, {{"path", column.path}, {"node", node.is_null() ? hf_node(type) : node}}};
 
   if (kind == "Image" && (is_media_file(type) || (feature.dtype == DType::Binary && feature.shape.empty()))) {
-    make_camera(column, Holding::Files);
+    make_camera(column, CellType::Files);
   } else if (kind == "VideoFrame" && has_field(type, "path") && has_field(type, "timestamp")) {
-    make_camera(column, Holding::VideoFrames);
+    make_camera(column, CellType::VideoFrames);
   } else if (is_number(feature.dtype)) {
     set_shape(column, declared_shape(node, type));
     column.has_open_shape = !is_fixed(feature.shape) && !node.contains("shape");
@@ -86,7 +86,7 @@ void add_columns(const arrow::Field& field, ColumnPath path, const Json& node, s
 }
 
 void make_values(StoredColumn& column) {
-  column.holding = Holding::Values;
+  column.cell_type = CellType::Values;
   column.feature.name = feature_name(column.path);
   column.feature.camera.reset();
   column.feature.declarations[kFormat].coding.reset();
@@ -182,7 +182,7 @@ std::vector<StoredColumn> with_side_file(std::vector<StoredColumn> columns, cons
     const auto entry = is_camera.find(column.feature.stored_name);
     if (entry == is_camera.end() || entry->second) continue;
     column.is_in_side_file = true;
-    if (column.holding == Holding::Pixels) make_values(column);
+    if (column.cell_type == CellType::Pixels) make_values(column);
   }
   return columns;
 }
@@ -193,15 +193,15 @@ void set_shape(StoredColumn& column, Shape shape) {
   make_values(column);
   if (!is_fixed(feature.shape)) return;
   value_count(feature.shape);
-  if (looks_like_picture(feature.dtype, feature.shape)) make_camera(column, Holding::Pixels);
+  if (looks_like_picture(feature.dtype, feature.shape)) make_camera(column, CellType::Pixels);
 }
 
-void make_camera(StoredColumn& column, Holding holding) {
-  column.holding = holding;
+void make_camera(StoredColumn& column, CellType cell_type) {
+  column.cell_type = cell_type;
   Feature& feature = column.feature;
   feature.name = camera_name(feature.stored_name);
-  feature.camera = Camera{.is_exact = holding == Holding::Pixels || is_named_as_label_picture(feature.name)};
-  if (holding == Holding::Pixels) {
+  feature.camera = Camera{.is_exact = cell_type == CellType::Pixels || is_named_as_label_picture(feature.name)};
+  if (cell_type == CellType::Pixels) {
     feature.camera->coding = feature.declarations[kFormat].coding = Coding::Raw;
     return;
   }

@@ -14,7 +14,7 @@ class Field;
 /// From a table's columns to the model's features.
 namespace robospool::hf {
 
-enum class Holding {
+enum class CellType {
   Values,
   /// Bare pixels in nested lists.
   Pixels,
@@ -27,7 +27,7 @@ enum class Holding {
 /// A column, or a part of a struct column, that is one feature.
 struct StoredColumn {
   ColumnPath path;
-  Holding holding = Holding::Values;
+  CellType cell_type = CellType::Values;
   /// Whether the size of some axis is declared nowhere, so that only the rows can tell.
   bool has_open_shape = false;
   Feature feature;
@@ -62,7 +62,7 @@ bool is_wider(const Feature& wide, const Feature& narrow);
 
 /// Gives a column of numbers its shape, which decides whether it is a camera.
 void set_shape(StoredColumn& column, Shape shape);
-void make_camera(StoredColumn& column, Holding holding);
+void make_camera(StoredColumn& column, CellType cell_type);
 /// The shape that a node declares for arrays of its type.
 Shape declared_shape(const Json& node, const TypePtr& type);
 

@@ -1,7 +1,5 @@
 #include "formats/rlds/feature_tree.h"
 
-#include <cctype>
-
 #include "base/limits.h"
 #include "base/text.h"
 
@@ -38,8 +36,7 @@ void parse_tensor(const Json& content, Leaf& leaf, std::string_view default_dtyp
   leaf.shape = parse_shape(content);
   leaf.dtype = parse_type(content, default_dtype);
   leaf.is_optional |= flag_member(content, "optional");
-  std::string encoding = text_member(content, "encoding");
-  for (char& letter : encoding) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string encoding = lower_case(text_member(content, "encoding"));
   if (encoding.empty() || encoding == "none") return;
   if ((encoding != "bytes" && encoding != "zlib") || leaf.dtype == DType::String) {
     throw Error(ErrorKind::Unsupported, "{} with the encoding '{}' cannot be read", to_string(leaf.dtype), encoding);

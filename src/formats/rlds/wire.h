@@ -14,16 +14,12 @@ namespace robospool::rlds {
 
 Error not_an_example();
 
+using protobuf::append_varint;
 using protobuf::kMostVarintBytes;
 using protobuf::WireField;
 using protobuf::WireType;
 
 inline uint64_t take_varint(std::string_view& bytes) { return protobuf::take_varint<not_an_example>(bytes); }
-
-inline void append_varint(std::string& out, uint64_t value) {
-  for (; value >= 0x80; value >>= 7) out.push_back(static_cast<char>(value | 0x80));
-  out.push_back(static_cast<char>(value));
-}
 
 constexpr int64_t varint_bytes(uint64_t value) { return (static_cast<int64_t>(std::bit_width(value | 1)) + 6) / 7; }
 

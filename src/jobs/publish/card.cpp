@@ -9,7 +9,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "model/card_text.h"
-#include "table/sheet.h"
 
 namespace robospool {
 namespace {

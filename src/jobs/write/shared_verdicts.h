@@ -7,7 +7,7 @@
 #include "jobs/write/sources.h"
 #include "jobs/write/work_folder.h"
 #include "jobs/write/write_job.h"
-#include "views/kept_verdicts.h"
+#include "views/dataset_view.h"
 
 namespace robospool {
 

@@ -14,7 +14,7 @@
 #include "jobs/write/part_runner.h"
 #include "jobs/write/sources.h"
 #include "model/feature_roles.h"
-#include "model/open_action.h"
+#include "model/writer.h"
 #include "views/features.h"
 #include "views/steps/action_roles.h"
 

@@ -11,7 +11,6 @@
 #include "loader/statistics/groups.h"
 #include "model/customary_names.h"
 #include "model/feature_roles.h"
-#include "model/trainer_names.h"
 #include "views/steps/action_roles.h"
 
 namespace robospool {

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "base/text.h"
 #include "model/value_json.h"
 #include "views/edit_list.h"
 #include "views/edits/cells.h"

@@ -31,10 +31,10 @@ bool is_prepared_copy(const DatasetInfo& info) {
 }
 
 /// Applies a recipe's entries, one after another.
-class Application {
+class RecipeApplier {
  public:
   /// With a format in `only_for`, the edits are made for that format alone, and other formats undo them.
-  Application(DatasetPtr source, const Recipe& recipe, std::string_view only_for, const Setting& setting)
+  RecipeApplier(DatasetPtr source, const Recipe& recipe, std::string_view only_for, const Setting& setting)
       : dataset_(std::move(source)),
         recipe_(recipe),
         only_for_(only_for),
@@ -232,7 +232,7 @@ bool follows_gripper(const Expression& expression) {
 
 }  // namespace
 
-Begun apply_before_cuts(DatasetPtr source, const Recipe& recipe, const Setting& setting) {
+PartlyApplied apply_before_cuts(DatasetPtr source, const Recipe& recipe, const Setting& setting) {
   if (has_been_through(source->info(), recipe)) return {std::move(source), recipe};
   Recipe rest = variant_for(recipe, source->info());
   const auto end = std::find_if(rest.entries.rbegin(), rest.entries.rend(), [](const Entry& entry) {
@@ -241,13 +241,13 @@ Begun apply_before_cuts(DatasetPtr source, const Recipe& recipe, const Setting& 
   const Recipe start{.origin = rest.origin, .entries = {rest.entries.begin(), end}};
   rest.entries.erase(rest.entries.begin(), end);
   if (start.entries.empty()) return {std::move(source), recipe};
-  return {Application(std::move(source), start, "", setting).dataset(), std::move(rest)};
+  return {RecipeApplier(std::move(source), start, "", setting).dataset(), std::move(rest)};
 }
 
 DatasetPtr apply(DatasetPtr source, const Recipe& recipe, const Setting& setting) {
   if (has_been_through(source->info(), recipe)) return source;
   const Recipe own = variant_for(recipe, source->info());
-  const Application applied(source, own, is_automatic_for(own, setting.consumer) ? setting.consumer : "", setting);
+  const RecipeApplier applied(source, own, is_automatic_for(own, setting.consumer) ? setting.consumer : "", setting);
   tell_notes(own, source->info(), *setting.findings);
   return with_record_of(with_facts(applied.dataset(), own, *setting.findings), recipe);
 }
@@ -260,7 +260,7 @@ DatasetPtr apply_unasked(DatasetPtr source, const Setting& setting) {
     const std::optional<Recipe> recipe = matching_variant(built_in, info);
     if (!recipe || !is_automatic_for(*recipe, setting.consumer)) continue;
     try {
-      const Application applied(source, *recipe, setting.consumer, setting);
+      const RecipeApplier applied(source, *recipe, setting.consumer, setting);
       DatasetPtr result = with_facts(applied.dataset(), *recipe, findings);
       std::vector<std::string> changes = applied.changes();
       if (result->info().fps != info.fps) changes.push_back(fmt::format("gives the rate, {:g}", *recipe->fps));

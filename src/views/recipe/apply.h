@@ -26,7 +26,7 @@ struct Setting {
 DatasetPtr apply(DatasetPtr source, const Recipe& recipe, const Setting& setting);
 
 /// A recipe that has been applied in part.
-struct Begun {
+struct PartlyApplied {
   DatasetPtr dataset;
   /// For apply().
   Recipe rest;
@@ -34,7 +34,7 @@ struct Begun {
 
 /// Applies the entries up to the last that follows a gripper through the episode, if any does. They must come before
 /// a cut, since a piece does not show what the gripper was told in the steps around it.
-Begun apply_before_cuts(DatasetPtr source, const Recipe& recipe, const Setting& setting);
+PartlyApplied apply_before_cuts(DatasetPtr source, const Recipe& recipe, const Setting& setting);
 
 /// Applies the built-in recipe that knows this dataset and is automatic for the consumer, if any, and says so.
 DatasetPtr apply_unasked(DatasetPtr source, const Setting& setting);

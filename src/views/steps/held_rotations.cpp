@@ -4,10 +4,10 @@
 #include "views/steps/held_rotations.h"
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <string>
 
+#include "base/text.h"
 #include "model/feature_roles.h"
 
 namespace robospool {
@@ -167,8 +167,7 @@ std::vector<RoleRun> find_held_rotations(const Feature& feature, const RoleRun& 
 
 bool is_named_with(const Feature& feature, int64_t element, std::initializer_list<std::string_view> parts) {
   const std::vector<std::string> names = element_names_of(feature);
-  std::string text = names.empty() ? feature.name : feature.name + " " + names[element];
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string text = lower_case(names.empty() ? feature.name : feature.name + " " + names[element]);
   return std::ranges::any_of(parts, [&](std::string_view part) { return text.find(part) != std::string::npos; });
 }
 

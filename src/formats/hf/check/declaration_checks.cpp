@@ -116,7 +116,7 @@ void compare(const StoredColumn& stored, const StoredColumn& declared, const Exp
                    declared.field->type()->ToString());
   } else if (!expected.is_cast_to && hf_kind(node).starts_with("Array") && extension_node(*stored.field).is_null()) {
     findings.error(kDrift, place, "it is stored as plain lists, but {} says {}", expected.source, hf_kind(node));
-  } else if (declared.holding == Holding::Files && stored.holding != Holding::Files) {
+  } else if (declared.cell_type == CellType::Files && stored.cell_type != CellType::Files) {
     findings.warn("hf-image-type-lost", place, "the file does not mark it as an Image, as {} does", expected.source);
   }
 }
@@ -147,7 +147,7 @@ class Checker {
  private:
   /// A VideoFrame in a file that does not describe itself is a plain struct.
   static bool is_taken_apart(const StoredColumn& declared, std::map<ColumnPath, StoredColumn>& stored) {
-    return declared.holding == Holding::VideoFrames &&
+    return declared.cell_type == CellType::VideoFrames &&
            std::erase_if(stored, [&](const auto& entry) { return entry.first.front() == declared.path.front(); }) > 0;
   }
 

@@ -58,7 +58,7 @@ TablePlan plan_for(const WriteSpec& spec, const Layout& layout) {
           .at({.feature = column.feature.name})
           .advise("Convert it with --drop 'episode_data_*', and append to the result.");
     }
-    if (column.holding != Holding::VideoFrames) continue;
+    if (column.cell_type != CellType::VideoFrames) continue;
     throw Error(ErrorKind::Unsupported, "its pictures are in videos beside the rows, which this format does not write")
         .at({.feature = column.feature.name})
         .advise(kConvertFirst);

@@ -37,13 +37,6 @@ Digest digest_of_file(const LocalPath& path) {
   return hasher.digest();
 }
 
-ArrayPtr pixel_column(const Clip& clip, const Feature& feature) {
-  std::vector<Bytes> frames;
-  frames.reserve(clip.size());
-  for (int64_t frame = 0; frame < clip.size(); ++frame) frames.push_back(clip.still(frame));
-  return shaped(numbers_from_bytes(feature.dtype, ok(arrow::ConcatenateBuffers(frames))), feature.shape, clip.size());
-}
-
 /// The column at `path`, made of `leaves` if it is a struct that the plan gathered.
 ArrayPtr assembled(const arrow::Field& field, ColumnPath path, const std::map<ColumnPath, ArrayPtr>& leaves) {
   path.push_back(field.name());

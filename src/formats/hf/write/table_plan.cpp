@@ -13,6 +13,7 @@
 #include "formats/hf/layout.h"
 #include "formats/hf/scan.h"
 #include "model/feature_roles.h"
+#include "model/writer.h"
 #include "table/hf_features.h"
 
 namespace robospool::hf {
@@ -137,17 +138,6 @@ void update_class_names(Feature& feature, const DatasetInfo& info) {
   feature.declarations[kFormat].detail["node"] = with_class_names(declared(feature, "node"), *names);
 }
 
-/// Every file of a dataset declares the names, and those that exist are not rewritten.
-void require_known_classes(const StoredColumn& column, const Feature& feature, const DatasetInfo& info) {
-  const std::vector<std::string>* names = info.table_of(feature);
-  if (column.class_names.empty() || names == nullptr || names->size() <= column.class_names.size()) return;
-  const std::string added = fmt::to_string(fmt::join(std::span(*names).subspan(column.class_names.size()), ", "));
-  throw Error(ErrorKind::Unsupported, "the new episodes have classes that the dataset's ClassLabel lacks: {}",
-              shortened(added, 200))
-      .at({.feature = feature.name})
-      .advise("Merge the datasets into a new one, which gets the classes of both.");
-}
-
 ColumnPath claim_name(const Feature& feature, Names& names) {
   if (names.claim({feature.name})) return {feature.name};
   return names.claim_like((feature.scope == Scope::Episode ? "episode." : "") + feature.name);
@@ -254,7 +244,7 @@ TablePlan plan_appended_table(const DatasetInfo& info, const DatasetInfo& existi
     const size_t position = entry ? entry.mapped() : plan.placements.size();
     const Feature feature = entry ? plan.placements[position].feature : feature_stored_in(column, existing.schema);
     if (!entry) plan.placements.push_back({feature, column.feature.stored_name});
-    require_known_classes(column, feature, info);
+    if (!column.class_names.empty()) require_known_classes(feature, column.class_names.size(), info);
     const Source source = entry ? source_of(feature, info) : source_of_absent(feature, info);
     plan.columns.push_back({column.path, column.field->type(), source, position});
   }

@@ -4,7 +4,7 @@
 
 #include <fmt/ranges.h>
 
-#include "base/parallel_runs.h"
+#include "base/parallel.h"
 #include "base/progress.h"
 #include "base/text.h"
 #include "formats/lerobot/check/audit_statistics.h"

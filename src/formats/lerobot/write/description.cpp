@@ -112,7 +112,7 @@ Json features_json(const SplitOutput& output) {
   Json features = Json::object();
   for (size_t i = 0; i < output.layout.steps.size(); ++i) {
     const Slot& slot = output.layout.steps[i];
-    if (slot.is_redundant || slot.home != Home::Column) continue;
+    if (slot.is_redundant || slot.stored_in != StoredIn::Column) continue;
     Json entry = slot.feature().camera && !slot.is_pixel_array() ? camera_entry(output, i) : column_entry(slot);
     if (entry.contains("fps")) entry["fps"] = plain_number(output.layout.fps);
     features[slot.key()] = std::move(entry);

@@ -54,7 +54,7 @@ EpisodeRow read_row(const SplitOutput& output, PartReader& reader, const Numbere
     }
   }
   for (size_t i = 0; i < row.fields.size(); ++i) {
-    if (output.layout.fields[i].home != Home::TaskList) continue;
+    if (output.layout.fields[i].stored_in != StoredIn::TaskList) continue;
     for (const std::string_view text : texts_of(row.fields[i])) {
       if (std::ranges::count(row.tasks, text) == 0) row.tasks.push_back(text);
     }

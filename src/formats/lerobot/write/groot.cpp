@@ -7,8 +7,7 @@
 #include "formats/lerobot/companions/modality.h"
 #include "model/customary_names.h"
 #include "model/feature_roles.h"
-#include "model/open_action.h"
-#include "model/trainer_names.h"
+#include "model/writer.h"
 
 namespace robospool::lerobot::write {
 namespace {

@@ -242,7 +242,7 @@ std::vector<std::string> write_keyed_tables(const SplitOutput& output) {
   for (const std::vector<Slot>* slots : {&output.layout.steps, &output.layout.fields}) {
     for (size_t i = 0; i < slots->size(); ++i) {
       const Slot& slot = (*slots)[i];
-      if (slot.home != Home::KeyedTable) continue;
+      if (slot.stored_in != StoredIn::KeyedTable) continue;
       const TableLayout layout = TableLayout::from_json(slot.feature().declaration(kTableDeclaration)->detail);
       tables.try_emplace(layout.file, output, layout).first->second.add_slot(slot, i, layout);
       has_steps |= slot.feature().scope == Scope::Step;

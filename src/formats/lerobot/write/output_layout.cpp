@@ -11,8 +11,8 @@
 #include "formats/lerobot/episode_records.h"
 #include "formats/lerobot/write/existing.h"
 #include "model/columns.h"
+#include "model/customary_names.h"
 #include "model/feature_roles.h"
-#include "model/trainer_names.h"
 #include "statistics/statistics.h"
 #include "table/hf_features.h"
 
@@ -121,11 +121,11 @@ bool is_other_tasks(const Feature& feature) {
 Slot slot_for(const Feature& feature, size_t position, Version version) {
   Slot slot{position, {feature, wanted_key(feature)}};
   if (feature.camera) return slot;
-  if (feature.declaration(kTableDeclaration) != nullptr) slot.home = Home::KeyedTable;
-  if (is_other_tasks(feature)) slot.home = Home::TaskList;
+  if (feature.declaration(kTableDeclaration) != nullptr) slot.stored_in = StoredIn::KeyedTable;
+  if (is_other_tasks(feature)) slot.stored_in = StoredIn::TaskList;
   slot.is_json_list =
       version == Version::V21 && feature.scope == Scope::Episode && is_list_of_labels(feature, slot.key());
-  if (slot.home != Home::Column || slot.is_json_list) return slot;
+  if (slot.stored_in != StoredIn::Column || slot.is_json_list) return slot;
   if (feature.scope == Scope::Step && is_one_number(feature)) slot.namesake = built_in_named(slot.key());
   if (!fits_plainly(feature, version)) {
     slot.placement.packing = pack_as_json(feature);
@@ -181,7 +181,7 @@ void require_same_storage(const Slot& slot, const Field& field) {
 /// The step columns of an existing dataset are fixed: each gets a slot, and no other slot is written.
 void follow_existing_steps(std::vector<Slot>& steps, const Schema& schema, const ExistingFolder& folder) {
   for (Slot& slot : steps) {
-    if (slot.home != Home::Column) continue;
+    if (slot.stored_in != StoredIn::Column) continue;
     if (const Field* field = folder.field(slot.key())) {
       follow_existing_column(slot, folder);
       if (slot.feature().camera) require_same_storage(slot, *field);
@@ -233,7 +233,7 @@ bool Slot::is_language() const { return write::is_language(feature()); }
 
 bool Slot::has_statistics() const {
   return feature().camera ||
-         (feature().is_dense_numbers() && home == Home::Column && !is_packed_as_json() && !is_redundant);
+         (feature().is_dense_numbers() && stored_in == StoredIn::Column && !is_packed_as_json() && !is_redundant);
 }
 
 bool Slot::is_numbered_late() const { return !source || (feature().refers_to_tasks && !is_packed_as_json()); }
@@ -302,7 +302,7 @@ std::vector<Placement> OutputLayout::placements() const {
       continue;
     }
     const Slot& slot = *(feature.scope == Scope::Step ? next_step : next_field)++;
-    if (slot.home == Home::KeyedTable || slot.is_json_list) continue;
+    if (slot.stored_in == StoredIn::KeyedTable || slot.is_json_list) continue;
     result.push_back(slot.is_redundant ? placed_on(feature, kBuiltInNames[static_cast<size_t>(slot.namesake.value())])
                                        : slot.placement);
   }
@@ -323,7 +323,8 @@ std::vector<Placement> OutputLayout::placements() const {
 bool can_stay_plain(const Slot& slot, const ArrayPtr& values, Version version) {
   const Feature& feature = slot.feature();
   const bool is_field = feature.scope == Scope::Episode;
-  if (slot.is_packed_in_parts || slot.is_json_list || slot.home != Home::Column || feature.dtype == DType::Other)
+  if (slot.is_packed_in_parts || slot.is_json_list || slot.stored_in != StoredIn::Column ||
+      feature.dtype == DType::Other)
     return true;
   if (is_field && (version == Version::V30 || slot.is_existing)) return true;
   // A null in the episode list has no type, which matters only to a field from elsewhere.

@@ -27,7 +27,7 @@ inline constexpr std::array<std::string_view, 5> kBuiltInNames = {"timestamp", "
                                                                   "task_index"};
 
 /// Where a feature's values go.
-enum class Home {
+enum class StoredIn {
   Column,      // The data files, a video, or the episode table.
   TaskList,    // The episode's `tasks`, after those of its steps.
   KeyedTable,  // The table beside the data that it was read from.
@@ -49,7 +49,7 @@ struct Slot {
   bool is_existing = false;
   /// How that dataset nests its statistics, if it has any.
   Shape stored_statistics_shape;
-  Home home = Home::Column;
+  StoredIn stored_in = StoredIn::Column;
   /// Whether episodes.jsonl holds it as real lists, which are read back without the side file.
   bool is_json_list = false;
 
@@ -61,7 +61,7 @@ struct Slot {
   bool is_pixel_array() const;
   /// One of lerobot's two language columns.
   bool is_language() const;
-  bool has_column() const { return home == Home::Column && !is_redundant && !is_video(); }
+  bool has_column() const { return stored_in == StoredIn::Column && !is_redundant && !is_video(); }
   bool has_statistics() const;
   /// Whether its values depend on other parts, so that finishing measures them.
   bool is_numbered_late() const;

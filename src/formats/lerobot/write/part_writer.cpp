@@ -37,13 +37,6 @@ int64_t packet_bytes(const Clip& clip) {
   return bytes;
 }
 
-ArrayPtr pixel_column(const Clip& clip, const Feature& feature) {
-  std::vector<ArrayPtr> frames;
-  frames.reserve(clip.size());
-  for (int64_t i = 0; i < clip.size(); ++i) frames.push_back(numbers_from_bytes(feature.dtype, clip.still(i)));
-  return shaped(concatenate(frames, column_type(feature.dtype)), feature.shape, clip.size());
-}
-
 /// When appending, a source's own timestamps or step numbers have no column but the built-in one.
 void require_built_in_values(const Slot& slot, const ArrayPtr& values, double fps) {
   constexpr double kTolerance = 1e-4;  // lerobot's, for timestamps.

@@ -16,8 +16,8 @@
 #include "formats/lerobot/write/groot.h"
 #include "formats/lerobot/write/part_writer.h"
 #include "formats/lerobot/write/split_files.h"
+#include "model/customary_names.h"
 #include "model/rewriting_writer.h"
-#include "model/trainer_names.h"
 
 namespace robospool::lerobot {
 namespace write {

@@ -12,6 +12,7 @@
 #include "formats/rlds/metadata.h"
 #include "formats/rlds/tree_forms.h"
 #include "model/customary_names.h"
+#include "model/writer.h"
 
 namespace robospool::rlds {
 namespace {
@@ -142,16 +143,16 @@ std::string natural_key(const Feature& feature, const Schema& schema) {
 }
 
 /// Adds new leaves to a tree, as deep in dictionaries as their keys and the other leaves allow.
-class Grafter {
+class LeafInserter {
  public:
   /// No dictionary is made at one of `leaf_keys`, and no leaf at one of `taken`.
-  Grafter(Json& tree, std::set<std::string> leaf_keys, std::set<std::string> taken)
+  LeafInserter(Json& tree, std::set<std::string> leaf_keys, std::set<std::string> taken)
       : tree_(tree), leaf_keys_(std::move(leaf_keys)), taken_(std::move(taken)) {
     leaf_keys_.insert("robospool");  // See Leaf::exact_key().
   }
 
   /// Returns the key that it got.
-  std::string graft(Scope scope, std::string_view wanted, Json node) {
+  std::string insert(Scope scope, std::string_view wanted, Json node) {
     std::string above = scope == Scope::Step ? "steps/" : "";
     std::string_view rest = wanted.substr(above.size());
     Json* children = &children_of(scope == Scope::Step ? steps_of(tree_) : tree_);
@@ -204,17 +205,6 @@ std::vector<std::string> class_names_for(const Leaf& leaf, const Feature& featur
   return names;
 }
 
-/// The dataset's features.json and files of labels are left as they are.
-void require_known_classes(const Leaf& leaf, const Feature& feature, const DatasetInfo& info) {
-  const std::vector<std::string>* names = info.table_of(feature);
-  if (!leaf.is_class_label() || names == nullptr || std::ssize(*names) <= leaf.label_count) return;
-  const auto known = static_cast<size_t>(std::max<int64_t>(leaf.label_count, 0));
-  throw Error(ErrorKind::Unsupported, "the new episodes have classes that the dataset's ClassLabel lacks: {}",
-              shortened(fmt::to_string(fmt::join(std::span(*names).subspan(known), ", ")), 200))
-      .at({.feature = feature.name})
-      .advise("Merge the datasets into a new one, which gets the classes of both.");
-}
-
 /// Prunes the tree to the features that it declares, and gives those their keys. A dictionary of actions gives way to
 /// a feature named `action`, which trainers seek under that key.
 void keep_declared(Layout& layout, const LeavesByKey& declared, const DatasetInfo& info) {
@@ -243,18 +233,18 @@ void keep_declared(Layout& layout, const LeavesByKey& declared, const DatasetInf
   });
 }
 
-void graft_the_rest(Layout& layout, const Schema& schema) {
+void insert_the_rest(Layout& layout, const Schema& schema) {
   std::set<std::string> leaf_keys;
   std::set<std::string> taken;
   for (const Placement& placement : layout.placements) {
     leaf_keys.insert(placement.stored_name.empty() ? natural_key(placement.feature, schema) : placement.stored_name);
     taken.insert(placement.stored_name);
   }
-  Grafter grafter(layout.tree, std::move(leaf_keys), std::move(taken));
+  LeafInserter inserter(layout.tree, std::move(leaf_keys), std::move(taken));
   for (Placement& placement : layout.placements) {
     if (!placement.stored_name.empty()) continue;
     const Feature& feature = placement.feature;
-    placement.stored_name = grafter.graft(feature.scope, natural_key(feature, schema), node_for(placement));
+    placement.stored_name = inserter.insert(feature.scope, natural_key(feature, schema), node_for(placement));
   }
 }
 
@@ -342,19 +332,20 @@ Layout extend_layout(Json tree, const Schema& existing, const DatasetInfo& info)
   LeavesByKey unfilled = current_leaves();
   std::set<std::string> keys;
   for (const Feature& feature : existing.features) keys.insert(feature.stored_name);
-  Grafter grafter(layout.tree, keys, keys);
+  LeafInserter inserter(layout.tree, keys, keys);
 
   for (const Feature& feature : schema.features) {
     if (const auto position = existing.find(feature.name, feature.scope)) {
       const Feature& old = existing.features[*position];
       const auto declared = unfilled.extract(old.stored_name);
       layout.leaves.push_back(declared ? declared.mapped() : undeclared_leaf(old));
-      require_known_classes(layout.leaves.back(), feature, info);
+      if (layout.leaves.back().is_class_label())
+        require_known_classes(feature, std::max<int64_t>(layout.leaves.back().label_count, 0), info);
       layout.placements.push_back(placement_in(layout.leaves.back(), feature));
     } else {
       Placement& placement = layout.placements.emplace_back(placement_of_new_field(feature));
       placement.stored_name =
-          grafter.graft(Scope::Episode, natural_key(feature, schema), optional_node(node_for(placement)));
+          inserter.insert(Scope::Episode, natural_key(feature, schema), optional_node(node_for(placement)));
       layout.leaves.push_back(current_leaves().at(placement.stored_name));
     }
   }
@@ -382,7 +373,7 @@ Layout lay_out(const DatasetInfo& info) {
   }
   add_flags(layout, info.schema, declared);
   keep_declared(layout, declared, info);
-  graft_the_rest(layout, info.schema);
+  insert_the_rest(layout, info.schema);
   const bool copies_task = add_task_copy(layout.tree, info, declared);
   const LeavesByKey leaves = leaves_by_key(layout.tree);
   if (copies_task) layout.task_copy = leaves.at(std::string(kInstructionKey));

@@ -23,7 +23,7 @@ struct Layout {
 };
 
 /// Starts from the tree that the data once had, if any: features that still fit it stay as they were declared, the
-/// other nodes go, and new features are grafted on. Throws Unsupported for a feature that RLDS cannot hold.
+/// other nodes go, and new features are inserted. Throws Unsupported for a feature that RLDS cannot hold.
 Layout lay_out(const DatasetInfo& info);
 
 /// For appending to a dataset with this tree, which reads as `existing`. Its leaves stay as they are, and new episode

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/text.h"
 #include "formats/rlds/metadata.h"
 #include "formats/rlds/version_folder.h"
 #include "formats/rlds/write/append.h"
@@ -37,10 +38,7 @@ void tell_of_no_instruction(const Layout& layout, Findings& findings) {
 std::string dataset_name(const WriteSpec& spec) {
   if (std::string given = spec.format.text(kNameFlag); !given.empty()) return given;
   std::string name = word_of(text_member(member(declaration_of(spec.info), "info"), "name"));
-  if (name.empty()) {
-    name = word_of(spec.info.name.empty() ? spec.folder_name : spec.info.name);
-    for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
-  }
+  if (name.empty()) name = lower_case(word_of(spec.info.name.empty() ? spec.folder_name : spec.info.name));
   return !name.empty() && std::isalpha(name[0]) != 0 ? name : "dataset_" + name;
 }
 

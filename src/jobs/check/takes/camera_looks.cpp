@@ -6,7 +6,7 @@
 
 #include "base/interrupt.h"
 #include "jobs/check/takes/series.h"
-#include "model/camera_names.h"
+#include "model/customary_names.h"
 
 namespace robospool::takes {
 namespace {
