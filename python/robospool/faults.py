@@ -79,7 +79,7 @@ class Repaired:
     remaining: list[Finding]
     """What a check of the result finds."""
     recoded: dict[str, int]
-    """For each camera whose pictures could not all be copied, the episodes that were coded anew."""
+    """For each camera whose pictures could not all be copied, the episodes that were re-encoded."""
 
 
 def _with_findings(report: dict[str, Any], *keys: str) -> dict[str, Any]:

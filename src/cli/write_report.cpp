@@ -12,7 +12,7 @@ namespace {
 std::string describe_coding(const WriteSummary::CameraOutcome& camera, int64_t episodes) {
   const std::string_view coding = to_string(camera.coding);
   if (camera.recoded == 0) return fmt::format("copied ({})", coding);
-  std::string coded = fmt::format("coded as {}, {}", coding, camera.is_lossy ? "with loss" : "without loss");
+  std::string coded = fmt::format("encoded as {}, {}", coding, camera.is_lossy ? "with loss" : "without loss");
   if (camera.recoded == episodes) return coded;
   return fmt::format("{} of {} {}", format_count(camera.recoded), counted(episodes, "episode"), coded);
 }

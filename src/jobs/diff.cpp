@@ -188,7 +188,7 @@ std::optional<Difference> judge_pictures(const CameraLikeness& likeness, bool is
   const double allowed_share = std::max(1.0, std::pow(10, (DiffOptions::kDefaultPsnr - min_psnr) / 20));
   if (block.share <= allowed_share) return std::nullopt;
   return difference(likeness.worst_block_step,
-                    fmt::format(" near row {}, column {}, by more than coding explains", block.top, block.left));
+                    fmt::format(" near row {}, column {}, by more than compression explains", block.top, block.left));
 }
 
 DiffReport compare_episodes(const Dataset& left, const Dataset& right, const EpisodeMatch& episodes,

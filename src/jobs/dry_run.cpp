@@ -115,7 +115,7 @@ std::string fate_of_camera(const Feature& camera, const WriteSummary& summary) {
   const bool is_partly_copied =
       outcome.recoded < summary.episodes && outcome.coding == camera.camera->coding && !camera.camera->is_edited;
   const std::string from = camera.camera->coding ? fmt::format(" from {}", to_string(*camera.camera->coding)) : "";
-  return fmt::format("{}{}coded{} as {}, {} loss", is_partly_copied ? "in some episodes " : "",
+  return fmt::format("{}{}encoded{} as {}, {} loss", is_partly_copied ? "in some episodes " : "",
                      camera.camera->is_edited ? "edited and " : "", from, to_string(outcome.coding),
                      outcome.is_lossy ? "with" : "without");
 }
@@ -124,7 +124,7 @@ std::string fate_of_values(const Feature& feature, const Target& target) {
   const Role role = role_of(feature);
   const bool is_place = role == Role::RowNumber || role == Role::EpisodeNumber || role == Role::TaskNumber;
   const bool is_the_formats = std::ranges::count(format_of(target).made_up_features, feature.name) > 0;
-  if (is_place && is_the_formats && feature.declaration(target.format) != nullptr) return "numbered anew";
+  if (is_place && is_the_formats && feature.declaration(target.format) != nullptr) return "renumbered";
   if (!feature.added_for.empty() && is_bookkeeping(role)) return "added for " + target.format;
   return feature.stored_name.empty() ? "derived" : "copied";
 }

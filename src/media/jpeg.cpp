@@ -111,7 +111,7 @@ Bytes JpegEncoder::compress(int height, int width, const Compress& call) {
   buffer_.resize(size);
   uint8_t* out = buffer_.data();
   if (call(&out, &size) != 0) {
-    throw Error(ErrorKind::Unsupported, "the picture cannot be coded as JPEG: {}", tjGetErrorStr2(handle_.get()));
+    throw Error(ErrorKind::Unsupported, "the picture cannot be encoded as JPEG: {}", tjGetErrorStr2(handle_.get()));
   }
   Bytes file = allocate_bytes(static_cast<int64_t>(size));
   std::memcpy(file->mutable_data(), out, size);

@@ -16,7 +16,7 @@ constexpr int kColourTypeByChannels[] = {0, PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_
 [[noreturn]] void fail_reading(png_struct* /*png*/, const char* why) { throw damaged_still(Coding::Png, why); }
 
 [[noreturn]] void fail_writing(png_struct* /*png*/, const char* why) {
-  throw Error(ErrorKind::Unsupported, "the picture cannot be coded as PNG: {}", why);
+  throw Error(ErrorKind::Unsupported, "the picture cannot be encoded as PNG: {}", why);
 }
 
 void ignore_warning(png_struct* /*png*/, const char* /*why*/) {}

@@ -46,7 +46,7 @@ constexpr int kAv1LeastSide = 64;
 const EncoderKind& kind_of(Coding coding) {
   const auto* kind = std::ranges::find(kEncoders, coding, &EncoderKind::coding);
   if (kind != std::end(kEncoders)) return *kind;
-  throw Error(ErrorKind::Unsupported, "{} video can be read and copied, but not coded anew", to_string(coding))
+  throw Error(ErrorKind::Unsupported, "{} video can be read and copied, but not encoded", to_string(coding))
       .advise("Use --codec h264 or --codec av1.");
 }
 

@@ -22,7 +22,7 @@ from support.remote import (  # noqa: F401
     hub,
     loopback_only,
 )
-from support.servers import Server, misbehave
+from support.servers import misbehave
 from support.stores import KEY, SECRET, TokenSource, emulator, fetch, files_in, minio, put_to_minio, relay_to  # noqa: F401
 from support.videos import CAMERA, filmed, videos_of
 

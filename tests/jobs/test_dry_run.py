@@ -18,7 +18,7 @@ def test_a_dry_run_tells_each_features_fate_and_writes_nothing(tmp_path):
     for row in (
         ["steps/observation/state", "observation.state", "copied"],
         ["steps/observation/natural_language_instruction", "language_instruction", "copied"],
-        ["steps/observation/image", "observation.images.image", "coded from jpeg as h264, with loss"],
+        ["steps/observation/image", "observation.images.image", "encoded from jpeg as h264, with loss"],
         ["-", "action", "derived"],
         ["-", "index", "added for lerobot"],
         ["steps/reward", "-", "left out"],

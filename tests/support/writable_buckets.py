@@ -30,7 +30,9 @@ class UploadRelay(Relay):
             return None  # The client was killed. The emulator would store what had come.
         upstream = http.client.HTTPConnection("127.0.0.1", self.port)
         asked = {name: value for name, value in handler.headers.items() if name.lower() != "expect"}
-        upstream.request(handler.command, handler.path, handler.body, asked, encode_chunked="Transfer-Encoding" in handler.headers)
+        upstream.request(
+            handler.command, handler.path, handler.body, asked, encode_chunked="Transfer-Encoding" in handler.headers
+        )
         response = upstream.getresponse()
         own = {"connection", "transfer-encoding", "date", "server"}
         headers = {name.title(): value for name, value in response.getheaders() if name.lower() not in own}

@@ -72,7 +72,7 @@ def test_formats_merge_and_the_targets_own_video_is_copied(tmp_path):
     filmed = convert(raw, tmp_path / "filmed", "--to", "lerobot", "--role", f"{CAMERA}=picture", "--codec", "h264")
     command = ("convert", rlds, filmed, "-o", tmp_path / "merged", "--to", "lerobot", "--drop", "count")
     assert "--fps" in run(*command, status=2).stderr
-    assert "2 of 3 episodes coded as h264" in run(*command, "--fps", 10).stdout
+    assert "2 of 3 episodes encoded as h264" in run(*command, "--fps", 10).stdout
 
     merged = robospool.open(tmp_path / "merged")
     assert [(episode.split, episode.task) for episode in merged] == [

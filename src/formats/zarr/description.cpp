@@ -109,7 +109,7 @@ void learn_codecs(const Json& codecs, Description& array) {
     const Json& settings = member(codec, "configuration");
     if (name == "sharding_indexed") {
       if (array.shards || codecs.size() > 1) {
-        array.obstacle = "shards that are nested, or coded as a whole";
+        array.obstacle = "shards that are nested, or encoded as a whole";
         return;
       }
       learn_shards(settings, array);

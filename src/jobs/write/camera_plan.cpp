@@ -161,7 +161,7 @@ class CodingChooser {
       throw Error(ErrorKind::Usage, "{} cannot hold {} pictures of shape {}", to_string(asked),
                   to_string(camera_.dtype), to_string(camera_.shape));
     } else if (options_.lossless && is_lossy(asked)) {
-      throw Error(ErrorKind::Usage, "coding it as {} would lose detail, which --lossless forbids", to_string(asked));
+      throw Error(ErrorKind::Usage, "encoding it as {} would lose detail, which --lossless forbids", to_string(asked));
     }
   }
 
@@ -234,7 +234,7 @@ void CameraPlan::require_nothing_lost(const Clip& clip, bool is_copied) const {
   const bool keeps_depth_codes = clip.depth_scale() && is_video(encoder.coding) &&
                                  (!encoder.depth_scale || encoder.depth_scale == clip.depth_scale());
   if (is_copied || !forbids_loss || !is_lossy(encoder.coding) || keeps_depth_codes) return;
-  throw Error(ErrorKind::Unsupported, "its pictures must stay exact, but {} and would be coded as {}",
+  throw Error(ErrorKind::Unsupported, "its pictures must stay exact, but {} and would be encoded as {}",
               contains(copied, clip.coding()) ? "this episode does not start on a key frame" : "cannot be copied",
               to_string(encoder.coding))
       .at(clip.place())

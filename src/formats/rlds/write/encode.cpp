@@ -164,7 +164,7 @@ void require_readable_picture(std::string_view file, int64_t height, int64_t wid
   const StillHeader header = read_still_header(file);
   if (header.coding != Coding::Jpeg && header.coding != Coding::Png) {
     throw Error(ErrorKind::Unsupported, "RLDS cannot hold a {} picture", to_string(header.coding))
-        .advise("Code the camera anew with --codec jpeg.");
+        .advise("Re-encode the camera with --codec jpeg.");
   }
   const auto differs = [](int64_t declared, int64_t found) { return declared >= 0 && declared != found; };
   if (differs(height, header.shape.height) || differs(width, header.shape.width)) {
