@@ -75,7 +75,11 @@ bool edits_tasks(const ViewOptions& options) {
          !options.task_map.empty();
 }
 
-Json to_json(const ViewOptions& options) { return values_set(options); }
+Json to_json(const ViewOptions& options) {
+  ViewOptions given = options;
+  ViewOptions defaults;
+  return changed_values(options_of(given), options_of(defaults));
+}
 
 Json conditions_of(const ViewOptions& options) {
   Json json = to_json(options);
