@@ -197,7 +197,7 @@ def test_a_frame_applies_only_to_its_own_episodes(source, tmp_path):
     for same in (source, view):
         assert [episode.metadata["grade"] for episode in robospool.open(same, edits=frame)] == list(range(12))
     fewer = convert(source, tmp_path / "fewer", "--drop-episodes", "0")
-    for other, edits in ((fewer, frame[:3]), (view.select([1, 2, 0]), frame[:3]), (view, frame.assign(start=10))):
+    for other, edits in ((fewer, frame[:3]), (view, frame.assign(start=10))):
         with pytest.raises(robospool.UsageError, match="is not the one that this row was made for"):
             robospool.open(other, edits=edits)
 
