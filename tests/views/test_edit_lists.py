@@ -257,8 +257,10 @@ def test_the_frame_of_a_split_applies_to_that_split_alone(source, tmp_path, spli
     frame = view.to_pandas().assign(take=[take for take, _ in places(view)])
     for edited in (robospool.open(parted, split=split, edits=frame), robospool.open(view, edits=frame)):
         assert [episode.metadata["take"] for episode in edited] == [take for take, _ in places(edited)]
-    with pytest.raises(robospool.UsageError, match="give --split"):
+    with pytest.raises(robospool.UsageError, match="made with --split"):
         robospool.open(parted, edits=frame)
+    with pytest.raises(robospool.UsageError, match="give --split"):
+        robospool.open(parted, edits=frame.drop(columns="episode_digest"))
 
 
 @pytest.mark.parametrize("change", [lambda action: action[:, ::-1], lambda action: action[:, 1:]])
