@@ -4,6 +4,7 @@
 #include "formats/registry.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/ranges.h>
 
@@ -12,6 +13,7 @@
 #include "formats/hdf5/format.h"
 #include "formats/hf/format.h"
 #include "formats/lerobot/format.h"
+#include "formats/log/dataset.h"
 #include "formats/log/format.h"
 #include "formats/rlds/format.h"
 #include "formats/zarr/format.h"
@@ -51,7 +53,19 @@ std::vector<int64_t> version_of(const Path& folder) {
   return numbers.size() == 3 ? numbers : std::vector<int64_t>();
 }
 
-/// One dataset, or the newest of several versions of one.
+/// Whether they are logs, as in a folder for each day, and none lies too deep to be read from `path`.
+bool are_one_series_of_logs(const Path& path, const std::vector<Location>& found) {
+  const auto is_log = [](const Location& one) { return one.format->name == logs::kFormatName; };
+  if (!std::ranges::all_of(found, is_log)) return false;
+  std::set<std::string> reached;
+  for (const Path& file : found.front().format->files(path)) reached.insert(file.str());
+  return std::ranges::all_of(found, [&](const Location& one) {
+    return std::ranges::all_of(one.format->files(one.root),
+                               [&](const Path& file) { return reached.contains(file.str()); });
+  });
+}
+
+/// One dataset, the newest of several versions of one, or several folders of logs together.
 Location choose(const Path& path, const std::vector<Location>& found) {
   const auto is_version = [&](const Location& one) {
     return one.root.parent() == found.front().root.parent() && !version_of(one.root).empty();
@@ -59,6 +73,7 @@ Location choose(const Path& path, const std::vector<Location>& found) {
   if (found.size() == 1 || std::ranges::all_of(found, is_version)) {
     return std::ranges::max(found, {}, [](const Location& one) { return version_of(one.root); });
   }
+  if (are_one_series_of_logs(path, found)) return {found.front().format, path};
   std::string names;
   for (const Location& one : found) names += (names.empty() ? "" : ", ") + one.root.relative_to(path);
   throw Error(ErrorKind::Usage, "this folder holds {} datasets", found.size())

@@ -18,8 +18,7 @@ def test_the_good_takes_arrive_with_each_picture_beside_its_joints(tmp_path):
     assert info["fps"] == week.RATE
     takes = [take for take in range(9) if take not in (week.STUCK, week.FUMBLED)]
     fields = read_table(tmp_path / "cups", "meta/episodes")
-    bags = [(list(week.DAYS)[take // 3], f"take_{take % 3 + 1}") for take in takes]
-    assert list(zip(fields["source_dataset"], fields["recording_name"], strict=True)) == bags
+    assert list(fields["recording_name"]) == [f"{list(week.DAYS)[take // 3]}/take_{take % 3 + 1}" for take in takes]
     for take, episode in zip(takes, episodes, strict=True):
         assert set(episode["task"]) == {week.TASK}
         frames = np.array([numbers_in(picture)[2] for picture in episode["observation.images.top"]])

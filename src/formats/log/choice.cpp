@@ -51,6 +51,22 @@ std::string default_task_topic(std::span<const RecordingIndex> recordings, const
   return topics.size() == 1 ? *topics.begin() : "";
 }
 
+/// The same for "leader_elbow", "follower/elbow" and "elbow".
+std::string joint_key(const std::string& name) {
+  std::string key;
+  for (const unsigned char c : name) {
+    if (std::isalnum(c) != 0 || c >= 128) key += static_cast<char>(std::tolower(c));
+  }
+  for (const char* robot : {"leader", "follower", "master", "puppet", "slave", "gello"}) key = replaced(key, robot, "");
+  return key;
+}
+
+/// The joint's place among these, or their number. Its very name goes before a like one.
+int64_t place_of_joint(const std::vector<std::string>& joints, const std::string& name) {
+  const auto same = std::ranges::find(joints, name);
+  return (same != joints.end() ? same : std::ranges::find(joints, joint_key(name), joint_key)) - joints.begin();
+}
+
 /// From the last start to the first end of these timelines.
 streams::Interval overlap_of(std::span<const streams::Stream> timelines) {
   streams::Interval overlap;
@@ -192,16 +208,27 @@ class DefaultChoice {
       if (stream.content != Series::Content::Joints || stream.may_be_state) continue;
       std::vector<std::string>& names = stream.request.elements;
       const auto shared_with = [&](const ChosenStream& other) {
-        const auto has = [&](const std::string& name) { return std::ranges::count(other.request.elements, name) > 0; };
+        const auto has = [&](const std::string& name) {
+          return place_of_joint(other.request.elements, name) < std::ssize(other.request.elements);
+        };
         return std::pair(other.may_be_state ? std::ranges::count_if(names, has) : 0,
                          other.request.topic == stream.request.topic);
       };
       const ChosenStream& state = *std::ranges::max_element(streams_, {}, shared_with);
       if (shared_with(state).first == 0) continue;
       const std::vector<std::string>& order = state.request.elements;
-      std::ranges::stable_sort(names, {}, [&](const std::string& name) { return std::ranges::find(order, name); });
+      std::ranges::stable_sort(names, {}, [&](const std::string& name) { return place_of_joint(order, name); });
       stream.feature.element_names = names;
     }
+  }
+
+  /// Whether the robot has an arm, and only a gripper was found for this feature. The arm's topic has some other name.
+  bool lacks_the_arm(bool ChosenStream::* may_be) const {
+    const auto is_arm = [](const ChosenStream& one) { return !is_gripper_alone(one); };
+    return std::ranges::none_of(streams_, [&](const ChosenStream& one) { return one.*may_be && is_arm(one); }) &&
+           std::ranges::any_of(streams_, [&](const ChosenStream& one) {
+             return (one.may_be_state || one.may_be_action) && is_arm(one);
+           });
   }
 
   void name_main(bool ChosenStream::* may_be, std::string_view name) {
@@ -210,7 +237,11 @@ class DefaultChoice {
       if (stream.*may_be) sources.push_back(stream.feature.stored_name);
     }
     const Place place{.feature = std::string(name)};
-    if (sources.size() == 1) {
+    if (sources.size() == 1 && lacks_the_arm(may_be)) {
+      findings_.warn("topic-guessed", place,
+                     "it is not made, since {} is of a gripper, and no topic is known to be the arm's; {}", sources[0],
+                     kSeeDraft);
+    } else if (sources.size() == 1) {
       rename(*std::ranges::find_if(streams_, may_be), name);
       findings_.warn("topic-guessed", place, "it is taken from {}; if that is wrong, {}", sources[0], kSeeDraft);
     } else if (!sources.empty()) {

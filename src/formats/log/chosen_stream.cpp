@@ -20,8 +20,11 @@ std::string field_of(const StreamRequest& request) {
 }
 
 bool is_command(const Series& series, const Topic& topic) {
-  return topic.type.ends_with("/JointTrajectory") ||
-         has_word(series.topic, {"leader", "master", "cmd", "command", "commands", "target", "action", "goal"});
+  // A teleoperation device also publishes buttons and the like, of which only its joints are what the robot is told.
+  const bool is_leader = series.content == Series::Content::Joints && has_word(series.topic, {"teleop", "gello"});
+  return is_leader || topic.type.ends_with("/JointTrajectory") ||
+         has_word(series.topic, {"leader", "master", "cmd", "cmds", "command", "commands", "commanded", "target",
+                                 "targets", "action", "actions", "goal", "setpoint", "setpoints"});
 }
 
 Kind usual_kind(const Series& series, const Topic& topic) {
@@ -89,6 +92,17 @@ std::vector<std::string> usual_joints(const Series& series, std::span<const Reco
 
 std::string source_of(const std::string& topic, const std::string& field) {
   return field.empty() ? topic : fmt::format("{}:{}", topic, field);
+}
+
+bool is_gripper_alone(const ChosenStream& stream) {
+  // A topic of joints says more by their names: /arm_and_gripper/command has both.
+  const std::vector<std::string>& names = stream.request.elements;
+  if (stream.content != Series::Content::Joints) {
+    constexpr size_t kMostNumbers = 4;  // A width, a speed, a force and the like.
+    return names.size() <= kMostNumbers && is_named_as_gripper(stream.request.topic);
+  }
+  return std::ranges::all_of(names, is_named_as_gripper) ||
+         (names.size() <= 2 && is_named_as_gripper(stream.request.topic));
 }
 
 ChosenStream resolve_stream(StreamRequest request, std::span<const RecordingIndex> recordings, Findings& findings) {

@@ -27,6 +27,9 @@ struct ChosenStream {
 /// "/joint_states:position", which is the feature's stored name.
 std::string source_of(const std::string& topic, const std::string& field);
 
+/// Whether it is of a gripper, without an arm.
+bool is_gripper_alone(const ChosenStream& stream);
+
 /// Fills in what the request leaves open, from the first recording and the joints of all.
 ChosenStream resolve_stream(StreamRequest request, std::span<const RecordingIndex> recordings, Findings& findings);
 

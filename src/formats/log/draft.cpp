@@ -1,7 +1,10 @@
 #include "formats/log/draft.h"
 
+#include <algorithm>
+
 #include <fmt/ranges.h>
 
+#include "formats/log/meaning.h"
 #include "model/customary_names.h"
 
 namespace robospool::logs {
@@ -16,15 +19,33 @@ std::string toml_list(const std::vector<std::string>& texts) {
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
+/// Left before right, and each arm before its gripper. Trainers pair the action with the state by place, which the
+/// alphabet of their topics would not respect.
+std::pair<int, bool> place_in_robot(const ChosenStream* stream) {
+  const std::string& topic = stream->request.topic;
+  return {has_word(topic, {"left"}) ? 0 : has_word(topic, {"right"}) ? 1 : 2, is_gripper_alone(*stream)};
+}
+
 std::string joined_feature(const Choice& choice, bool ChosenStream::* may_be, std::string_view name) {
+  std::vector<const ChosenStream*> streams;
+  for (const ChosenStream& stream : choice.streams) {
+    if (stream.feature.name == name) return "";
+    if (stream.*may_be) streams.push_back(&stream);
+  }
+  std::ranges::stable_sort(streams, {}, place_in_robot);
   std::vector<std::string> parts;
   std::vector<std::string> elements;
-  for (const ChosenStream& stream : choice.streams) {
-    if (!(stream.*may_be)) continue;
-    parts.push_back(stream.feature.name);
-    for (const std::string& element : stream.request.elements) elements.push_back(parts.back() + "." + element);
+  for (const ChosenStream* stream : streams) {
+    parts.push_back(stream->feature.name);
+    for (const std::string& element : stream->request.elements) elements.push_back(parts.back() + "." + element);
   }
-  if (parts.size() < 2) return "";
+  if (parts.empty()) return "";
+  if (parts.size() == 1) {
+    return fmt::format(
+        "\n# Only the gripper was found. Name the arm's stream, and remove the # signs.\n"
+        "# [[feature]]\n# name = \"{}\"\n# from = [\"ARM\", {}]\n",
+        name, toml_text(parts[0]));
+  }
   return fmt::format("\n# A guess: keep the parts that belong.\n[[feature]]\nname = \"{}\"\nfrom = {}\nnames = {}\n",
                      name, toml_list(parts), toml_list(elements));
 }
