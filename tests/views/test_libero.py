@@ -137,3 +137,10 @@ def test_openvlas_libero_is_not_turned_again(tmp_path):
     there = convert(tmp_path / "data", tmp_path / "there", "--to", "lerobot", "--lossless")
     for dataset in (robospool.open(there), robospool.open(tmp_path / "data", recipe="libero")):
         np.testing.assert_array_equal(dataset[0]["observation.images.image"], stored[0]["observation/image"])
+
+
+@pytest.mark.parametrize(("stored", "task"), [('"open it"', "open it"), ('"a" on "b"', '"a" on "b"')])
+def test_the_instruction_loses_the_quotes_around_it(libero, stored, task):
+    with h5py.File(libero, "a") as file:
+        file["data"].attrs["problem_info"] = json.dumps({"language_instruction": stored})
+    assert robospool.open(libero)[0].task == task

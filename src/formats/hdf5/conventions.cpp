@@ -66,6 +66,14 @@ Json libero_task_in_name(const Tree& tree, const Path& file, const std::string& 
   return name.size() > kEnding.size() ? Json(replaced(name.substr(0, name.size() - kEnding.size()), "_", " ")) : Json();
 }
 
+/// LIBERO's recorder may keep the quotes of the task's definition, which its evaluation does not give to a policy.
+Json without_quotes(const Json& task) {
+  if (!task.is_string()) return task;
+  const std::string text = task.get<std::string>();
+  const bool is_quoted = text.starts_with('"') && text.find('"', 1) == text.size() - 1;
+  return is_quoted ? Json(text.substr(1, text.size() - 2)) : task;
+}
+
 arrays::FileMetadata read_robomimic_metadata(const Tree& tree, const Path& file,
                                              const std::vector<std::string>& groups) {
   arrays::FileMetadata metadata;
@@ -76,7 +84,7 @@ arrays::FileMetadata read_robomimic_metadata(const Tree& tree, const Path& file,
   // LIBERO has one instruction for a file, and RoboCasa one for each episode.
   const Json problem = json_attribute(tree, "data", "problem_info");
   metadata.action_roles = action_roles_of(environment, /*is_libero=*/!problem.is_null());
-  Json task_of_file = member(problem, "language_instruction");
+  Json task_of_file = without_quotes(member(problem, "language_instruction"));
   if (!task_of_file.is_string()) task_of_file = libero_task_in_name(tree, file, groups.front());
   for (const std::string& group : groups) {
     Json task = member(json_attribute(tree, group, "ep_meta"), "lang");
