@@ -4,6 +4,8 @@ import csv
 import io
 import re
 import warnings
+from contextlib import nullcontext
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +13,7 @@ import PIL.Image
 import pytest
 
 import robospool
+from robospool.adapters.openpi import create_rlds_dataset
 from support.command import convert, run, sample
 from support.made_up import window
 from support.plain_lerobot import assert_statistics, read_meta
@@ -149,6 +152,25 @@ def test_it_becomes_a_dataset_for_groot(source, tmp_path):
     # The made-up TOTO moves by changes.
     absolute = [False, False, True] if source.like == "toto" else [True] * len(modality["action"])
     assert [group["absolute"] for group in modality["action"].values()] == absolute
+
+
+def test_groot_is_not_left_without_any_camera_in_silence(source, tmp_path):
+    options = ["--to", "groot", *source.flags, "--role", "action=target", "--episodes", 0]
+    said = run("convert", source.path, "-o", tmp_path / "out", *options).stderr
+    assert ("no colour camera" in said) == (source.camera is None)
+
+
+def test_what_is_for_droid_says_so_of_other_data(source, tmp_path):
+    (tmp_path / "droid").mkdir()
+    (tmp_path / "droid/1.0.1").symlink_to(source.path)
+    config = SimpleNamespace(
+        rlds_data_dir=tmp_path,
+        action_space=SimpleNamespace(name="JOINT_POSITION"),
+        datasets=[SimpleNamespace(name="droid", version="1.0.1", weight=1, filter_dict_path=None)],
+    )
+    for job in (lambda: robospool.open(source.path, recipe="droid-joint"), lambda: create_rlds_dataset(config, 4, 2)):
+        with nullcontext() if source.like == "droid" else pytest.raises(robospool.UsageError, match="is not DROID"):
+            job()
 
 
 def test_it_loads_as_for_pi0(source):

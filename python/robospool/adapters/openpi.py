@@ -143,7 +143,10 @@ def create_rlds_dataset(
     sources = []
     for one in data_config.datasets:
         path = os.path.join(data_config.rlds_data_dir, one.name, one.version)
-        sources.append((robospool.open(path, split="train", where='file_path ~ "success"'), one.weight))
+        droid = robospool.open(path, split="train")
+        if joints not in droid.features:
+            raise UsageError(f"{path} is not DROID, since it has no {joints}. For other data, use create_torch_dataset")
+        sources.append((robospool.open(droid, where='file_path ~ "success"'), one.weight))
     loader = Loader(
         sources,
         batch_size,

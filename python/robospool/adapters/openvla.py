@@ -72,7 +72,9 @@ class RLDSDataset(StandIn):
         members = _open_x.members_of(data_root_dir, data_mix, lambda _: "train" if train else "val", train)
         members = [_narrowed(member, constants.PROPRIO_DIM) for member in members]
         for name, dataset, *_ in members:
-            if (shape := getattr(dataset.features.get("action"), "shape", None)) != (constants.ACTION_DIM,):
+            if "action" not in dataset.features:
+                raise UsageError(f"{name} has no feature named action: open the dataset with rename= or recipe=")
+            if (shape := dataset.features["action"].shape) != (constants.ACTION_DIM,):
                 raise UsageError(f"ACTION_DIM is {constants.ACTION_DIM}, and {name}'s action has the shape {shape}")
         self.dataset_statistics = _open_x.statistics_of(members, dataset_statistics, "openvla", has_state=True)
         self._names = as_bytes(self.dataset_statistics)

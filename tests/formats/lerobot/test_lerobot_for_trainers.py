@@ -212,6 +212,7 @@ def test_a_dataset_for_groot_is_appended_to_edited_repaired_and_overwritten(tmp_
     assert not (out / "meta").exists()
 
 
+@pytest.mark.filterwarnings("ignore:there is no colour camera")
 def test_a_recording_for_groot_needs_its_roles_before_it_starts(tmp_path):
     features = {"action": {"dtype": "float32", "shape": (4,), "names": ARM}}
     with robospool.Writer(tmp_path / "out", format="groot", fps=10, features=features) as writer:
@@ -220,3 +221,12 @@ def test_a_recording_for_groot_needs_its_roles_before_it_starts(tmp_path):
     assert groups(tmp_path / "out", "action") == [("single_arm", 0, 3, True), ("gripper", 3, 4, True)]
     with pytest.raises(robospool.UsageError, match="a target or a change"):
         robospool.Writer(tmp_path / "open", format="groot", fps=10, features={"action": ("float32", (4,))})
+
+
+def test_an_arm_that_the_gripper_divides_is_told_of(tmp_path):
+    names = ["elbow", "gripper", "shoulder", "wrist"]
+    said = run("convert", robot(tmp_path / "divided", names), "-o", tmp_path / "out", "--to", "groot").stderr
+    assert said.count("elements 2:4 are a further group, 'single_arm_2'") == 2
+    assert read_meta(tmp_path / "out", "modality.json")["state"]["single_arm_2"] == {"start": 2, "end": 4}
+    said = run("convert", robot(tmp_path / "whole", ARM), "-o", tmp_path / "other", "--to", "groot").stderr
+    assert "further group" not in said

@@ -19,12 +19,14 @@ class ModalityList {
 
   const std::string& group() const { return group_; }
 
-  /// GR00T takes what precedes a dot for the name of a list.
-  void add(Feature& feature, const std::string& wanted, int64_t first, int64_t end, Json detail) {
+  /// GR00T takes what precedes a dot for the name of a list. Returns whether the name was free, and so needed no
+  /// number.
+  bool add(Feature& feature, const std::string& wanted, int64_t first, int64_t end, Json detail) {
     const std::string stem = replaced(wanted, ".", "_");
     std::string name = stem;
     for (int n = 2; !names_.insert(name).second; ++n) name = fmt::format("{}_{}", stem, n);
     feature.ranges.push_back({group_, name, first, end, std::move(detail)});
+    return name == stem;
   }
 
  private:
@@ -96,7 +98,7 @@ Error open_action(const Feature& feature, const RoleRun& run) {
 }
 
 /// A group ends where the role or the part of the robot changes.
-void add_groups(Feature& feature, ModalityList& list) {
+void add_groups(Feature& feature, ModalityList& list, Findings& findings) {
   const bool is_command = list.group() == "action";
   const bool is_main = feature.name == kMainAction || feature.name == kMainState;
   const std::vector<std::string> groups = groups_of_elements(feature);
@@ -118,12 +120,16 @@ void add_groups(Feature& feature, ModalityList& list) {
       if (is_command) detail["absolute"] = run.role != Role::Delta && run.role != Role::Velocity;
       if (const Json type = rotation_type_of(run.rotation); !type.is_null()) detail["rotation_type"] = type;
       if (!is_float(feature.dtype)) detail["dtype"] = to_string(feature.dtype);
-      list.add(feature, name.empty() ? "all" : name, first, end, std::move(detail));
+      if (list.add(feature, name.empty() ? "all" : name, first, end, std::move(detail))) continue;
+      findings.warn("group-divided", {.feature = feature.name},
+                    "its elements {}:{} are a further group, '{}', and GR00T passes over every group that its "
+                    "configuration does not list. List it there, or put the part's elements together with --recipe",
+                    first, end, feature.ranges.back().name);
     }
   }
 }
 
-void add_actions(Schema& schema) {
+void add_actions(Schema& schema, Findings& findings) {
   ModalityList list("action");
   if (has_entries(schema, list)) return;
   const std::vector<Feature*> actions = features_for(schema, kMainAction, is_action);
@@ -131,24 +137,25 @@ void add_actions(Schema& schema) {
     throw Error(ErrorKind::Usage, "GR00T needs an action that is a vector of numbers, and there is none")
         .advise("Supply one with --rename FEATURE=action, or with --recipe.");
   }
-  for (Feature* feature : actions) add_groups(*feature, list);
+  for (Feature* feature : actions) add_groups(*feature, list, findings);
 }
 
-void add_states(Schema& schema) {
+void add_states(Schema& schema, Findings& findings) {
   ModalityList list("state");
   if (has_entries(schema, list)) return;
-  for (Feature* feature : features_for(schema, kMainState, is_state_part)) add_groups(*feature, list);
+  for (Feature* feature : features_for(schema, kMainState, is_state_part)) add_groups(*feature, list, findings);
 }
 
 /// Colour frames that were declared as a tensor stay exact, and so do not become video unless the user says so.
-void require_video(const Schema& schema) {
+void require_video(const Schema& schema, Findings& findings) {
   const Feature* frames = nullptr;
   for (const Feature& feature : schema.features) {
     if (!feature.is_colour_camera() || is_named_as_next(feature.name)) continue;
     if (is_video(feature.camera->coding.value())) return;
     if (!is_named_as_label_picture(feature.name)) frames = &feature;
   }
-  if (frames == nullptr) return;
+  if (frames == nullptr)
+    return findings.warn("camera-not-listed", {}, "there is no colour camera, which GR00T's policies need");
   throw Error(ErrorKind::Usage, "GR00T reads only video, and these pictures are kept exact, so it would have no camera")
       .at({.feature = frames->name})
       .advise(fmt::format("If they are a camera's, say so with --role {}. If not, --drop them.",
@@ -194,10 +201,10 @@ void add_lists(DatasetInfo& info) {
 
 WriteSpec with_modality(WriteSpec spec) {
   if (spec.existing) return spec;
-  add_actions(spec.info.schema);
-  add_states(spec.info.schema);
+  add_actions(spec.info.schema, *spec.findings);
+  add_states(spec.info.schema, *spec.findings);
   add_videos(spec.info.schema, *spec.findings);
-  require_video(spec.info.schema);
+  require_video(spec.info.schema, *spec.findings);
   add_lists(spec.info);
   return spec;
 }
