@@ -4,6 +4,7 @@ import json
 import shutil
 from collections import Counter
 
+import h5py
 import numpy as np
 import pytest
 
@@ -214,3 +215,14 @@ def test_a_mixture_that_cannot_be_drawn_is_refused(train, sources, tmp_path, sec
     run = [f"--output_dir={tmp_path / 'run'}", "--steps=1", "--robospool.drop=*front", *more]
     with pytest.raises(Refused, match=f"(?s)RuntimeError: error: .*{message}"):
         train(*run, f"--robospool.mixture={mixture}", folder=sources[0])
+
+
+def test_what_a_policy_would_fail_on_is_named_first(lerobot_judge, tmp_path):
+    with h5py.File(tmp_path / "a.hdf5", "w") as file:
+        file["data/demo_0/actions"] = np.random.default_rng(0).normal(size=(6, 2))
+        file["data/demo_0/obs/front_image"] = np.zeros((6, 32, 32, 3), np.uint8)
+        file["data/demo_0/obs/depth"] = np.ones((6, 32, 32, 1), np.uint16)
+    run = [f"--dataset.repo_id={tmp_path / 'a.hdf5'}", f"--output_dir={tmp_path / 'run'}", "--robospool.fps=10"]
+    said = "\n".join(lerobot_judge.call("robospool_trainer.warnings_of", *run, "--steps=1"))
+    assert "there is no observation.state" in said and "there is no action" not in said
+    assert "--robospool.drop=observation.images.depth " in said and "front_image" not in said

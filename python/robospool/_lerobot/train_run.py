@@ -88,6 +88,16 @@ def _open_mixture(entries: list[dict[str, Any]], shared: Mapping[str, Any]) -> t
     return [source for source, _ in pairs], [share for _, share in pairs]
 
 
+def _tell_of_unfit_features(meta: Metadata) -> None:
+    """A policy that cannot take them fails in its first step, with an error that names no cause. Some policies can."""
+    for name in ("action", "observation.state"):
+        if name not in meta.features:
+            warn(f"there is no {name}, which most policies need; --robospool.rename or a recipe can supply it")
+    for name in meta.camera_keys:
+        if meta.features[name]["shape"][-1] != 3:
+            warn(f"{name} is not RGB, as most policies need of every camera; --robospool.drop={name} leaves it out")
+
+
 class Run:
     """`given` are the command line's options, which take the place of a checkpoint's one by one.
 
@@ -167,6 +177,7 @@ class Run:
         options = self._options(earlier)
         logging.info("robospool's options: %s", options)
         sources, meta = self._open(config.dataset, options)
+        _tell_of_unfit_features(meta)
         tasks = list(meta.episodes["tasks"])
         facts = [
             facts_of(source, part.share, tasks[part.episodes.start : part.episodes.stop])

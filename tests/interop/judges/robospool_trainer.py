@@ -3,7 +3,8 @@
 import hashlib
 import os
 import sys
-from contextlib import chdir
+import warnings
+from contextlib import chdir, suppress
 from pathlib import Path
 from unittest import mock
 
@@ -60,6 +61,13 @@ def train(*arguments, folder="."):
         except SystemExit as stop:
             raise RuntimeError(stop.code) from None
     return seen
+
+
+def warnings_of(*arguments):
+    """Of a run whose policy may fail on its first batch."""
+    with warnings.catch_warnings(record=True) as caught, suppress(KeyError, RuntimeError):
+        train(*arguments)
+    return [str(one.message) for one in caught]
 
 
 def weights(checkpoint):
