@@ -5,6 +5,7 @@
 #include "formats/hf/dataset_card.h"
 #include "formats/hf/layout.h"
 #include "formats/hf/write/split_metadata.h"
+#include "model/unused_tasks.h"
 
 namespace robospool::hf {
 namespace {
@@ -114,14 +115,19 @@ class HubWriter final : public TableSetWriter {
   }
 };
 
+template <typename NewWriter>
+std::unique_ptr<Writer> writer_or_appender(const WriteSpec& spec) {
+  return spec.existing ? make_appender(spec) : std::make_unique<NewWriter>(spec);
+}
+
 }  // namespace
 
 std::unique_ptr<Writer> make_disk_writer(const WriteSpec& spec) {
-  return spec.existing ? make_appender(spec) : std::make_unique<DiskWriter>(spec);
+  return without_unused_tasks(spec, writer_or_appender<DiskWriter>);
 }
 
 std::unique_ptr<Writer> make_hub_writer(const WriteSpec& spec) {
-  return spec.existing ? make_appender(spec) : std::make_unique<HubWriter>(spec);
+  return without_unused_tasks(spec, writer_or_appender<HubWriter>);
 }
 
 }  // namespace robospool::hf

@@ -73,7 +73,9 @@ void number_tasks(Assembly& assembly, const ExistingFolder* existing) {
   // The splits of one dataset share their tasks, but a dataset has no use for those that appended episodes lack.
   const bool keeps_all = existing == nullptr && (info.keep_unused_tasks || assembly.layout.existing);
   for (const std::string& text : info.tasks) {
-    assembly.source_task_numbers.push_back(keeps_all || used.contains(text) ? number_of(text) : -1);
+    // In another format's side file, an empty text holds the place of a task that was dropped.
+    const bool is_gap = text.empty() && info.format != "lerobot";
+    assembly.source_task_numbers.push_back((keeps_all && !is_gap) || used.contains(text) ? number_of(text) : -1);
   }
   for (NumberedPart& part : assembly.parts) {
     std::ranges::transform(part.record.tasks, std::back_inserter(part.task_numbers), number_of);

@@ -9,6 +9,7 @@
 #include "formats/rlds/write/append.h"
 #include "formats/rlds/write/shard_writer.h"
 #include "model/published_name.h"
+#include "model/unused_tasks.h"
 
 namespace robospool::rlds {
 namespace {
@@ -151,8 +152,9 @@ SupportedCodings supported_codings(const Feature& camera) {
 
 std::unique_ptr<Writer> make_writer(const WriteSpec& spec) {
   require_tfds_name(spec.format.text(kNameFlag));
-  if (spec.existing) return make_appender(spec);
-  return std::make_unique<RldsWriter>(spec);
+  if (spec.existing) return without_unused_tasks(spec, make_appender);
+  return without_unused_tasks(
+      spec, [](const WriteSpec& given) -> std::unique_ptr<Writer> { return std::make_unique<RldsWriter>(given); });
 }
 
 }  // namespace robospool::rlds
