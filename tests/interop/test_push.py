@@ -96,11 +96,49 @@ def test_a_dropped_take_stays_in_the_history_until_that_is_squashed(hub, push, t
     assert last not in repository.files("v2.1") and any(last in tree for tree in repository.history())
 
     repository.tags["paper"] = repository.parents[pushed["commit"]]
-    assert (
-        "still lead to earlier commits, until you delete them on the Hub: paper" in push(fewer, squash=True)["warnings"]
-    )
+    repository.converts["refs/convert/parquet"] = repository.tags["paper"]
+    assert "would be erased for good" in run("push", fewer, URL, "--squash", "--dry-run").stdout
+    assert "until you delete them on the Hub: paper, refs/convert/parquet" in push(fewer, squash=True)["warnings"]
     del repository.tags["paper"]
     assert [data_of(tree) for tree in repository.history()] == [contents(fewer)] and "v2.1" in repository.tags
+
+
+def labels_of(numbers):
+    return "".join(json.dumps({"episode_index": i, "note": f"take {one}"}) + "\n" for i, one in enumerate(numbers))
+
+
+@pytest.mark.parametrize("options", [[], ["--drop", "labels.*"], ["--to", "rlds"]])
+def test_nothing_of_a_dropped_take_outlasts_a_squash(hub, push, tmp_path, options):
+    source = make(tmp_path / "cups", [0, 1, 2], format="lerobot-v2.1")
+    (source / "meta/robospool.json").unlink()  # As lerobot records it.
+    (source / "meta/labels.jsonl").write_text(labels_of([0, 1, 2]))
+    push(source)
+    fewer = convert(source, tmp_path / "fewer", "--drop-episodes", 1, *options)
+    hub.repositories[NAME].tags.clear()
+    assert push(fewer, squash=True)["warnings"] == ""
+    [tree] = hub.repositories[NAME].history()
+    assert data_of(tree) == contents(fewer)
+    assert [name for name, content in tree.items() if b"take 1" in content or b"task 1" in content] == []
+
+
+def test_labels_that_were_added_on_the_hub_outlast_an_append_and_stop_a_renumbering(hub, push, tmp_path):
+    source = make(tmp_path / "cups", [0, 1])
+    push(source)
+    hub.repositories[NAME].commit({"meta/labels.jsonl": labels_of([0, 1]).encode()})
+    run("convert", make(tmp_path / "more", [2]), "-o", source, "--append")
+    assert push(source)["left"] == ["meta/labels.jsonl"]
+    hub.requests.clear()
+    with pytest.raises(Refused, match="meta/labels.jsonl, .* made for the episodes that this replaces"):
+        push(convert(source, tmp_path / "fewer", "--drop-episodes", 0))
+    assert writes(hub) == []
+
+
+def test_a_tag_that_stays_on_earlier_data_is_named(hub, push, tmp_path):
+    source = make(tmp_path / "cups", [0, 1])
+    assert push(source)["warnings"] == ""
+    fewer = convert(source, tmp_path / "fewer", "--episodes", 0, "--to", "lerobot-v2.1")
+    assert "reads v3.0 goes on loading an earlier push" in push(fewer)["warnings"]
+    assert numbers_in(f"{URL}@v3.0") == [0, 1]
 
 
 def test_a_dry_run_tells_what_a_push_does_and_changes_nothing(hub, push, tmp_path):
@@ -135,9 +173,13 @@ def test_only_the_dataset_is_uploaded(hub, push, tmp_path):
     for name in (".env", ".robospool/plan.json", "wandb/run.log", "meta/.notes.swp", "videos/teaser.mp4"):
         (source / name).parent.mkdir(exist_ok=True)
         (source / name).write_text("private")
+    for name in ("meta/episodes.jsonl.bak", "meta/info.json~", "LICENSE.orig"):
+        (source / name).write_text("private")
     said = push(source)["warnings"]
     assert data_of(hub.repositories[NAME].files()) == expected
-    assert all(words in said for words in ("videos/teaser.mp4, wandb/run.log", "has not been closed", "NOTICE"))
+    assert all(
+        words in said for words in ("videos/teaser.mp4, wandb/run.log", "has not been closed", "NOTICE", "jsonl.bak")
+    )
 
 
 @pytest.mark.parametrize("harm", ["absent", "pointer", "link"])
@@ -216,6 +258,10 @@ def test_the_authors_words_are_kept_wherever_they_were_written(hub, push, tmp_pa
     assert "in its license and text" in push(source)["warnings"]
     assert all(words in card_of(hub) for words in ("Third draft.", "license: mit", "extra_gated_prompt: Ask"))
 
+    edit_on_hub("license: mit", "license: cc-by-nc-4.0")
+    push(source)
+    assert "license: cc-by-nc-4.0" in card_of(hub) and "    mit\n" not in card_of(hub)
+
 
 def test_what_would_keep_lerobot_on_old_or_partial_data_is_an_error(hub, push, tmp_path):
     source, repository = make(tmp_path / "cups", [0]), hub.create(NAME)
@@ -242,4 +288,5 @@ def test_mistakes_get_advice_and_no_token_is_shown(hub, tmp_path):
     refusal = said(HF_TOKEN="hf_mistaken")
     assert "expired" in refusal and "hf_mistaken" not in refusal
     (source / "README.md").write_text("---\nlicense: Ours\n---\n")
-    assert '"license" must be one of' in said()
+    refusal = said()
+    assert '"license" must be one of' in refusal and "Correct the front matter" in refusal

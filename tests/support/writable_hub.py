@@ -39,6 +39,8 @@ class Repository:
     parents: dict = field(default_factory=dict)
     branches: dict = field(default_factory=dict)
     tags: dict = field(default_factory=dict)
+    converts: dict = field(default_factory=dict)
+    """The copies that the Hub makes for its viewer."""
     large_files: dict = field(default_factory=dict)
 
     def commit_of(self, revision):
@@ -141,7 +143,7 @@ class WritableHub(Server):
         return {
             "branches": listed(repository.branches),
             "tags": listed(repository.tags),
-            "converts": [],
+            "converts": listed(repository.converts),
             "pullRequests": [],
         }
 

@@ -20,7 +20,7 @@ def _shown(text: object) -> str:
     return "".join(one if one.isprintable() or one == "\n" else ascii(one)[1:-1] for one in str(text))
 
 
-def _report(pushed: Pushed, url: str, dry_run: bool) -> str:
+def _report(pushed: Pushed, url: str, dry_run: bool, squash: bool) -> str:
     lines = []
     if dry_run:
         lines += [f"upload {name}" for name in pushed.uploaded] + [f"remove {name}" for name in pushed.removed]
@@ -31,6 +31,8 @@ def _report(pushed: Pushed, url: str, dry_run: bool) -> str:
     lines.append(f"{url} {verb} {'public' if pushed.is_public else 'private'}.")
     if pushed.tag:
         lines.append(f"The tag {pushed.tag}, which lerobot reads, {verb} on this version.")
+    if squash:
+        lines.append(f"The history of main {verb} erased for good.")
     if pushed.keeps_history:
         lines.append(_HISTORY.replace("still hold", "would still hold") if dry_run else _HISTORY)
     return "\n".join(lines)
@@ -52,7 +54,8 @@ def _main(job: dict[str, Any]) -> int:
     except KeyboardInterrupt:
         print("error: interrupted\n  The same command goes on from here.", file=sys.stderr)
         return 3
-    print(_shown(_report(pushed, job["url"], job["keywords"].get("dry_run", False))))
+    dry_run, squash = (job["keywords"].get(flag, False) for flag in ("dry_run", "squash"))
+    print(_shown(_report(pushed, job["url"], dry_run, squash)))
     return 0
 
 

@@ -34,6 +34,8 @@ _RECORD_VERSION = 1
 _CARD = "README.md"
 _TABLES = re.compile(r"([^/]+/)?data/(?=.*\.parquet$)")
 """The folder of a file of rows."""
+_COMPANION_TABLE = re.compile(r"([^/]+/)?(meta|scores)/.*\.(parquet|jsonl|csv|tsv)")
+_LEROBOT_REVISION = re.compile(r"v1\.6|v2\.[01]|v3\.0")
 
 
 def _first_few(names: Sequence[str]) -> str:
@@ -142,10 +144,24 @@ def _tell_of_other_files(plan: _Plan, dataset: Mapping[str, Any]) -> None:
     folders = tuple({found[0] for name in plan.wanted if (found := _TABLES.match(name))})
     if strays := [name for name in plan.left if name.startswith(folders) and name.endswith(".parquet")]:
         raise _in_the_way(dataset["repository"], strays, "their rows could be read with this one's")
+    # Labels and scores go by the numbers of episodes and steps, which only appending leaves as they were.
+    changed = [*plan.removed, *(upload.name for upload in plan.uploads if upload.name in plan.old)]
+    outdated = [name for name in plan.left if _COMPANION_TABLE.fullmatch(name)]
+    if outdated and dataset["format"] == "lerobot" and any(map(_TABLES.match, changed)):
+        raise _in_the_way(dataset["repository"], outdated, "their rows were made for the episodes that this replaces")
     if plan.displaced:
         warn(f"the folder's files take the place of these in the repository: {_first_few(plan.displaced)}")
     if plan.left:
         warn(f"these files in the repository are no part of the dataset, and stay: {_first_few(plan.left)}")
+
+
+def _tell_of_other_versions(repository: Repository, tag: str | None) -> None:
+    branches, tags = repository.refs()
+    if stale := [name for name in branches + tags if name != tag and _LEROBOT_REVISION.fullmatch(name)]:
+        warn(
+            f"a lerobot that reads {' or '.join(stale)} goes on loading an earlier push; "
+            f"push the dataset in that version too, or delete the {'branch' if stale[0] in branches else 'tag'}"
+        )
 
 
 def _carry_out(plan: _Plan, repository: Repository, head: str) -> str:
@@ -206,6 +222,8 @@ def push_to_hub(source: PathLike, url: str, *, public: bool, squash: bool, dry_r
             _require_fit(repository, tag, info.private, public)
         plan = _Plan(dataset, uploads, repository, info and info.sha)
         _tell_of_other_files(plan, dataset)
+        if info:
+            _tell_of_other_versions(repository, tag)
 
         head = None
         replaces = bool(plan.removed) or any(upload.name in plan.old for upload in plan.uploads)

@@ -24,6 +24,7 @@ _LONGEST_PAUSE = 20
 _LONGEST_WAIT = 310
 """The Hub counts requests in windows of five minutes."""
 _AGAIN = "The same push goes on from what has been uploaded."
+_MEND_CARD = "Correct the front matter of README.md in your folder, and push again."
 _ADVICE = {
     401: "The token may have expired. Run hf auth login, or set another HF_TOKEN.",
     403: "Check the owner's name, and that the token may write there.",
@@ -144,7 +145,8 @@ class Repository:
         else:
             cause = " ".join(dict.fromkeys(str(one) for one in _causes(failure) if not hasattr(one, "response")))
         cause = self._without_secrets(cause or type(failure).__name__)[:600]
-        return StorageError(f"hf://datasets/{self.name}: {cause}\n  {_ADVICE.get(status, _AGAIN)}")
+        advice = _MEND_CARD if cause.startswith("Invalid metadata in README.md") else _ADVICE.get(status, _AGAIN)
+        return StorageError(f"hf://datasets/{self.name}: {cause}\n  {advice}")
 
     def _retried(self, attempt: Callable[[], _Result]) -> _Result:
         limit, retries = _retry_limit(), 0
@@ -182,9 +184,9 @@ class Repository:
         return self._retried(lambda: self._files(commit))
 
     def refs(self) -> tuple[list[str], list[str]]:
-        """The names of its branches, and those of its tags and pull requests."""
+        """The names of its branches, and those of its tags, its pull requests and the copies for the Hub's viewer."""
         refs = self._retried(self._ask(self._api.list_repo_refs, include_pull_requests=True))
-        others = [tag.name for tag in refs.tags] + [request.ref for request in refs.pull_requests or ()]
+        others = [tag.name for tag in refs.tags] + [one.ref for one in [*(refs.pull_requests or ()), *refs.converts]]
         return [branch.name for branch in refs.branches], others
 
     def send(self, uploads: Sequence[Upload]) -> None:

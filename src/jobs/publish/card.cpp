@@ -71,10 +71,22 @@ std::string mark_of(std::string_view part, const std::string& text) {
   return fmt::format(" {}:{}", part, digest_of(text).hex().substr(0, 12));
 }
 
+std::string mark_of(const ExtraFile& file) { return mark_of("file", fmt::format("{} {}", file.size, file.name)); }
+
+std::string_view marks_of(std::string_view published) {
+  const size_t start = std::min(published.find(kPushedStart), published.size());
+  return published.substr(start, published.find('\n', start) - start);
+}
+
+std::string stated_licence(const Documents& card) {
+  const std::vector<std::string> entries = header_entries(card.card_header);
+  const auto found = std::ranges::find(entries, "license", key_of);
+  return found == entries.end() ? "" : *found;
+}
+
 Documents authors_words(const Documents& ours, const Documents& theirs, std::string_view published,
                         Findings& findings) {
-  const size_t start = std::min(published.find(kPushedStart), published.size());
-  const std::string_view marks = published.substr(start, published.find('\n', start) - start);
+  const std::string_view marks = marks_of(published);
   const auto was_pushed = [&](std::string_view part, const std::string& text) {
     return marks.find(mark_of(part, text)) != marks.npos;
   };
@@ -106,18 +118,25 @@ Documents authors_words(const Documents& ours, const Documents& theirs, std::str
 }  // namespace
 
 std::string card_to_publish(const Dataset& dataset, const FormatCard& format, std::string_view local,
-                            std::string_view published, Findings& findings) {
-  const DatasetInfo& info = dataset.info();
+                            std::string_view published, std::span<const ExtraFile> extras, Findings& findings) {
+  DatasetInfo info = dataset.info();
   Documents ours = parse_card_text(local, info);
   ours.card_header = with_missing_entries(ours.card_header, licence_entry(info.credits));
   const Documents words = authors_words(ours, parse_card_text(published, info), published, findings);
+  // The text must not go on naming a licence that the author has changed on the Hub.
+  if (!stated_licence(ours).empty() && stated_licence(ours) != stated_licence(words)) info.credits.license.clear();
 
-  const std::string summary = fmt::format("{}{}{} -->\n\n{}\n## Loading\n\n```python\n{}```\n", kPushedStart,
-                                          mark_of("header", ours.card_header), mark_of("text", ours.card_text),
+  std::string marks = mark_of("header", ours.card_header) + mark_of("text", ours.card_text);
+  for (const ExtraFile& file : extras) marks += mark_of(file);
+  const std::string summary = fmt::format("{}{} -->\n\n{}\n## Loading\n\n```python\n{}```\n", kPushedStart, marks,
                                           overview(dataset, format.title), format.loading);
   const GeneratedCard generated{.header = with_missing_entries(layout_header(local), format.header),
                                 .summary = summary};
   return fmt::format("{}{}\n", compose_card(info, words, generated), kPushedEnd);
+}
+
+bool notes_extra_file(std::string_view published, const ExtraFile& file) {
+  return marks_of(published).find(mark_of(file)) != std::string_view::npos;
 }
 
 }  // namespace robospool

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,10 +19,20 @@ struct FormatCard {
   std::string loading;
 };
 
+struct ExtraFile {
+  /// Its path in the repository.
+  std::string name;
+  int64_t size = 0;
+};
+
 /// The dataset's own card, `local`, extended by its licence, robot, cameras, tasks, counts and how to load it.
 /// `published` is the card that it replaces. What the author has changed there since the last push is kept, unless the
 /// same part of `local` has changed too, which is warned of. Either card may be empty.
+/// The card also notes `extras`, the pushed files that no metadata lists, so that the next push knows them for ours.
 std::string card_to_publish(const Dataset& dataset, const FormatCard& format, std::string_view local,
-                            std::string_view published, Findings& findings);
+                            std::string_view published, std::span<const ExtraFile> extras, Findings& findings);
+
+/// Whether the push that wrote this card noted the file.
+bool notes_extra_file(std::string_view published, const ExtraFile& file);
 
 }  // namespace robospool

@@ -15,11 +15,16 @@
 namespace robospool {
 namespace {
 
-constexpr int kDepthToPush = 16;
 /// A format lists the metadata that it may have, as well as that which opening the dataset has found.
 constexpr std::array kOptionalEndings = {".json", ".jsonl", ".txt"};
 /// All in these folders describes the dataset, whichever tool wrote it.
 constexpr std::array kCompanionFolders = {"meta/", "scores/", "LICENSES/"};
+/// An editor's or a person's earlier copy of a file still has what they took out of it.
+constexpr std::array kBackupEndings = {"~", ".bak", ".backup", ".old", ".orig", ".tmp"};
+
+bool is_backup(const std::string& name) {
+  return std::ranges::any_of(kBackupEndings, [&](const char* ending) { return name.ends_with(ending); });
+}
 
 void require_pushable(const Path& root) {
   if (!root.is_local() || !root.is_folder()) {
@@ -39,6 +44,7 @@ void add_listed_files(const Path& root, FilesToPush& pushed) {
     const bool is_optional = file.parent().name() == "meta" ||
                              std::ranges::count(kOptionalEndings, LocalPath(file.name()).extension().string()) > 0;
     if (is_optional && !file.is_file() && !file.is_link()) continue;
+    if (is_backup(file.name())) continue;
     if (!stays_within(file, root)) {
       throw Error(ErrorKind::Usage, "a link leads from here out of the dataset's folder, to what may be private")
           .at({.file = file.str()})
@@ -93,7 +99,7 @@ FilesToPush files_to_push(const DatasetInfo& info, Findings& findings) {
   for (const Entry& entry : root.list(kDepthToPush)) {
     const std::string name = entry.path.relative_to(root);
     if (entry.type != Entry::Type::File || pushed.files.contains(name)) continue;
-    if (describes_dataset(name, pushed.files)) {
+    if (describes_dataset(name, pushed.files) && !is_backup(name)) {
       add(name, entry.path, root);
     } else if (!name.starts_with(fmt::format("{}/", kRecordingFolderName))) {  // Opening the dataset tells of that.
       left_out.push_back(name);
@@ -102,7 +108,7 @@ FilesToPush files_to_push(const DatasetInfo& info, Findings& findings) {
   for (const Path& folder : folders_with_documents(root)) {
     for (const Entry& entry : folder.list()) {
       const std::string name = entry.path.name();
-      if (entry.type == Entry::Type::File && is_document(name)) add(name, entry.path, folder);
+      if (entry.type == Entry::Type::File && is_document(name) && !is_backup(name)) add(name, entry.path, folder);
     }
   }
   refuse_unlisted_data(info, left_out);

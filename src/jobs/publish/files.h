@@ -9,6 +9,8 @@
 
 namespace robospool {
 
+inline constexpr int kDepthToPush = 16;
+
 /// The files that a copy of a local dataset consists of.
 struct FilesToPush {
   /// By their paths in the copy.

@@ -28,8 +28,18 @@ std::string local_card(const Path& root) {
   return {};
 }
 
+std::vector<ExtraFile> extra_files(const DatasetInfo& info) {
+  Findings told_already;
+  const FilesToPush pushed = files_to_push(info, told_already);
+  std::vector<ExtraFile> extras;
+  for (const std::string& name : pushed.unlisted) {
+    if (name != kCardName) extras.push_back({name, pushed.files.at(name).stat().size});
+  }
+  return extras;
+}
+
 /// A format that we only read holds raw recordings, which nothing replaces.
-std::set<std::string> own_files_on_hub(const Path& top, const DatasetInfo& incoming) try {
+std::set<std::string> own_files_on_hub(const Path& top, std::string_view card, const DatasetInfo& incoming) try {
   std::set<std::string> names;
   if (!is_dataset(top) || format_at(top).targets.empty()) return names;
   std::set<std::string> folders;
@@ -37,6 +47,10 @@ std::set<std::string> own_files_on_hub(const Path& top, const DatasetInfo& incom
     const std::string name = file.relative_to(top);
     names.insert(name);
     if (const size_t slash = name.find('/'); slash != std::string::npos) folders.insert(name.substr(0, slash));
+  }
+  for (const Entry& entry : top.list(kDepthToPush)) {
+    const std::string name = entry.path.relative_to(top);
+    if (entry.type == Entry::Type::File && notes_extra_file(card, {name, entry.size})) names.insert(name);
   }
   // The folder of a split may have copies of the card and the licence.
   Documents kept;
@@ -87,9 +101,10 @@ Json compare_with_hub(const Path& source, const std::string& url, const FormatCa
     const Path top = Path::parse(url);
     card = text_if_present(top / kCardName);
     record = text_if_present(top / kUnfinishedPushName);
-    if (record.empty()) own = own_files_on_hub(top, dataset->info());
+    if (record.empty()) own = own_files_on_hub(top, card, dataset->info());
   }
-  return {{"card", card_to_publish(*dataset, format, local_card(dataset->info().root), card, findings)},
+  const DatasetInfo& info = dataset->info();
+  return {{"card", card_to_publish(*dataset, format, local_card(info.root), card, extra_files(info), findings)},
           {"own", own},
           {"record", record}};
 }
