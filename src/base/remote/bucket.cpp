@@ -289,7 +289,12 @@ class Bucket final : public Store, public BucketClient {
   }
 
   Error error_for(const arrow::Status& status, bool lacks_credentials) const {
-    if (mentions(status, kNoBucket)) return {ErrorKind::Missing, "there is no bucket '{}'", name_};
+    // An upload to GCS needs nothing to exist but its bucket.
+    const bool is_upload_to_nowhere =
+        mentions(status, std::array{"NOT_FOUND"}) && mentions(status, std::array{"CreateResumableUpload"});
+    if (mentions(status, kNoBucket) || is_upload_to_nowhere) {
+      return {ErrorKind::Missing, "there is no bucket '{}'", name_};
+    }
     const std::string cause =
         lacks_credentials ? "the bucket is not public, and no credentials work" : shortened(status.message(), 400);
     Error error(ErrorKind::Io, "{}", cause);

@@ -41,6 +41,10 @@ bool is_absence(const arrow::Status& status) {
 void require_granted(const arrow::Status& status) {
   // The first is what a repeated request meets if only the answer to the one before was lost. The second is a 400.
   if (says(status, "NO_SUCH_UPLOAD") || says(status, "REQUEST_TIMEOUT")) throw TransientFailure("the upload broke off");
+  // GCS no longer knows the upload, which must begin anew.
+  if (is_absence(status) && (says(status, "UploadChunk") || says(status, "QueryResumable"))) {
+    throw TransientFailure("the upload broke off");
+  }
   // Whoever knows the address of an upload to GCS can write with it.
   if (!status.ok()) throw Refusal(status.WithMessage(status.message().substr(0, status.message().find("upload_id="))));
 }
