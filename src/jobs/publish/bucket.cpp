@@ -80,6 +80,7 @@ std::set<std::string> compare_with_bucket(const LocalDataset& local, const remot
       // What describes the old dataset, such as its card, gives way to the new one's, whoever wrote it.
       if (!local.unlisted.contains(name) || !is_dataset(destination)) throw name_taken(file);
       removals.insert(name);
+      report.replaced_documents.push_back(name);
     }
   }
   // While anything changes, it must not look like a dataset.
@@ -183,6 +184,11 @@ PushReport push_to_bucket(const Path& source, const std::string& url, bool is_dr
       throw unfinished_in_bucket(destination.str(), WorkFolder::is_publishing_in(destination));
     } else {
       compare_with_bucket(local, bucket, report);
+    }
+    if (!report.replaced_documents.empty()) {
+      reading.findings->warn("files-replaced", {.file = destination.str()},
+                             "these files differ from yours of the same name, and {} replaced: {}",
+                             is_dry_run ? "would be" : "were", first_few(report.replaced_documents));
     }
     if (!report.left.empty()) {
       reading.findings->warn("files-left", {.file = destination.str()},

@@ -18,6 +18,8 @@ struct PushReport {
   std::vector<std::string> removed;
   /// They are in the bucket, but belong to neither dataset, and stay.
   std::vector<std::string> left;
+  /// A card, a licence or the like that the old dataset's metadata did not list, and whose text gave way to ours.
+  std::vector<std::string> replaced_documents;
 };
 
 /// The fields of robospool.Pushed.
