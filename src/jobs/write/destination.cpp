@@ -75,6 +75,16 @@ Error foreign_files(const LocalPath& folder, const std::vector<LocalPath>& files
       .at({.file = folder});
 }
 
+/// Python's pathlib makes "s3:/lab" of "s3://lab", and that would fill the local disk.
+void refuse_url_with_one_slash(std::string_view text) {
+  for (const std::string_view start : {"s3:/", "gs:/", "hf:/"}) {
+    if (!text.starts_with(start) || text.substr(start.size()).starts_with('/')) continue;
+    throw Error(ErrorKind::Usage, "the destination '{}' looks like a URL that has lost a slash", text)
+        .advise(fmt::format("Write {}/{}, in Python as a str and not a Path. For a local folder, put ./ before it.",
+                            start, text.substr(start.size())));
+  }
+}
+
 }  // namespace
 
 std::string first_few(const std::vector<std::string>& names) {
@@ -85,6 +95,7 @@ std::string first_few(const std::vector<std::string>& names) {
 }
 
 Path folder_or_bucket(const LocalPath& destination) {
+  refuse_url_with_one_slash(destination.native());
   Path path = path_of(destination);
   if (!path.is_local() && !remote::is_bucket_url(path.str())) {
     throw Error(ErrorKind::Usage, "the destination must be a folder or a bucket, not a URL of the Hub")

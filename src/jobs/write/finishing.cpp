@@ -69,7 +69,8 @@ WriteSummary summarise(const Plan& plan, const std::vector<PartRecord>& records)
   return summary;
 }
 
-/// Somebody may have written to the destination since the plan was made.
+}  // namespace
+
 void require_destination_as_planned(const Plan& plan, const Path& destination) {
   const std::string planned = text_member(plan.conditions, kExistingFiles);
   const bool is_as_planned = planned.empty() ? plan.may_replace || !is_dataset(destination)
@@ -80,8 +81,6 @@ void require_destination_as_planned(const Plan& plan, const Path& destination) {
       .advise(planned.empty() ? "Move it away, or run the convert command with --overwrite."
                               : "Run the convert command again.");
 }
-
-}  // namespace
 
 std::vector<Part> share_of(const std::vector<Part>& parts, const Shard& shard) {
   if (shard.index < 0 || shard.index >= shard.count || shard.count > (1 << 24)) {

@@ -10,6 +10,10 @@
 /// the destination's dataset.
 namespace robospool {
 
+/// Throws if somebody has written a dataset to the destination, or changed the one to append to, since the plan was
+/// made.
+void require_destination_as_planned(const Plan& plan, const Path& destination);
+
 /// Shards take runs of neighbouring parts, so that each reads its own files of the source.
 std::vector<Part> share_of(const std::vector<Part>& parts, const Shard& shard);
 

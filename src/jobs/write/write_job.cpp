@@ -180,7 +180,11 @@ void adopt_plan(WorkFolder& folder, const Plan& plan, const Job& job) {
   } catch (const Error& error) {
     if (!discards_others || !is_damage(error)) throw;
   }
-  if (stored.is_null()) return folder.store_plan(fresh);
+  if (stored.is_null()) {
+    // Another run may have ended while this one planned, or waited for its lock.
+    require_destination_as_planned(plan, Path::parse(job.destination.string()));
+    return folder.store_plan(fresh);
+  }
   const std::vector<std::string> changed = differences(stored, fresh);
   if (changed.empty() && !job.provenance.consume) {
     if (plan.may_replace && !plan_from_json(stored).may_replace) folder.store_plan(fresh);
