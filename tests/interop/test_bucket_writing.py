@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
@@ -112,17 +113,34 @@ def test_a_bad_network_changes_nothing(bucket, datasets, tmp_path):
     assert len(bucket.relay.requests) > 55
 
 
+@pytest.mark.parametrize("bucket", ["gs"], indirect=True)
+@pytest.mark.parametrize("fault", ["lost", 404, 410])
+def test_an_upload_that_gcs_has_forgotten_begins_anew(bucket, datasets, tmp_path, fault):
+    failed = []
+
+    def fail_once(number, request):
+        if request.method != "PUT" or "upload_id=" not in request.path or failed:
+            return None
+        failed.append(request)
+        return fault
+
+    bucket.relay.fault = fail_once
+    run("convert", datasets / "rlds", "-o", bucket.url)
+    assert failed and bucket.digests() == local(datasets / "rlds", tmp_path)
+
+
 @on_s3
-@pytest.mark.parametrize("options", [("--to", "rlds"), ("--to", "lerobot", "--codec", "jpeg", "--file-size", "1MB")])
+@pytest.mark.parametrize("options", [("--to", "rlds"), ("--to", "lerobot", "--codec", "png", "--file-size", "1MB")])
 def test_the_local_disk_holds_a_few_parts(bucket, tmp_path, options):
-    source = sample(tmp_path / "source", "frames", "--episodes", 24, "--steps", 8)
+    """Each episode makes a part, and a table that is too large to count among the small ones."""
+    source = sample(tmp_path / "source", "frames", "--episodes", 16, "--steps", 36)
     options = (*options, "--fps", 10, "--part-episodes", 1, "--threads", 2)
     bucket.relay.delay = 0.02
     with peak_bytes_below(tmp_path / "scratch") as peak:
         run("convert", source, "-o", bucket.url, *options)
     assert bucket.digests() == local(source, tmp_path, *options)
-    part = sum(file.stat().st_size for file in (tmp_path / "local").rglob("*") if file.is_file()) / 24
-    assert part / 2 < peak[0] < max(1.25 * 4 * part, 4e6 * ("lerobot" in options)) < 12 * part
+    part = sum(file.stat().st_size for file in (tmp_path / "local").rglob("*") if file.is_file()) / 16
+    assert part > 2**20 and part / 2 < peak[0] < 1.25 * 4 * part
 
 
 def test_a_killed_run_goes_on_and_its_metadata_comes_last(bucket, datasets, tmp_path):
@@ -191,6 +209,23 @@ def test_a_live_run_keeps_others_out_and_a_stopped_one_loses_its_place(bucket, d
     assert whole == local(datasets / "rlds", tmp_path, *LEROBOT)
 
 
+@on_s3
+def test_a_run_that_finds_a_dataset_once_it_has_the_lock_leaves_nothing(bucket, datasets, tmp_path):
+    command = ("convert", datasets / "rlds", "-o", bucket.url)
+    held = []
+
+    def is_first_claim(request):
+        return is_write(request, "/locks/") and not held and held.append(request) is None
+
+    with held_at(bucket, is_first_claim, *command, *LEROBOT) as late:
+        run(*command)
+        bucket.relay.requests.clear()
+        late.release()
+        assert b"not as it was" in late.communicate(timeout=60)[1]
+    assert not any(is_write(request, "/parts/") for request in bucket.relay.requests)
+    assert bucket.digests() == local(datasets / "rlds", tmp_path)
+
+
 def test_only_the_old_datasets_files_are_replaced(bucket, datasets, tmp_path):
     command = ("convert", datasets / "rlds", "-o", bucket.url)
     bucket.write("notes.txt", "mine")
@@ -225,10 +260,17 @@ def test_what_cannot_be_done_in_a_bucket_says_what_can(bucket, datasets, tmp_pat
     assert "robospool push" in run("convert", datasets / "hf", "-o", bucket.url, "--append", status=2).stderr
     with pytest.raises(robospool.UsageError, match="robospool push"):
         robospool.Writer(bucket.url, fps=10)
-    assert "no bucket 'absent'" in run("convert", datasets / "hf", "-o", "s3://absent/out", status=3).stderr
+    for write in (lambda url: robospool.convert(datasets / "hf", url), lambda url: robospool.Writer(url, fps=10)):
+        with pytest.raises(robospool.UsageError, match=f"Write {bucket.url},"):
+            write(Path(bucket.url))
     assert bucket.names() == [] and not (tmp_path / "s3:").exists()
     run("convert", datasets / "hf", "-o", bucket.url)
     assert "overlaps" in run("convert", bucket.url, "-o", f"{bucket.url}/inner", status=2).stderr
+
+
+def test_a_bucket_that_does_not_exist_is_named(bucket, datasets):
+    url = bucket.url.replace("://work/", "://absent/")
+    assert "no bucket 'absent'" in run("convert", datasets / "hf", "-o", url, status=3).stderr
 
 
 def test_no_credential_is_printed_or_stored(bucket, datasets, monkeypatch):
@@ -281,6 +323,19 @@ def test_python_pushes_and_tells_what_it_did(bucket, datasets, tmp_path):
     other = robospool.push(datasets / "lerobot", bucket.url, dry_run=True)
     assert (other.removed, other.left) == (first.uploaded, ["notes.txt"])
     assert bucket.visible() == sorted([*first.uploaded, "notes.txt"]) == bucket.names()
+
+
+@on_s3
+def test_a_push_names_the_documents_whose_text_it_replaces(bucket, datasets, tmp_path):
+    run("push", datasets / "lerobot-v2.1", bucket.url)
+    ours = convert(datasets / "lerobot", tmp_path / "ours", "--episodes", "0:4")
+    assert run("push", ours, bucket.url).stderr == ""
+    for name in ("LICENSE", "README.md"):
+        bucket.write(name, "Theirs.\n")
+        (ours / name).write_text("Ours.\n")
+    assert "would be replaced: LICENSE, README.md" in run("push", ours, bucket.url, "--dry-run").stderr
+    assert "were replaced: LICENSE, README.md" in run("push", ours, bucket.url).stderr
+    assert bucket.digests() == digests(ours)
 
 
 @on_s3
