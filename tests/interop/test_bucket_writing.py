@@ -339,6 +339,17 @@ def test_a_push_names_the_documents_whose_text_it_replaces(bucket, datasets, tmp
 
 
 @on_s3
+def test_a_push_leaves_no_labels_beside_other_episodes(bucket, datasets, tmp_path):
+    run("push", datasets / "lerobot", bucket.url)
+    bucket.write("meta/labels.jsonl", '{"episode_index": 0, "note": "dropped"}\n')
+    before = bucket.digests()
+    run("push", datasets / "lerobot", bucket.url)
+    fewer = convert(datasets / "lerobot", tmp_path / "fewer", "--drop-episodes", "0")
+    assert "meta/labels.jsonl" in run("push", fewer, bucket.url, status=3).stderr
+    assert bucket.digests() == before
+
+
+@on_s3
 def test_a_killed_push_goes_on(bucket, datasets):
     run("push", datasets / "rlds", bucket.url)
     command = ("push", datasets / "lerobot", bucket.url)

@@ -4,6 +4,7 @@
 #include "jobs/publish/bucket.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <set>
 
@@ -58,6 +59,26 @@ void refuse_stray_table(const std::string& foreign, const LocalDataset& local, c
   }
 }
 
+/// Whether the file is a table in one of these folders, at the top or in a split's folder.
+bool is_table_in(const std::string& name, std::initializer_list<std::string_view> folders) {
+  constexpr std::array kEndings = {".parquet", ".jsonl", ".csv", ".tsv"};
+  const std::vector<std::string_view> pieces = split(name, '/');
+  const auto is_folder = [&](size_t i) { return i + 1 < pieces.size() && std::ranges::count(folders, pieces[i]) > 0; };
+  return (is_folder(0) || is_folder(1)) && std::ranges::count(kEndings, LocalPath(name).extension().string()) > 0;
+}
+
+/// Labels and scores go by the numbers of episodes and steps, which only appending leaves as they were.
+void refuse_outdated_tables(const std::vector<std::string>& left, const std::set<std::string>& removals,
+                            const std::string& url) {
+  if (std::ranges::none_of(removals, [](const std::string& name) { return is_table_in(name, {"data"}); })) return;
+  for (const std::string& name : left) {
+    if (!is_table_in(name, {"meta", "scores"})) continue;
+    throw Error(ErrorKind::Io, "this table's rows were made for the episodes that the push would replace")
+        .at({.file = remote::join_keys(url, name)})
+        .advise("Move it away, or copy it into your folder before the edit, so that its rows follow their episodes.");
+  }
+}
+
 /// Fills in the report, and returns the files to remove: the stale ones, and those that others replace.
 std::set<std::string> compare_with_bucket(const LocalDataset& local, const remote::BucketFolder& bucket,
                                           PushReport& report) {
@@ -91,6 +112,7 @@ std::set<std::string> compare_with_bucket(const LocalDataset& local, const remot
     report.uploaded.push_back(name);
     report.uploaded_bytes += file.stat().size;
   }
+  refuse_outdated_tables(report.left, removals, destination.str());
   report.unchanged = std::ssize(alike);
   for (const std::string& name : removals) {
     if (!local.files.contains(name)) report.removed.push_back(name);
