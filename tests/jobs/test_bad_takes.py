@@ -107,6 +107,15 @@ def test_samples_have_no_bad_takes(tmp_path, like):
     assert {code for code, *_ in found(path, deep=True)} <= {"stats-zero-range", "feature-redundant"}
 
 
+@pytest.mark.parametrize("order", [[2, 1, 0, 3, 4, 5], [5, 0, 1, 2, 3, 4], [1, 0, 3, 2, 5, 4]])
+def test_unnamed_commands_in_another_order(write, takes, order):
+    takes = [episode | {ACTION: episode[ACTION][:, order]} for episode in takes]
+    finding = only(write(takes, names=None), "action-order-differs", [])
+    assert ", ".join(f"{i} is dimension {j}" for i, j in enumerate(order)) in finding.message
+    takes[3][STATE][:, 2] = takes[3][STATE][0, 2]
+    assert found(write(takes, names=None)) == {("action-order-differs",), ("joint-dead", 3)}
+
+
 @pytest.mark.parametrize("form", [dict, with_deltas], ids=["targets", "deltas"])
 def test_an_unplugged_follower(write, takes, form):
     takes[1][STATE][:] = takes[1][STATE][0]

@@ -118,6 +118,8 @@ constexpr auto kFaults = std::to_array<Fault>({
     {"cameras-exchanged", Choice, "The policy is shown each view under the other's name.", kDropEpisodes},
     {"camera-colours-wrong", Choice, "The policy learns colours that it will not see.", kDropEpisodes},
     {"follower-not-following", Choice, "The policy learns that its actions do nothing.", kDropEpisodes},
+    {"action-order-differs", None, "An action that is made relative to the state has the wrong joints subtracted.",
+     "Put the two in one order with a recipe."},
     {"joint-dead", Choice, "The policy learns from a state that the robot was not in.", kDropEpisodes},
     {"joint-offset", Choice, "One pose of the robot has two sets of numbers.", kDropEpisodes},
     {"state-lag", Choice, "The policy learns to act too early or too late.", kDropEpisodes},

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
+#include <set>
 
 #include "base/interrupt.h"
 #include "jobs/check/takes/pace.h"
@@ -30,8 +32,32 @@ std::vector<double> moves_of(Series values, int64_t steps) {
   return moves;
 }
 
-/// The ways in which the elements of the two might belong together: by name, or else from either end.
-std::vector<Arm> layouts_of(const Schema& schema, size_t action, size_t state) {
+/// The one element of the state that has this command's values, if any has.
+std::optional<size_t> state_with_values(size_t action, size_t element, size_t state, size_t state_width,
+                                        std::span<const Motion* const> sample) {
+  constexpr int64_t kStepsToCompare = 100;
+  std::vector<double> distances(state_width);
+  double variation = 0;
+  for (const Motion* motion : sample) {
+    const Motion::Track* command = track_in(*motion, action, element);
+    if (command == nullptr) return {};
+    const std::vector<int64_t> steps = evenly_chosen(motion->length(), kStepsToCompare);
+    const double mean = mean_of(command->values);
+    for (const int64_t t : steps) variation += std::abs(command->values[t] - mean);
+    for (size_t j = 0; j < state_width; ++j) {
+      const Motion::Track* other = track_in(*motion, state, j);
+      if (other == nullptr) return {};
+      for (const int64_t t : steps) distances[j] += std::abs(command->values[t] - other->values[t]);
+    }
+  }
+  const auto nearest = std::ranges::min_element(distances);
+  const auto rivals = std::ranges::count_if(distances, [&](double distance) { return distance <= 2 * *nearest; });
+  if (*nearest >= variation / 2 || rivals != 1) return {};
+  return nearest - distances.begin();
+}
+
+/// The ways in which the elements of the two might belong together: by name, or else from either end or by value.
+std::vector<Arm> layouts_of(const Schema& schema, size_t action, size_t state, std::span<const Motion* const> sample) {
   const Feature& commands = schema.features[action];
   const Feature& states = schema.features[state];
   const std::vector<std::string> command_names = element_names_of(commands);
@@ -66,6 +92,19 @@ std::vector<Arm> layouts_of(const Schema& schema, size_t action, size_t state) {
     if (layouts.size() > 1) layouts.back().joints.push_back(joint(command_width - width + i, state_width - width + i));
   }
   if (2 * named.joints.size() > width) layouts.push_back(std::move(named));
+
+  // A controller's commands often name no joints, and need not be in the order in which the robot reports them.
+  Arm valued{.action = action, .state = state, .is_reordered = true};
+  std::set<size_t> taken;
+  for (size_t i = 0; i < command_width && width > 1; ++i) {
+    const std::optional<size_t> j = state_with_values(action, i, state, state_width, sample);
+    if (j && taken.insert(*j).second) valued.joints.push_back(joint(i, *j));
+  }
+  // A wider state may just have other elements in between.
+  const auto is_in_place = [](const Joint& one) { return one.command == one.state; };
+  const bool is_in_order = command_width == state_width ? std::ranges::all_of(valued.joints, is_in_place)
+                                                        : std::ranges::is_sorted(valued.joints, {}, &Joint::state);
+  if (!is_in_order && 2 * valued.joints.size() > width) layouts.push_back(std::move(valued));
   return layouts;
 }
 
@@ -188,10 +227,12 @@ std::vector<Arm> find_arms(const DatasetInfo& info, std::span<const Motion* cons
     const Role role = role_of(info.schema.features[action]);
     for (const size_t state : states) {
       check_interrupt();
-      for (Arm& arm : layouts_of(info.schema, action, state)) {
+      for (Arm& arm : layouts_of(info.schema, action, state, few)) {
         // Targets are preferred, since they show more. One element agrees with another too easily to pick it out.
         if (arm.joints.size() == 1 && !arm.is_mirrored) continue;
-        if (role != Role::Target) candidates.emplace_back(0.9 * merit_of(as_summed(arm), info, few), as_summed(arm));
+        if (role != Role::Target && !arm.is_reordered) {
+          candidates.emplace_back(0.9 * merit_of(as_summed(arm), info, few), as_summed(arm));
+        }
         if (role == Role::Delta || role == Role::Velocity) continue;
         const double merit = merit_of(arm, info, few);
         arm.is_presumed = merit == 0 && should_follow(arm, info, few);

@@ -32,6 +32,8 @@ struct Arm {
   bool is_mirrored = false;
   /// Only the names and the ranges say that the state should follow. It does so in no episode.
   bool is_presumed = false;
+  /// Its elements were paired by their values, against their places, and no names say so.
+  bool is_reordered = false;
 };
 
 /// One joint in one episode. It is empty if the episode has no finite values for it.

@@ -277,6 +277,22 @@ Following::Following(const DatasetInfo& info, std::span<const Motion* const> sam
   for (Arm& arm : find_arms(info, usable)) habits_.push_back(habit_of(std::move(arm), info, usable));
 }
 
+std::vector<Finding> Following::disorders() const {
+  std::vector<Finding> findings;
+  for (const ArmHabit& habit : habits_) {
+    if (!habit.arm.is_reordered) continue;
+    std::vector<std::string> pairs;
+    pairs.reserve(habit.arm.joints.size());
+    for (const Joint& joint : habit.arm.joints) pairs.push_back(fmt::format("{} is {}", joint.command, joint.name));
+    findings.push_back(
+        {.code = "action-order-differs",
+         .message = fmt::format("its elements are in another order than those of '{}': by its values, {}",
+                                info_.schema.features[habit.arm.state].name, fmt::join(pairs, ", ")),
+         .place = {.feature = info_.schema.features[habit.arm.action].name}});
+  }
+  return findings;
+}
+
 std::vector<Lapse> Following::judge(int64_t number, const Motion& motion) const {
   std::vector<Lapse> findings;
   if (motion.length() < kStepsToFollow) return findings;

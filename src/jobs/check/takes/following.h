@@ -19,6 +19,8 @@ class Following {
   /// Learns from the sample what belongs together, and what is usual.
   Following(const DatasetInfo& info, std::span<const Motion* const> sample);
 
+  /// For each action whose elements are in another order than its state's.
+  std::vector<Finding> disorders() const;
   /// From any thread.
   std::vector<Lapse> judge(int64_t number, const Motion& motion) const;
 

@@ -71,6 +71,7 @@ class TakeCheck::State {
     sample.reserve(waiting_.size());
     for (const auto& [number, motion] : waiting_) sample.push_back(&motion);
     following_.emplace(info_, sample);
+    for (Finding& finding : following_->disorders()) findings_.add(std::move(finding));
     copies_.emplace(dataset_, sample);
     for (const auto& [number, motion] : waiting_) judge_numbers(number, motion);
     waiting_.clear();
