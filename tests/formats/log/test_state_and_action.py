@@ -107,3 +107,18 @@ def test_bags_too_deep_to_be_read_together_are_not_passed_over(tmp_path):
     for path in ["monday/take_1", "monday/take_2", "old/week/friday/take_1"]:
         record(tmp_path / path, {"/joint_states": {"a": 1}})
     assert "holds 2 datasets" in run("inspect", tmp_path, status=2).stderr
+
+
+def test_check_gives_the_order_of_a_controllers_unnamed_commands(tmp_path):
+    def pose(time):
+        return {"elbow": np.sin(2 * time), "lift": np.cos(3 * time), "pan": np.sin(time + 4)}
+
+    log = Log()
+    for time in ticks(20, 6):
+        log.joints("/joint_states", time, pose(time - 0.05))
+        target = np.array([pose(time)[name] for name in ("pan", "lift", "elbow")])
+        layout = log.make("std_msgs/MultiArrayLayout", [], 0)
+        log.add("/arm_controller/commands", time, log.make("std_msgs/Float64MultiArray", layout, target))
+    report = robospool.check(log.write(tmp_path / "bag"))
+    (finding,) = (one for one in report.findings if one.code == "action-order-differs")
+    assert "0 is 'pan', 1 is 'lift', 2 is 'elbow'" in finding.message
