@@ -12,6 +12,8 @@ PEER, OURS, INK = "#a9afb8", "#1f6feb", "#24292f"
 def rows_with_a_floor() -> Iterator[dict[str, str]]:
     for table in re.findall(r"(?:^\|.*\n)+", (DOCS / "performance.md").read_text(), re.M):
         header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines())
+        if header[1] == "robospool":  # It has no peer.
+            continue
         yield from (cells for row in rows if (cells := dict(zip(header, row, strict=True))).get("Floor"))
 
 
