@@ -4,6 +4,7 @@
 #include "base/remote/url.h"
 #include "formats/registry.h"
 #include "jobs/publish/files.h"
+#include "jobs/write/destination.h"
 #include "jobs/write/sources.h"
 #include "model/documents.h"
 #include "model/publishing.h"
@@ -38,12 +39,12 @@ std::vector<ExtraFile> extra_files(const DatasetInfo& info) {
   return extras;
 }
 
-/// A format that we only read holds raw recordings, which nothing replaces.
-std::set<std::string> own_files_on_hub(const Path& top, std::string_view card, const DatasetInfo& incoming) try {
+std::set<std::string> own_files_on_hub(const Path& top, std::string_view card, const DatasetInfo& incoming) {
+  const std::vector<Path> listed = replaceable_files(top, "repository");
+  if (listed.empty()) return {};
   std::set<std::string> names;
-  if (!is_dataset(top) || format_at(top).targets.empty()) return names;
   std::set<std::string> folders;
-  for (const Path& file : files_of_dataset(top)) {
+  for (const Path& file : listed) {
     const std::string name = file.relative_to(top);
     names.insert(name);
     if (const size_t slash = name.find('/'); slash != std::string::npos) folders.insert(name.substr(0, slash));
@@ -64,11 +65,6 @@ std::set<std::string> own_files_on_hub(const Path& top, std::string_view card, c
     }
   }
   return names;
-} catch (Error& error) {
-  if (!is_about_the_data(error)) throw;
-  throw error.advise(
-      "Without its metadata, the files of the dataset there cannot be told from others. Delete it yourself, or choose "
-      "another repository.");
 }
 
 }  // namespace

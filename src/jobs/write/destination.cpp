@@ -21,19 +21,6 @@ namespace {
 
 Path path_of(const LocalPath& path) { return Path::parse(path.string()); }
 
-/// A format that we only read holds raw recordings, which nothing replaces.
-std::set<LocalPath> replaceable_files(const Path& folder) try {
-  std::set<LocalPath> files;
-  if (!is_dataset(folder) || format_at(folder).targets.empty()) return files;
-  for (const Path& file : files_of_dataset(folder)) files.insert(file.key());
-  return files;
-} catch (Error& error) {
-  if (!is_about_the_data(error)) throw;
-  throw error.advise(
-      "Without its metadata, the files of the dataset there cannot be told from others. Delete it yourself, or choose "
-      "another folder.");
-}
-
 /// What a card may repeat without being an author's.
 DatasetInfo description_in(const Path& folder) try {
   if (!is_dataset(folder) || format_at(folder).targets.empty()) return {};
@@ -109,12 +96,24 @@ Path folder_or_bucket(const LocalPath& destination) {
   return path;
 }
 
+std::vector<Path> replaceable_files(const Path& root, std::string_view place) try {
+  if (!is_dataset(root) || format_at(root).targets.empty()) return {};
+  return files_of_dataset(root);
+} catch (Error& error) {
+  if (!is_about_the_data(error)) throw;
+  throw error.advise(fmt::format(
+      "Without its metadata, the files of the dataset there cannot be told from others. Delete it yourself, or choose "
+      "another {}.",
+      place));
+}
+
 FolderContent sort_out(const Path& root, const Documents& kept) {
   FolderContent content;
   if (!root.is_folder()) return content;
   const LocalPath folder = root.key();
   const DatasetInfo info = description_in(root);
-  const std::set<LocalPath> listed = replaceable_files(root);
+  std::set<LocalPath> listed;
+  for (const Path& file : replaceable_files(root, "folder")) listed.insert(file.key());
   // A card or a licence lies at the top, or in the folder of a split that is a dataset by itself.
   const auto is_spare_document = [&](const LocalPath& file) {
     const LocalPath home = file.parent_path();

@@ -22,6 +22,10 @@ Error unfinished_recording(const LocalPath& folder, int64_t episodes);
 /// Throws if a Writer is at work in `path`, or has left episodes there.
 void refuse_recording(const Path& path);
 
+/// What the metadata of the dataset there lists. A format that we only read holds raw recordings, which nothing
+/// replaces. `place` is the word for `root` in the advice.
+std::vector<Path> replaceable_files(const Path& root, std::string_view place);
+
 struct FolderContent {
   /// What the metadata of the dataset there accounts for, and any card or licence that says nothing beyond `kept`.
   std::vector<LocalPath> own;
